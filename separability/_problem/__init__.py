@@ -1,0 +1,1 @@
+"""Validated data as a source of rows."""

@@ -1,0 +1,98 @@
+"""Turn the caller's y into classes and signs."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from separability._errors import InputError
+from separability._problem.arrays import Array
+from separability._text import listing
+
+
+class Labels(NamedTuple):
+    classes: list[Any]  # sorted; at least two
+    codes: Array  # each row's position in `classes`
+
+    def code_of(self, label: Any, argument: str = "positive") -> int:
+        """Find a class by value or, as files and flags give it, by its text."""
+        for matches in (lambda c: np.ndim(label) == 0 and c == label, lambda c: str(c) == label):
+            for code, candidate in enumerate(self.classes):
+                if np.all(matches(candidate)):
+                    return code
+        raise InputError(f"{argument}={label!r} is not among the labels: {listing(self.classes)}")
+
+    def split(self, positive: Any = None) -> tuple[int, Array]:
+        """The positive class's code, and +1 or -1 for each row."""
+        if positive is None and len(self.classes) > 2:
+            raise InputError(
+                f"y has {len(self.classes):,} classes ({listing(self.classes)}); name one with "
+                "positive= to test it against the rest, or use check_classes"
+            )
+        code = 1 if positive is None else self.code_of(positive)
+        return code, (self.codes == code).view(np.int8) * np.int8(2) - np.int8(1)
+
+
+def read_labels(y: Any, rows: int) -> Labels:
+    values = _label_array(y)
+    if len(values) != rows:
+        raise InputError(f"X has {rows:,} rows but y has {len(values):,} labels")
+    labels = _code_objects(values) if values.dtype == object else _code_array(values)
+    if len(labels.classes) < 2:
+        raise InputError(f"y has only one class ({labels.classes[0]!r}); two are needed")
+    return labels
+
+
+def _label_array(y: Any) -> Array:
+    if np.ma.is_masked(y):
+        raise _missing(int(np.argmax(y.mask)))
+    try:
+        values = np.asarray(y)
+    except ValueError as error:
+        raise InputError("y must hold one label for each row") from error
+    if isinstance(y, list | tuple) and values.dtype.kind not in "biu":
+        values = np.asarray(y, dtype=object)  # or numpy would merge 1 with "1"
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise InputError(f"y must hold one label for each row, but its shape is {values.shape}")
+    return values
+
+
+def _missing(row: int) -> InputError:
+    return InputError(f"y, row {row}: the label is missing (NaN or None) or infinite")
+
+
+def _code_array(values: Array) -> Labels:
+    if values.dtype.kind in "fcmM" and not np.isfinite(values).all():
+        raise _missing(int(np.argmin(np.isfinite(values))))
+    if values.dtype.kind in "biuf":
+        low, high = values.min(), values.max()
+        is_high = values == high
+        if low != high and (is_high | (values == low)).all():  # two classes need no sort
+            return Labels([low.item(), high.item()], is_high.view(np.int8))
+    classes, codes = np.unique(values, return_inverse=True)
+    return Labels(list(classes) if values.dtype.kind in "mM" else classes.tolist(), codes)
+
+
+def _code_objects(values: Array) -> Labels:
+    items = values.tolist()
+    try:
+        distinct = set(items)
+    except TypeError as error:
+        raise InputError(f"y must hold one label for each row: {error}") from error
+    if any(map(_is_missing, distinct)):
+        raise _missing(next(row for row, item in enumerate(items) if _is_missing(item)))
+    plain = [label.item() if isinstance(label, np.generic) else label for label in distinct]
+    try:
+        classes = sorted(plain)
+    except TypeError:
+        classes = sorted(plain, key=lambda label: (str(label), type(label).__name__))
+    code_of = {label: code for code, label in enumerate(classes)}
+    return Labels(classes, np.fromiter(map(code_of.__getitem__, items), np.intp, len(items)))
+
+
+def _is_missing(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label) or label in (np.inf, -np.inf)
+    except TypeError:  # pandas.NA has no truth value
+        return True

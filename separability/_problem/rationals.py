@@ -1,0 +1,59 @@
+"""Stored numbers as the exact rationals that they stand for."""
+
+import math
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from separability._problem.arrays import Array
+
+
+class Rationals(NamedTuple):
+    """A matrix of Python integers, with one positive denominator for each column."""
+
+    numerators: Array
+    denominators: Array
+
+
+def ratio(value: Any, decimal: bool) -> tuple[int, int]:
+    """Numerator and denominator. With `decimal`, a float stands for its shortest decimal."""
+    if isinstance(value, float | np.floating):
+        return (Decimal(str(value)) if decimal else value).as_integer_ratio()
+    if isinstance(value, Fraction | Decimal):
+        return value.as_integer_ratio()
+    return int(value), 1
+
+
+def rationals(values: Array, decimal: bool = False) -> Rationals:
+    """Convert a two-dimensional array of any real dtype, with no rounding."""
+    kind = values.dtype.kind
+    if kind == "f" and _are_small_integers(values):
+        values, kind = values.astype(np.int64), "i"
+    if kind in "biu":
+        whole = values.astype(np.uint8) if kind == "b" else values
+        return Rationals(whole.astype(object), np.ones(values.shape[1], dtype=object))
+    if kind == "f" and values.itemsize <= 8 and not decimal:
+        return _binary_fractions(values.astype(np.float64))
+    pairs = np.array([ratio(value, decimal) for value in values.flat], dtype=object)
+    tops, bottoms = np.moveaxis(pairs.reshape(*values.shape, 2), 2, 0)
+    denominators = np.array([math.lcm(*column) for column in bottoms.T], dtype=object)
+    return Rationals(tops * (denominators // bottoms), denominators)
+
+
+def _are_small_integers(values: Array) -> bool:
+    """Whole numbers with no gaps between them, whose binary and decimal readings agree."""
+    limit = 2.0 ** min(np.finfo(values.dtype).nmant, 62)
+    return bool((np.abs(values) <= limit).all() and (values == np.rint(values)).all())
+
+
+def _binary_fractions(values: Array) -> Rationals:
+    fractions, powers = np.frexp(values)
+    digits = np.ldexp(fractions, 53).astype(np.int64)
+    trailing_zeros = np.bitwise_count((digits & -digits) - 1).astype(np.int64)
+    digits >>= trailing_zeros
+    powers = np.where(digits == 0, 0, powers - 53 + trailing_zeros)
+    lowest = powers.min(axis=0, initial=0)
+    numerators = digits.astype(object) << (powers - lowest).astype(object)
+    return Rationals(numerators, 1 << (-lowest).astype(object))

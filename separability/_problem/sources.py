@@ -1,0 +1,158 @@
+"""A matrix that is read a few rows at a time: dense, sparse or chunked, behind one interface."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from separability._budget import Budget
+from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Array, Block, Indices
+from separability._problem.rationals import Rationals, rationals
+
+T = TypeVar("T")
+
+_BLOCK_ENTRIES = 2**19  # a float64 block stays in cache, and still pays for the Python around it
+
+
+class Source:
+    """Rows of exact numbers, and float64 approximations of them.
+
+    A float from `take` is within `relative_error * |float| + absolute_error` of the number that
+    `exact` gives, and is zero only where that number is. Every proof rests on this.
+    """
+
+    shape: tuple[int, int]
+    magnitude: float  # no float from `take` is larger
+    relative_error = 0.0
+    absolute_error = 0.0
+    resolution = 2 * UNIT_ROUNDOFF  # the relative spacing of the type that held the data
+    entries_per_row: float  # how many a block stores, on average
+
+    def take(self, rows: slice | Indices) -> Block:
+        """The rows as float64. This may be a view of the caller's data: never write to it."""
+        raise NotImplementedError
+
+    def exact(self, rows: Indices, columns: Indices) -> Rationals:
+        raise NotImplementedError
+
+    def map(
+        self, function: Callable[[Block, Array], T], per_row: Array, budget: Budget
+    ) -> Iterator[tuple[int, T]]:
+        """One pass: each block's first row number, and `function(block, its part of per_row)`."""
+        for rows in self.spans():
+            budget.check()
+            yield rows.start, function(self.take(rows), per_row[rows])
+
+    def spans(self) -> Iterator[slice]:
+        step = max(1, int(_BLOCK_ENTRIES / max(1, self.entries_per_row)))
+        return (slice(start, start + step) for start in range(0, self.shape[0], step))
+
+    def subset(self, rows: Indices) -> "Source":
+        """Some of the rows, in rising order, without copying them."""
+        return Subset(self, rows)
+
+    def _inherit_accuracy(self, base: "Source") -> None:
+        self.magnitude, self.resolution = base.magnitude, base.resolution
+        self.relative_error, self.absolute_error = base.relative_error, base.absolute_error
+
+
+class Stored(Source):
+    """The caller's own matrix of booleans, integers or floats. Dense unless a subclass says so."""
+
+    def __init__(self, values: Any, magnitude: float, decimal: bool) -> None:
+        self.values, self.magnitude, self.decimal = values, magnitude, decimal
+        self.shape = values.shape
+        self.entries_per_row = values.shape[1]
+        if values.dtype.kind == "f":
+            limits = np.finfo(values.dtype)
+            self.resolution = max(float(limits.eps), self.resolution)
+            if decimal:
+                self.relative_error = self.resolution / 2
+                self.absolute_error = float(limits.smallest_subnormal)
+        elif magnitude >= 2**53:
+            self.relative_error = UNIT_ROUNDOFF
+
+    def take(self, rows: slice | Indices) -> Block:
+        return self.values[rows].astype(np.float64, copy=False)
+
+    def exact(self, rows: Indices, columns: Indices) -> Rationals:
+        return rationals(self.values[rows][:, columns], self.decimal)
+
+
+class Sparse(Stored):
+    """A CSR matrix with no repeated entries."""
+
+    def __init__(self, values: Any, magnitude: float, decimal: bool) -> None:
+        super().__init__(values, magnitude, decimal)
+        self.entries_per_row = values.nnz / values.shape[0]
+
+    def exact(self, rows: Indices, columns: Indices) -> Rationals:
+        return rationals(self.values[rows][:, columns].toarray(), self.decimal)
+
+
+class Rounded(Stored):
+    """Numbers that float64 cannot hold, such as fractions, beside their nearest floats."""
+
+    def __init__(self, originals: Array, nearest: Array, decimal: bool) -> None:
+        super().__init__(nearest, float(np.abs(nearest).max()), decimal)
+        self.originals = originals
+        self.relative_error, self.absolute_error = UNIT_ROUNDOFF, TINY
+
+    def exact(self, rows: Indices, columns: Indices) -> Rationals:
+        return rationals(self.originals[rows][:, columns], self.decimal)
+
+
+class Chunked(Stored):
+    """A Dask array whose chunks are whole rows. A pass runs where the chunks are."""
+
+    def take(self, rows: slice | Indices) -> Block:
+        return self.values[rows].compute().astype(np.float64, copy=False)
+
+    def exact(self, rows: Indices, columns: Indices) -> Rationals:
+        return rationals(self.values[rows].compute()[:, columns], self.decimal)
+
+    def map(
+        self, function: Callable[[Block, Array], T], per_row: Array, budget: Budget
+    ) -> Iterator[tuple[int, T]]:
+        def on_floats(chunk: Array, part: Array) -> T:
+            return function(chunk.astype(np.float64, copy=False), part)
+
+        return map_chunks(self.values, on_floats, per_row, budget)
+
+    def subset(self, rows: Indices) -> Source:
+        chosen = self.values[rows].rechunk({1: -1})
+        return Chunked(chosen, self.magnitude, self.decimal)
+
+
+def map_chunks(
+    values: Any, function: Callable[[Array, Array], T], per_row: Array, budget: Budget
+) -> Iterator[tuple[int, T]]:
+    """Map over a Dask array's chunks, a wave at a time so that a deadline can end the pass."""
+    import dask
+
+    edges = np.cumsum([0, *values.chunks[0]]).tolist()
+    task = dask.delayed(function)
+    jobs = [
+        (start, task(chunk, per_row[start:end]))
+        for chunk, start, end in zip(values.to_delayed()[:, 0], edges, edges[1:], strict=False)
+        if start < end
+    ]
+    wave = len(jobs) if budget.remaining == np.inf else 32
+    for first in range(0, len(jobs), wave):
+        budget.check()
+        starts, tasks = zip(*jobs[first : first + wave], strict=True)
+        yield from zip(starts, dask.compute(*tasks), strict=True)
+
+
+class Subset(Source):
+    def __init__(self, base: Source, rows: Indices) -> None:
+        self.base, self.rows = base, rows
+        self.shape = len(rows), base.shape[1]
+        self.entries_per_row = base.entries_per_row
+        self._inherit_accuracy(base)
+
+    def take(self, rows: slice | Indices) -> Block:
+        return self.base.take(self.rows[rows])
+
+    def exact(self, rows: Indices, columns: Indices) -> Rationals:
+        return self.base.exact(self.rows[rows], columns)

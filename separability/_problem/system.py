@@ -1,0 +1,127 @@
+"""The system A w > 0 that every question comes down to."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from separability._budget import Budget, require_memory
+from separability._problem.arrays import (
+    Array,
+    Block,
+    Floats,
+    Indices,
+    densified,
+    joined,
+    scale_rows,
+    times,
+    used_columns,
+)
+from separability._problem.sources import Source
+
+T = TypeVar("T")
+
+_BYTES_PER_EXACT_ENTRY = 150  # a Python integer, its FLINT twin, and temporaries
+
+
+class ExactRows(NamedTuple):
+    """Rows of A in the columns that they use, with one denominator for each column."""
+
+    columns: Indices
+    numerators: Array
+    denominators: Array
+
+
+class Scan(NamedTuple):
+    """What one floating-point pass saw. It guides a search and proves nothing."""
+
+    rows: Indices  # lowest score first
+    scores: Floats
+    errors: int  # how many of all the rows scored zero or less
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """Row i of A is signs[i] * (points[i], 1), without the 1 if there is no intercept."""
+
+    points: Source
+    signs: Array
+    intercept: bool
+
+    @classmethod
+    def bare(cls, rows: Source) -> "System":
+        return cls(rows, np.ones(rows.shape[0], np.int8), intercept=False)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.points.shape[0], self.points.shape[1] + self.intercept
+
+    def subset(self, rows: Indices) -> "System":
+        return System(self.points.subset(rows), self.signs[rows], self.intercept)
+
+    def take(self, rows: slice | Indices) -> Block:
+        """Rows of A, in a new block that is sparse if the points are."""
+        count, width = len(self.signs[rows]), self.shape[1]
+        require_memory(
+            24 * count * (self.points.entries_per_row + 1),
+            f"a working set of {count:,} rows by {width:,} columns",
+        )
+        points = self.points.take(rows)
+        block = joined([points, np.ones((count, 1))], axis=1) if self.intercept else points.copy()
+        scale_rows(block, self.signs[rows].astype(np.float64))
+        return block
+
+    def dense(self) -> Floats:
+        """All of A, as a new C-ordered array, for methods that need it so."""
+        count, width = self.shape
+        require_memory(16 * count * width, f"a dense copy of {count:,} rows by {width:,} columns")
+        return np.ascontiguousarray(densified(self.take(slice(None))))
+
+    def exact(self, rows: Indices) -> ExactRows:
+        columns = used_columns(self.points.take(rows))
+        require_memory(
+            _BYTES_PER_EXACT_ENTRY * len(rows) * len(columns),
+            f"exact arithmetic on {len(rows):,} rows by {len(columns):,} columns",
+        )
+        numerators, denominators = self.points.exact(rows, columns)
+        if self.intercept:
+            columns = np.append(columns, self.points.shape[1])
+            numerators = np.hstack([numerators, np.ones((len(rows), 1), dtype=object)])
+            denominators = np.append(denominators, np.ones(1, dtype=object))
+        negative = self.signs[rows] < 0
+        numerators[negative] = -numerators[negative]
+        return ExactRows(columns, numerators, denominators)
+
+    def map_scores(
+        self, w: Floats, function: Callable[[Block, Floats], T], budget: Budget
+    ) -> Iterator[tuple[int, T]]:
+        """One pass: each block's first row number, and `function(points, their part of A w)`."""
+        coef, offset = w[: self.points.shape[1]], w[-1] if self.intercept else 0.0
+
+        def on_block(points: Block, signs: Array) -> T:
+            with np.errstate(all="ignore"):
+                scores = times(points, coef)
+                scores += offset
+                scores *= signs
+                return function(points, scores)
+
+        return self.points.map(on_block, self.signs, budget)
+
+    def scan(self, w: Floats, budget: Budget, count: int = 0, below: float = 0.0) -> Scan:
+        """Find the `count` rows with the lowest A w, among those at or under `below` (>= 0)."""
+
+        def lowest(_: Block, scores: Floats) -> Scan:
+            rows = np.flatnonzero(~(scores > below))
+            low = np.fmax(scores[rows], -np.inf)  # an overflow's NaN counts as a failure
+            errors = int(np.count_nonzero(low <= 0))
+            if len(rows) > count:
+                kept = np.argpartition(low, count)[:count]
+                rows, low = rows[kept], low[kept]
+            return Scan(rows, low, errors)
+
+        parts = list(self.map_scores(w, lowest, budget))
+        rows = np.concatenate([start + part.rows for start, part in parts])
+        scores = np.concatenate([part.scores for _, part in parts])
+        order = np.argsort(scores, kind="stable")[:count]
+        return Scan(rows[order], scores[order], sum(part.errors for _, part in parts))
