@@ -1,0 +1,1 @@
+"""The driver: run a method within a budget, prove what it proposes, and report."""

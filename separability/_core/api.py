@@ -1,0 +1,130 @@
+"""The main questions."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from separability._budget import Budget, OutOfTime
+from separability._core.driver import GRACE, run
+from separability._core.result import Result
+from separability._errors import require_integer
+from separability._problem.lifts import Lift
+from separability._problem.question import Question, pose, pose_bare
+from separability._problem.system import System
+from separability.methods._protocol import Method, Stop
+from separability.methods._table import resolve
+
+Progress: TypeAlias = bool | Callable[[str], None]
+
+
+def check(
+    X: Any,
+    y: Any,
+    *,
+    method: str | Method = "auto",
+    intercept: bool = True,
+    positive: Any = None,
+    lift: Lift | None = None,
+    decimal: bool = False,
+    time_limit: float | None = None,
+    seed: int = 0,
+    progress: Progress = False,
+) -> Result:
+    """Decide, with proof, whether a hyperplane strictly separates two classes.
+
+    Parameters
+    ----------
+    X : (n, d) array, list, data frame, memory map, scipy sparse matrix or Dask array
+        The points. They are never changed or rounded.
+    y : (n,) labels
+        Any two values; the later in sorted order is the positive class.
+    method : name or settings object
+        See `separability.methods`. Only ``"auto"`` is sure to decide.
+    intercept : bool
+        If False, the plane must pass through the origin.
+    positive : label
+        Test this class against all the rest.
+    lift : "sphere", "quadric" or a degree
+        Ask for a curved boundary. See `Result.surface`.
+    decimal : bool
+        Take each float as its shortest decimal, which is what was typed, rather than as the
+        binary number that it stores.
+    time_limit : seconds
+        After this the result is undecided.
+    seed : int
+        Fixes every random choice.
+    progress : bool or callable
+        Show a status line on stderr, or pass each status to the callable.
+
+    Raises
+    ------
+    InputError
+        If the data or an argument cannot be used.
+    """
+
+    def posed(budget: Budget) -> tuple[System, Question]:
+        return pose(
+            X, y, intercept=intercept, positive=positive, lift=lift, decimal=decimal, budget=budget
+        )
+
+    return _answer(posed, method, time_limit, seed, progress)
+
+
+def is_separable(X: Any, y: Any, **options: Any) -> bool:
+    """`check` as a plain yes or no. Raises `UndecidedError` rather than guess."""
+    return bool(check(X, y, **options))
+
+
+def find_halfspace(
+    A: Any,
+    *,
+    method: str | Method = "auto",
+    decimal: bool = False,
+    time_limit: float | None = None,
+    seed: int = 0,
+    progress: Progress = False,
+) -> Result:
+    """Find w with A w > 0, as `hyperplane.coef`, or prove that there is none. See `check`."""
+    return _answer(
+        lambda budget: pose_bare(A, decimal=decimal, budget=budget),
+        method,
+        time_limit,
+        seed,
+        progress,
+    )
+
+
+def _answer(
+    posed: Callable[[Budget], tuple[System, Question]],
+    method: str | Method,
+    time_limit: float | None,
+    seed: int,
+    progress: Progress,
+) -> Result:
+    method = resolve(method)
+    require_integer("seed", seed)
+    with status_line(progress) as report:
+        budget = Budget(time_limit, report)
+        try:
+            system, question = posed(Budget(budget.remaining + GRACE))
+        except OutOfTime:
+            return Result(
+                None,
+                method=method.name,
+                stop=Stop.TIME_LIMIT,
+                claim="out of time while reading the data",
+                unit=method.unit,
+            )
+        return run(system, question, method, budget, seed)
+
+
+@contextmanager
+def status_line(progress: Progress) -> Iterator[Callable[[str], None] | None]:
+    """The listener for a `Budget` that a `progress` argument asks for."""
+    if callable(progress) or not progress:
+        yield progress or None
+        return
+    from tqdm import tqdm
+
+    with tqdm(bar_format="{elapsed} {desc}", leave=False) as line:
+        yield line.set_description_str

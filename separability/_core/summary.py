@@ -1,0 +1,130 @@
+"""A result in a few plain sentences."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from separability._core.result import Result
+from separability._core.surface import Quadric, Sphere
+from separability._problem.question import Question
+from separability._proof.hyperplane import Hyperplane
+from separability._proof.witness import Witness
+from separability._text import counted, listing, printable
+
+_MOST_TERMS = 6
+_WORTH_A_WARNING = 0.05  # the chance that random labels separate
+
+
+def summarise(result: Result, lines: Any = None) -> str:
+    if result.hyperplane is not None:
+        body = _separable(result, result.hyperplane)
+    elif result.witness is not None:
+        body = _not_separable(result.question, result.witness, lines)
+    else:
+        body = _undecided(result)
+    return "\n".join([*body, *_footer(result)])
+
+
+def _boundary(question: Question) -> str:
+    lift = question.lift
+    shape = f"polynomial of degree {lift}" if isinstance(lift, int) else lift or "plane"
+    return shape if question.intercept else f"{shape} through the origin"
+
+
+def _classes(question: Question) -> tuple[str, str]:
+    negative = "the rest" if question.negative is None else printable(question.negative)
+    return printable(question.positive), negative
+
+
+def _size(question: Question) -> str:
+    return f"{counted(question.shape[0], 'row')}, {counted(question.shape[1], 'column')}"
+
+
+def _separable(result: Result, plane: Hyperplane) -> Iterator[str]:
+    question, surface = result.question, result.surface
+    positive, negative = _classes(question)
+    if question.labelled:
+        split = f"a {_boundary(question)} splits {positive} from {negative}"
+        yield f"Separable (proved): {split} ({_size(question)})."
+    else:
+        yield f"Feasible (proved): some w has A w > 0 ({_size(question)})."
+    if isinstance(surface, Sphere):
+        inside = "the rest" if surface.inside is None else printable(surface.inside)
+        yield f"  Inside: {inside}. Centre {_vector(surface.centre)}, radius {surface.radius:.6g}."
+    else:
+        side = f"Class {positive}" if question.labelled else "Every row"
+        yield f"  {side} has {_equation(plane, question.coefficient_names())} > 0"
+    if isinstance(surface, Quadric):
+        yield f"  This quadric is {'an' if surface.is_ellipsoid else 'not an'} ellipsoid."
+    space = "" if question.lift is None else ", among the lifted points"
+    yield f"  The nearest row is {result.margin:.3g} from the plane{space}."
+    if result.fragile:
+        yield "  Fragile: the data separates only through the last few bits of its numbers."
+        yield (
+            "  Look for a column that is the rounded sum of others."
+            if question.decimal
+            else "  If they were typed as decimals, use decimal=True; "
+            "or look for a column that is the rounded sum of others."
+        )
+    elif result.fragile is None:
+        yield "  The gap is near rounding error, and time ran out before it could be widened."
+    if question.labelled and result.chance >= _WORTH_A_WARNING:
+        verb = "would probably" if result.chance >= 0.5 else "could well"
+        yield (
+            f"  Caution: with so few rows for the columns, random labels {verb} separate too "
+            f"({result.chance:.0%} by Cover's formula), so this says little about the classes."
+        )
+
+
+def _not_separable(question: Question, witness: Witness, lines: Any) -> Iterator[str]:
+    noun = "row" if lines is None else "line"
+    rows = (witness.rows if lines is None else np.asarray(lines)[witness.rows]).tolist()
+    if question.labelled:
+        split = "no {} splits {} from {}".format(_boundary(question), *_classes(question))
+        yield f"Not separable (proved): {split} ({_size(question)})."
+    else:
+        yield f"Infeasible (proved): no w has A w > 0 ({_size(question)})."
+    if len(rows) == 1:
+        yield f"  {noun.capitalize()} {rows[0]} is all zeros, so it lies on every such plane."
+        return
+    yield f"  {counted(len(rows), noun)} alone make it impossible: {listing(rows, 12)}."
+    if not question.intercept:
+        yield "  With positive weights they cancel to zero."
+    elif question.lift is None:
+        yield f"  A weighted average of either class among them gives {_vector(witness.point)}."
+    else:
+        yield "  Once lifted, weighted averages of the two classes among them coincide."
+    yield f"  Without any one of them the others separate, though other {noun}s may conflict too."
+
+
+def _undecided(result: Result) -> Iterator[str]:
+    yield f"Undecided ({result.stop}): nothing was proved. {result.stop.advice}"
+    yield f"  The method said: {printable(result.claim)}"
+    if result.best is not None:
+        rows = counted(result.question.shape[0], "row")
+        yield f"  Its best plane fails {result.best.errors:,} of {rows}."
+
+
+def _footer(result: Result) -> Iterator[str]:
+    if result.perturbed is not None:
+        outcome = "solved" if result.perturbed.solved else "not solved"
+        yield f"  The copy with noise of sigma {result.perturbed.sigma:g} was {outcome}."
+    yield (
+        f"  {printable(result.method)}: {result.iterations:,} {printable(result.unit)}; "
+        f"{result.seconds.solve:.2g} s to solve, {result.seconds.proof:.2g} s to prove."
+    )
+
+
+def _equation(plane: Hyperplane, names: Sequence[str]) -> str:
+    used = np.flatnonzero(plane.coef)
+    terms = [f"{plane.coef[j]:+.4g}*{printable(names[j])}" for j in used[:_MOST_TERMS]]
+    if len(used) > _MOST_TERMS:
+        terms[-2:] = [f"+({len(used) - _MOST_TERMS + 2:,} more terms)"]
+    if plane.intercept or not terms:
+        terms.append(f"{plane.intercept:+.4g}")
+    return " ".join([terms[0].removeprefix("+"), *(f"{t[0]} {t[1:]}" for t in terms[1:])])
+
+
+def _vector(values: np.ndarray) -> str:
+    return f"({listing([f'{value:.6g}' for value in values.tolist()], _MOST_TERMS)})"

@@ -1,0 +1,69 @@
+"""Centring and scaling that floating-point solvers need, and the way back from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from separability._problem.arrays import (
+    Array,
+    Block,
+    Floats,
+    dot,
+    exponents,
+    largest,
+    row_norms,
+    scale_columns,
+    scale_rows,
+)
+
+_CENTRE_SAMPLE = 31
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """How `rescale` changed some rows. A plane or a witness of either form is one of the other."""
+
+    centre: Floats | None  # subtracted from the points, before the columns were scaled
+    powers: Array  # column j was divided by 2**powers[j]
+    norms: Floats  # then row i was divided by norms[i]
+
+    @np.errstate(all="ignore")
+    def original_plane(self, v: Floats) -> tuple[Floats, float]:
+        """The w for the original rows, and the factor by which all its scores are multiplied."""
+        high, low = int(self.powers.max()), int(self.powers.min())
+        shift = (high + low) // 2 if max(high, -low) > 500 else 0  # keeps w in float64's range
+        w = np.ldexp(v, shift - self.powers)
+        if self.centre is not None:
+            w[-1] -= dot(self.centre, w[:-1])
+        return w, 2.0**shift
+
+    @np.errstate(all="ignore")
+    def scaled_plane(self, w: Floats, factor: float) -> Floats:
+        """The inverse of `original_plane`."""
+        v = w.copy()
+        if self.centre is not None:
+            v[-1] += dot(self.centre, w[:-1])
+        return np.ldexp(v, self.powers) / factor
+
+    def original_weights(self, weights: Floats) -> Floats:
+        return weights / self.norms
+
+
+@np.errstate(all="ignore")
+def rescale(block: Block, intercept: bool) -> Scaling:
+    """Centre dense points, bring the columns to one size and the rows to norm 1, in place."""
+    centre = None
+    if intercept and isinstance(block, np.ndarray):
+        # A median is one of the values, so a constant column becomes exactly zero.
+        sample = block[:: -(-len(block) // _CENTRE_SAMPLE)]
+        middle = np.sort(sample[:, :-1] * sample[:, -1:], axis=0)[len(sample) // 2]
+        centre = np.where(np.abs(middle) < 2.0**969, middle, 0.0)  # or a difference may overflow
+        if centre.any():
+            block[:, :-1] -= block[:, -1:] * centre
+    sizes = largest(block, axis=0)
+    powers = np.maximum(exponents(sizes), -1022)
+    scale_columns(block, np.ldexp(1.0, -powers))
+    norms = row_norms(block)
+    norms[norms < 1e-150] = 1
+    scale_rows(block, 1 / norms)
+    return Scaling(centre, powers, norms)

@@ -1,0 +1,30 @@
+"""Every method by name. A row here enrols it in the tests, `compare` and the command line."""
+
+from separability._errors import InputError, require_choice
+from separability.methods._auto import Auto
+from separability.methods._cvxpy import Cvxpy
+from separability.methods._linprog import Linprog
+from separability.methods._protocol import Method
+
+_DEFAULTS: tuple[Method, ...] = (
+    Auto(),
+    Linprog(),
+    Cvxpy(),
+)
+METHODS = {method.name: method for method in _DEFAULTS}
+
+
+def names() -> list[str]:
+    """The names that `method=` accepts."""
+    return list(METHODS)
+
+
+def resolve(method: str | Method) -> Method:
+    if isinstance(method, str):
+        require_choice("method", method, METHODS)
+        return METHODS[method]
+    if isinstance(method, type) or not hasattr(method, "propose"):
+        raise InputError(
+            f"method must be a name or a settings object such as Perceptron(), not {method!r}"
+        )
+    return method
