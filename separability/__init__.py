@@ -22,6 +22,13 @@ _HOMES = {
     "methods": ("Stop",),
     "_core.result": ("Result",),
     "_core.api": ("check", "find_halfspace", "is_separable"),
+    "_analysis.classes": ("ClassTable", "check_classes"),
+    "_analysis.fewest_errors": ("FewestErrors", "fewest_errors"),
+    "_analysis.linear_programs": ("LPResult", "solve_lp"),
+    "_analysis.margin": ("MaxMargin", "max_margin"),
+    "_regression.api": ("diagnose",),
+    "_regression.diagnosis": ("Diagnosis",),
+    "experiments._compare": ("compare",),
 }
 _SUBMODULES = ("estimators", "experiments", "methods", "plot")
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

@@ -15,6 +15,10 @@ class UndecidedError(RuntimeError):
     """A yes or no was demanded of a run that proved neither."""
 
 
+class MissingExtraError(ModuleNotFoundError):
+    """An optional dependency is not installed."""
+
+
 def require_integer(name: str, value: object, least: int = 0) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
@@ -38,7 +42,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
+        raise MissingExtraError(
             f"this needs {module.partition('.')[0]}, from the {extra!r} extra. "
             f'Install it with: pip install "linear-separability[{extra}]"',
             name=error.name,

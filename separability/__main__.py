@@ -1,0 +1,3 @@
+from separability._cli import main
+
+main()

@@ -1,0 +1,90 @@
+"""The `separability` command. Numerical libraries load inside each command, so help is instant."""
+
+import functools
+import io
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from separability import __version__
+from separability._cli import commands
+from separability._cli.options import flattened
+from separability._errors import InputError, MissingExtraError
+from separability._text import printable
+
+BAD_INPUT, OUR_BUG, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"separability {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Can a hyperplane separate this data? Every verdict is proved.
+
+    Exit codes: 0 separable (for diagnose, overlap), 1 the opposite, 2 bad input, 3 undecided,
+    70 a bug in this program.
+
+    \b
+    Example:
+      separability check examples/breast_cancer.csv --target diagnosis
+    """
+
+
+def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
+    """Exit code 1 is a verdict, so no failure may reach Python's or typer's handlers."""
+
+    @functools.wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            try:
+                command(**arguments)
+            finally:
+                sys.stdout.flush()
+        except (typer.Exit, typer.BadParameter):
+            raise
+        except (InputError, MissingExtraError, MemoryError) as error:
+            print(f"error: {printable(str(error) or 'out of memory')}", file=sys.stderr)
+            raise typer.Exit(BAD_INPUT) from None
+        except KeyboardInterrupt:
+            raise typer.Exit(INTERRUPTED) from None
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the last flush
+            raise typer.Exit(CLOSED_PIPE) from None
+        except Exception:
+            lines = traceback.format_exc().splitlines()
+            print(*map(printable, lines), sep="\n", file=sys.stderr)
+            print("This is a bug in separability, not a verdict.", file=sys.stderr)
+            raise typer.Exit(OUR_BUG) from None
+
+    return guarded
+
+
+_COMMANDS: tuple[Callable[..., None], ...] = (commands.check,)
+for _command in _COMMANDS:
+    app.command()(_with_exit_codes(flattened(_command)))
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="separability")

@@ -1,0 +1,161 @@
+"""Flags that several commands share, and what they load."""
+
+import functools
+import inspect
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
+
+import typer
+from typer import Argument, Option
+
+from separability._errors import InputError
+from separability._files import require_writable
+from separability._text import printable
+
+if TYPE_CHECKING:
+    from separability._cli.tables import Selection, Table
+
+File = Annotated[
+    str,
+    Argument(
+        metavar="FILE", help="CSV, TSV (also .gz), xlsx, Parquet, npz or libsvm; - for stdin."
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print only JSON on stdout.")]
+Seed = Annotated[int, Option(help="Fixes every random choice.")]
+TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="Stop after this long.")]
+Intercept = Annotated[bool, Option(help="Whether the plane may miss the origin.")]
+Positive = Annotated[
+    str | None, Option(metavar="LABEL", help="Test this class against all the rest.")
+]
+Target = Annotated[str | None, Option(metavar="COLUMN", help="The column of labels.")]
+Columns = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Use only these columns. May be repeated.")
+]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Leave these columns out. May be repeated.")
+]
+Missing = Annotated[
+    Literal["error", "drop"], Option(help="What to do with rows that have an empty cell.")
+]
+MergeCase = Annotated[
+    bool, Option("--merge-case", help="Take text that differs only in letter case as the same.")
+]
+PlotFile = Annotated[
+    Path | None, Option("--plot", metavar="FILE", help="Draw a picture (.png, .svg or .pdf).")
+]
+
+
+@dataclass(frozen=True)
+class ReadingFlags:
+    """How the file is laid out, where that cannot be worked out."""
+
+    format: Annotated[
+        str | None, Option(metavar="NAME", help="csv, xlsx, parquet, npz or libsvm.")
+    ] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1252.")] = None
+    delimiter: Annotated[str | None, Option(metavar="CHAR", help="Between cells.")] = None
+    decimal_mark: Annotated[str | None, Option(metavar="CHAR", help="Either . or ,")] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the first row holds names.")
+    ] = None
+    skip_lines: Annotated[int | None, Option(metavar="N", min=0, help="Lines above the table.")] = (
+        None
+    )
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+
+
+@dataclass(frozen=True)
+class SelectionFlags:
+    """Which columns and rows make the question."""
+
+    target: Target = None
+    columns: Columns = None
+    ignore: Ignore = None
+    one_hot: Annotated[
+        bool, Option("--one-hot", help="Code text columns as one column for each value.")
+    ] = False
+    missing: Missing = "error"
+    merge_case: MergeCase = False
+
+
+def flattened(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of each dataclass parameter as flags of the command itself."""
+    groups, flat = {}, []
+    for name, parameter in inspect.signature(command).parameters.items():
+        group: Any = parameter.annotation
+        if is_dataclass(parameter.annotation):
+            groups[name] = group, inspect.signature(group).parameters
+        flat += groups[name][1].values() if name in groups else [parameter]
+
+    @functools.wraps(command)
+    def regrouped(**arguments: Any) -> None:
+        for name, (group, members) in groups.items():
+            arguments[name] = group(**{member: arguments.pop(member) for member in members})
+        command(**arguments)
+
+    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
+    regrouped.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    regrouped.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return regrouped
+
+
+@contextmanager
+def load(file: str, reading: ReadingFlags) -> Iterator["Table"]:
+    """Read the file. The notes that gather while the block selects from it go to stderr."""
+    from separability._cli.tables import Reading, read_table
+
+    table = read_table(file, Reading(**asdict(reading)))
+    try:
+        yield table
+    finally:
+        for note in table.notes:
+            print(f"note: {printable(note)}", file=sys.stderr)
+
+
+def load_problem(file: str, chosen: SelectionFlags, reading: ReadingFlags) -> "Selection":
+    with load(file, reading) as table:
+        return table.problem(
+            chosen.target,
+            columns=column_list(chosen.columns, table),
+            ignore=column_list(chosen.ignore, table),
+            one_hot=chosen.one_hot,
+            drop_missing=chosen.missing == "drop",
+            merge_case=chosen.merge_case,
+        )
+
+
+def column_list(typed: list[str] | None, table: "Table") -> list[str]:
+    """Split at commas, except in a name that the table really has."""
+    known = {name.casefold() for name in table.names}
+    return [
+        name
+        for text in typed or ()
+        for name in ([text] if text.casefold() in known else text.split(","))
+    ]
+
+
+def check_outputs(file: str, *outputs: Path | None) -> None:
+    """Before any work: each output can be written, and overwrites neither FILE nor another."""
+    taken = {Path(file).resolve()}
+    for output in filter(None, outputs):
+        if output.resolve() in taken:
+            raise InputError(f"{str(output)!r} is named twice; writing it would lose a file")
+        taken.add(output.resolve())
+        require_writable(output)
+
+
+def at_terminal() -> bool:
+    """Whether to show progress."""
+    return sys.stderr.isatty()
+
+
+def finish(verdict: bool | None, output: str | dict[str, Any]) -> NoReturn:
+    """Print the text or the JSON record, and exit with 0 for True, 1 for False, 3 for None."""
+    print(output if isinstance(output, str) else json.dumps(output, allow_nan=False))
+    raise typer.Exit(3 if verdict is None else int(not verdict))
