@@ -1,0 +1,48 @@
+"""The ellipsoid method, with central cuts."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from separability._budget import Budget, require_memory
+from separability._problem.system import System
+from separability.methods._protocol import Proposal, Stop
+from separability.methods._rows import rows_of
+from separability.methods._state import PAUSED, STOPPED, State
+from separability.methods._stepping import Capped, Run, follow
+
+_THINNEST = 2.0**-64
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ellipsoid(Capped):
+    """Keep an ellipsoid around the solutions in the unit ball, and try its centre w.
+
+    If that fails, the worst row cuts the ellipsoid through w, and the smallest ellipsoid around
+    the good half takes its place. The volume falls by a factor e^(−1/(2d + 2)) or more, and the
+    solutions hold a ball of radius ρ/(1 + ρ), so a plane comes within 2d(d + 1) ln(1 + 1/ρ)
+    iterations. It gives up where that leaves only ρ < 2⁻⁶⁴, and has no witness to offer.
+    """
+
+    name: ClassVar[str] = "ellipsoid"
+
+    def propose(
+        self, system: System, budget: Budget, rng: np.random.Generator
+    ) -> Iterator[Proposal]:
+        from separability.methods._kernels import ellipsoid
+
+        d = system.shape[1]
+        require_memory(8 * d * d, f"an ellipsoid in {d:,} dimensions")
+        rows, axes, move = rows_of(system), np.eye(d), np.empty(d)
+        state, enough = State.zero(rows), math.ceil(2 * d * (d + 1) * -math.log(_THINNEST))
+
+        def advance(steps: int, work: int) -> int:
+            status = ellipsoid(rows, state, axes, move, min(steps, enough), work)
+            return STOPPED if status == PAUSED and state.now["steps"] == enough else status
+
+        stopped = "the ellipsoid has no room left for a solution", Stop.STOPPING_RULE
+        run = Run(rows, state, advance, state.w.copy, stopped=stopped)
+        return follow(run, budget, self.trace, self.max_iterations)

@@ -1,0 +1,122 @@
+"""Von Neumann's algorithm with rescaling, after Dadush, Végh and Zambelli."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from separability._budget import Budget, require_memory
+from separability._problem.arrays import (
+    UNIT_ROUNDOFF,
+    Block,
+    Floats,
+    Indices,
+    densified,
+    row_norms,
+    times,
+)
+from separability._problem.system import System
+from separability.methods._protocol import Proposal
+from separability.methods._rows import packed, signed_block
+from separability.methods._state import BROKE, PAUSED, SOLVED, Gram, State
+from separability.methods._stepping import Capped, Run, follow, likely_witness
+
+_STRETCH = 10.0
+_PHASE_OVERHEAD = 500_000  # what the Python around a rescaling costs, in multiplications
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rescaled(Capped):
+    """Run von Neumann's algorithm until ‖Aᵀp‖ <= ε = 1/(11 d), then change the metric, and repeat.
+
+    With M = I + 10 Σ pᵢ aᵢaᵢᵀ, the rows become M^(−½) aᵢ, at norm 1 again. A solution w has
+    Σ pᵢ (aᵢ·w)² <= ε ‖w‖², so its squared length grows by at most 1 + 10 ε, while det M >= 11. The
+    solutions' share of the unit ball therefore doubles: there are O(d log 1/ρ) rescalings, with at
+    most 121 d² iterations between two. An iteration is a von Neumann step or a rescaling. The
+    weights are offered as a witness. The rescaled rows are dense.
+    """
+
+    name: ClassVar[str] = "rescaled"
+
+    def propose(
+        self, system: System, budget: Budget, rng: np.random.Generator
+    ) -> Iterator[Proposal]:
+        phases = _Phases(system)
+        run = Run(phases.rows, phases.state, phases.advance, phases.plane, phases.witness)
+        return follow(run, budget, self.trace, self.max_iterations)
+
+
+class _Phases:
+    """Von Neumann's algorithm on B, the rows of A T at norm 1. Its v is the plane T v of A."""
+
+    def __init__(self, system: System) -> None:
+        count, width = system.shape
+        self.A: Block = signed_block(system)
+        self.rows = packed(self.A, error=system.points.relative_error + UNIT_ROUNDOFF)
+        self.state, self.gram = State.zero(self.rows), Gram.empty(self.rows)
+        # One clock for both, but the best plane is kept only in A's own coordinates.
+        self.inner = State.zero(self.rows)._replace(clock=self.state.clock)
+        self.T: Floats | None = None
+        self.p, self.lengths = np.full(count, 1 / count), np.ones(count)
+        self.near = 1 / (11 * width)
+        self._begin(self.A)
+
+    def plane(self) -> Floats:
+        return self.inner.w.copy() if self.T is None else times(self.T, self.inner.w)
+
+    def witness(self, budget: Budget) -> Indices | None:
+        # A witness of a few rows shows among A's rows, where the others' weights fade away.
+        found = likely_witness(self.B, self.p, budget)
+        return likely_witness(self.A, self.p / self.lengths, budget) if found is None else found
+
+    def advance(self, steps: int, work: int) -> int:
+        from separability.methods._kernels import first_tie, keep_if_better, von_neumann
+
+        now = self.state.now
+        while True:
+            errors = now["errors"]
+            status = von_neumann(self.packed, self.inner, self.p, self.gram, self.near, steps, work)
+            now["errors"] = errors
+            if status == PAUSED:
+                return PAUSED
+            w = self.plane()
+            if status == SOLVED and first_tie(self.rows, w) < 0:
+                return SOLVED
+            keep_if_better(self.rows, self.state, w)
+            if status == SOLVED or not self._rescale():
+                return BROKE
+            now["steps"] += 1
+
+    def _begin(self, B: Block) -> None:
+        from separability.methods._kernels import combine, score_all
+
+        self.B, self.packed = B, packed(B)
+        self.gram.slots[:] = -1
+        self.state.now["cached"] = 0
+        combine(self.packed, self.p, self.inner.w)
+        score_all(self.packed, self.inner.w, self.inner.scores)
+
+    def _rescale(self) -> bool:
+        """False if a row has lost all its digits."""
+        count, width = self.A.shape
+        if self.T is None:
+            size = 8 * width * (4 * count + 3 * width)
+            require_memory(size, f"rescaling {count:,} rows by {width:,} columns")
+            self.A = self.B = np.ascontiguousarray(densified(self.A))
+            self.T = np.eye(width, order="F")
+        weighted = self.B * np.sqrt(self.p)[:, None]
+        M = blas.dsyrk(_STRETCH, weighted.T, 1.0, np.eye(width, order="F"), overwrite_c=True)
+        T = blas.dtrsm(1.0, lapack.dpotrf(M, overwrite_a=True)[0], self.T, side=1)
+        T /= np.abs(T).max()
+        B = blas.dgemm(1.0, T, self.A.T, trans_a=1).T
+        lengths = row_norms(B)
+        if not (lengths > 1e-140 + UNIT_ROUNDOFF * times(np.abs(self.A), row_norms(T))).all():
+            return False
+        self.p *= lengths / self.lengths  # the same combination of A's rows
+        self.p /= self.p.sum()
+        self.T, self.lengths = T, lengths
+        self._begin(B / lengths[:, None])
+        self.state.now["work"] += _PHASE_OVERHEAD + width * width * (count + width)
+        return True

@@ -1,0 +1,42 @@
+"""Von Neumann's algorithm, also Gilbert's: walk to the point of the rows' hull nearest to 0."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from separability._budget import Budget
+from separability._problem.system import System
+from separability.methods._protocol import Proposal
+from separability.methods._rows import rows_of
+from separability.methods._state import Gram, State
+from separability.methods._stepping import Capped, Run, follow, witness_from
+
+_AT_ZERO = 1e-14  # rounding hides any progress nearer than this
+
+
+@dataclass(frozen=True, kw_only=True)
+class VonNeumann(Capped):
+    """From the mean of the unit rows, move to the shortest point on the segment to the worst row.
+
+        t = min(1, w·(w − a) / ‖w − a‖²),    w ← (1 − t) w + t a
+
+    It finds a plane within 1/ρ² iterations. If there is none, w tends to 0, and the weights that
+    make it up are offered as a witness.
+    """
+
+    name: ClassVar[str] = "von-neumann"
+
+    def propose(
+        self, system: System, budget: Budget, rng: np.random.Generator
+    ) -> Iterator[Proposal]:
+        from separability.methods._kernels import combine, von_neumann
+
+        rows, p = rows_of(system), np.full(system.shape[0], 1 / system.shape[0])
+        state = State.zero(rows)
+        combine(rows, p, state.w)
+        advance = partial(von_neumann, rows, state, p, Gram.empty(rows), _AT_ZERO)
+        run = Run(rows, state, advance, state.w.copy, witness_from(system, p))
+        return follow(run, budget, self.trace, self.max_iterations)
