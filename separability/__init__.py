@@ -22,7 +22,7 @@ _HOMES = {
     "methods": ("Stop",),
     "_core.result": ("Result",),
     "_core.api": ("check", "find_halfspace", "is_separable"),
-    "_analysis.classes": ("ClassTable", "check_classes"),
+    "_analysis.classes": ("check_classes",),
     "_analysis.fewest_errors": ("FewestErrors", "fewest_errors"),
     "_analysis.linear_programs": ("LPResult", "solve_lp"),
     "_analysis.margin": ("MaxMargin", "max_margin"),

@@ -32,6 +32,11 @@ def require_number(name: str, value: object, *, allow_zero: bool = False) -> Non
         raise InputError(f"{name} must be a finite number, {bound}, not {value!r}")
 
 
+def require_jobs(n_jobs: object) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a number of workers, or -1 for all cores, not {n_jobs!r}")
+
+
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")

@@ -48,12 +48,7 @@ class _SturdyRows(Source):
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
         own, extra = self._split(rows)
         width = self.system.shape[1]
-        used, tops, bottoms = self.system.exact(own)
-        place = np.full(width, len(used))  # columns not in use read a zero column, added here
-        place[used] = np.arange(len(used))
-        picked = place[columns % width]
-        tops = np.hstack([tops, np.zeros((len(own), 1), dtype=object)])[:, picked]
-        bottoms = np.append(bottoms, np.ones(1, dtype=object))[picked]
+        tops, bottoms = self.system.exact(own).in_columns(columns % width)
         tops[:, columns >= width] = -np.abs(tops[:, columns >= width])
         scale = Fraction(self.share).denominator
         bounds = (self.bounds[extra][:, columns].toarray() * scale).astype(np.int64).astype(object)

@@ -3,17 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from separability._budget import Budget
 from separability._core.chance import cover_probability
 from separability._core.surface import Surface, surface_of
-from separability._errors import InputError, UndecidedError
+from separability._errors import UndecidedError
 from separability._problem.arrays import Floats
-from separability._problem.question import Question, pose, pose_bare
-from separability._problem.system import System
-from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
-from separability._proof.witness import Witness, prove_witness
+from separability._problem.question import Question
+from separability._proof.hyperplane import Hyperplane
+from separability._proof.witness import Witness
 from separability.methods._protocol import Perturbed, Stop, Trace
 
 
@@ -85,10 +81,8 @@ class Result:
 
     @property
     def surface(self) -> Surface | None:
-        """With a lift, the separating surface in the original coordinates."""
-        if self.hyperplane is None or self.question.lift is None:
-            return None
-        return surface_of(self.hyperplane, self.question)
+        """With a lift, the surface in the original coordinates; for a joint test, the scores."""
+        return self.hyperplane and surface_of(self.hyperplane, self.question)
 
     @property
     def chance(self) -> float:
@@ -107,23 +101,9 @@ class Result:
 
         False if it does not prove this verdict for this data, or if the result is undecided.
         """
-        asked = self.question
-        if self.separable is None:
-            return False
-        if asked.labelled != (y is not None):
-            raise InputError("verify needs X and y" if asked.labelled else "verify needs A alone")
-        if asked.labelled:
-            system, found = pose(
-                X,
-                y,
-                intercept=asked.intercept,
-                positive=asked.positive,
-                lift=asked.lift,
-                decimal=asked.decimal,
-            )
-        else:
-            system, found = pose_bare(X, decimal=asked.decimal)
-        return found.shape == asked.shape and certificate_holds(self, system)
+        from separability._core.verification import verify
+
+        return verify(self, X, y)
 
     def to_json(self) -> str:
         """The whole result, in a versioned form that `from_json` reads."""
@@ -137,44 +117,3 @@ class Result:
         from separability._core.storage import loads
 
         return loads(text)
-
-
-def certificate_holds(result: Result, system: System) -> bool:
-    """Prove the verdict, and see that the floats shown beside the certificate belong to it."""
-    plane, witness = result.hyperplane, result.witness
-    if result.separable:
-        return witness is None and plane is not None and _plane_holds(plane, system)
-    return plane is None and witness is not None and _witness_holds(witness, system)
-
-
-def _plane_holds(claimed: Hyperplane, system: System) -> bool:
-    exact = claimed.exact
-    if len(exact) != system.points.shape[1] + 1 or (exact[-1] and not system.intercept):
-        return False
-    try:
-        plane = plane_from(exact, intercept=True)
-    except OverflowError:
-        return False
-    return (
-        np.array_equal(plane.coef, claimed.coef)
-        and plane.intercept == claimed.intercept
-        and not len(inspect_plane(system, plane, Budget()).failing)
-    )
-
-
-def _witness_holds(claimed: Witness, system: System) -> bool:
-    rows, (count, width) = np.asarray(claimed.rows), system.shape
-    if rows.ndim != 1 or rows.dtype.kind not in "iu" or not 0 < len(rows) <= width + 1:
-        return False
-    if rows.min() < 0 or rows.max() >= count:
-        return False
-    proved = prove_witness(system, rows, Budget())
-    if proved is None or not np.array_equal(proved.rows, rows):
-        return False
-    reach = proved.weights @ abs(system.points.take(rows))
-    return (
-        np.shape(claimed.weights) == rows.shape
-        and np.shape(claimed.point) == proved.point.shape
-        and np.allclose(claimed.weights, proved.weights, rtol=0, atol=1e-6)
-        and bool((np.abs(claimed.point - proved.point) <= 1e-4 * reach + 1e-300).all())
-    )

@@ -85,10 +85,7 @@ def _result(record: dict[str, Any]) -> Result:
     return Result(
         separable=optional("separable", _flag),
         hyperplane=optional("hyperplane", _hyperplane),
-        witness=optional(
-            "witness",
-            lambda w: Witness(_integers(w["rows"]), _floats(w["weights"]), _floats(w["point"])),
-        ),
+        witness=optional("witness", _witness),
         margin=optional("margin", float),
         fragile=optional("fragile", _flag),
         best=optional(
@@ -132,6 +129,12 @@ def _hyperplane(record: dict[str, Any]) -> Hyperplane:
     return Hyperplane(_floats(record["coef"]), float(record["intercept"]), tuple(exact))
 
 
+def _witness(record: dict[str, Any]) -> Witness:
+    rivals = None if record["rivals"] is None else _integers(record["rivals"])
+    floats = _floats(record["weights"]), _floats(record["point"])
+    return Witness(_integers(record["rows"]), *floats, rivals)
+
+
 def _trace(record: dict[str, Any]) -> Trace:
     counts = _integers(record["iterations"]), _integers(record["errors"])
     return Trace(*counts, _floats(record["margins"]), _floats(record["planes"]))
@@ -149,4 +152,6 @@ def _question(record: dict[str, Any]) -> Question:
         _flag(record["intercept"]),
         _flag(record["decimal"]),
         record["lift"],
+        _flag(record["pair_only"]),
+        None if record["classes"] is None else tuple(record["classes"]),
     )

@@ -17,7 +17,9 @@ _WORTH_A_WARNING = 0.05  # the chance that random labels separate
 
 
 def summarise(result: Result, lines: Any = None) -> str:
-    if result.hyperplane is not None:
+    if result.question.classes is not None and result.separable is not None:
+        body = _joint(result, result.question.classes, lines)
+    elif result.hyperplane is not None:
         body = _separable(result, result.hyperplane)
     elif result.witness is not None:
         body = _not_separable(result.question, result.witness, lines)
@@ -59,16 +61,7 @@ def _separable(result: Result, plane: Hyperplane) -> Iterator[str]:
         yield f"  This quadric is {'an' if surface.is_ellipsoid else 'not an'} ellipsoid."
     space = "" if question.lift is None else ", among the lifted points"
     yield f"  The nearest row is {result.margin:.3g} from the plane{space}."
-    if result.fragile:
-        yield "  Fragile: the data separates only through the last few bits of its numbers."
-        yield (
-            "  Look for a column that is the rounded sum of others."
-            if question.decimal
-            else "  If they were typed as decimals, use decimal=True; "
-            "or look for a column that is the rounded sum of others."
-        )
-    elif result.fragile is None:
-        yield "  The gap is near rounding error, and time ran out before it could be widened."
+    yield from _fragility(result)
     if question.labelled and result.chance >= _WORTH_A_WARNING:
         verb = "would probably" if result.chance >= 0.5 else "could well"
         yield (
@@ -77,9 +70,21 @@ def _separable(result: Result, plane: Hyperplane) -> Iterator[str]:
         )
 
 
+def _fragility(result: Result) -> Iterator[str]:
+    if result.fragile:
+        yield "  Fragile: the data separates only through the last few bits of its numbers."
+        yield (
+            "  Look for a column that is the rounded sum of others."
+            if result.question.decimal
+            else "  If they were typed as decimals, use decimal=True; "
+            "or look for a column that is the rounded sum of others."
+        )
+    elif result.fragile is None:
+        yield "  The gap is near rounding error, and time ran out before it could be widened."
+
+
 def _not_separable(question: Question, witness: Witness, lines: Any) -> Iterator[str]:
-    noun = "row" if lines is None else "line"
-    rows = (witness.rows if lines is None else np.asarray(lines)[witness.rows]).tolist()
+    noun, rows = cited(witness.rows, lines)
     if question.labelled:
         split = "no {} splits {} from {}".format(_boundary(question), *_classes(question))
         yield f"Not separable (proved): {split} ({_size(question)})."
@@ -96,6 +101,22 @@ def _not_separable(question: Question, witness: Witness, lines: Any) -> Iterator
     else:
         yield "  Once lifted, weighted averages of the two classes among them coincide."
     yield f"  Without any one of them the others separate, though other {noun}s may conflict too."
+
+
+def _joint(result: Result, classes: Sequence[Any], lines: Any) -> Iterator[str]:
+    scores = f"scores, one for each of {len(classes):,} classes, put every row's own class first"
+    if result.witness is None:
+        yield f"Separable (proved): linear {scores} ({_size(result.question)})."
+        yield from _fragility(result)
+        return
+    noun, rows = cited(np.unique(result.witness.rows), lines)
+    yield f"Not separable (proved): no linear {scores} ({_size(result.question)})."
+    yield f"  {counted(len(rows), noun)} alone make it impossible: {listing(rows, 12)}."
+
+
+def cited(rows: np.ndarray, lines: Any) -> tuple[str, list[int]]:
+    """Rows by position or, given each row's line in a file, by line."""
+    return ("row", rows.tolist()) if lines is None else ("line", np.asarray(lines)[rows].tolist())
 
 
 def _undecided(result: Result) -> Iterator[str]:

@@ -44,13 +44,29 @@ class Polynomial:
     constant: float
 
 
-Surface: TypeAlias = Sphere | Quadric | Polynomial
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """A row x is of class `classes[k]` where coef[k]·x + intercept[k] is highest."""
+
+    classes: tuple[Any, ...]
+    coef: Floats
+    intercept: Floats
 
 
-def surface_of(plane: Hyperplane, question: Question) -> Surface:
+Surface: TypeAlias = Sphere | Quadric | Polynomial | Scores
+
+
+def surface_of(plane: Hyperplane, question: Question) -> Surface | None:
+    if question.classes is not None:
+        table = np.pad(plane.coef.reshape(len(question.classes) - 1, -1), ((1, 0), (0, 0)))
+        if question.intercept:
+            return Scores(question.classes, table[:, :-1], table[:, -1])
+        return Scores(question.classes, table, np.zeros(len(table)))
+    if question.lift is None:
+        return None
     if question.lift == "sphere" and plane.exact[-2]:
         return _sphere(plane, question)
-    if question.lift not in (None, "sphere") and lift_degree(question.lift or 1) == 2:
+    if question.lift != "sphere" and lift_degree(question.lift) == 2:
         return _quadric(plane, question.shape[1])
     # This includes the sphere of infinite radius: a plane.
     terms = dict(zip(question.coefficient_names(), plane.coef.tolist(), strict=True))

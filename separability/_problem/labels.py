@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separability._errors import InputError
-from separability._problem.arrays import Array
+from separability._problem.arrays import Array, Indices
 from separability._text import listing
 
 
@@ -13,13 +13,19 @@ class Labels(NamedTuple):
     classes: list[Any]  # sorted; at least two
     codes: Array  # each row's position in `classes`
 
-    def code_of(self, label: Any, argument: str = "positive") -> int:
-        """Find a class by value or, as files and flags give it, by its text."""
-        for matches in (lambda c: np.ndim(label) == 0 and c == label, lambda c: str(c) == label):
-            for code, candidate in enumerate(self.classes):
-                if np.all(matches(candidate)):
+    def find(self, label: Any) -> int | None:
+        """A class's code, by its value or, as a stored result may give it, by its text."""
+        for spelling in (lambda known: known, str):
+            for code, known in enumerate(self.classes):
+                if np.isscalar(same := spelling(known) == label) and same:
                     return code
-        raise InputError(f"{argument}={label!r} is not among the labels: {listing(self.classes)}")
+        return None
+
+    def signs(self, positive: int) -> Array:
+        return (self.codes == positive).view(np.int8) * np.int8(2) - np.int8(1)
+
+    def rows_of(self, first: int | None, second: int | None) -> Indices:
+        return np.flatnonzero((self.codes == first) | (self.codes == second))
 
     def split(self, positive: Any = None) -> tuple[int, Array]:
         """The positive class's code, and +1 or -1 for each row."""
@@ -28,8 +34,11 @@ class Labels(NamedTuple):
                 f"y has {len(self.classes):,} classes ({listing(self.classes)}); name one with "
                 "positive= to test it against the rest, or use check_classes"
             )
-        code = 1 if positive is None else self.code_of(positive)
-        return code, (self.codes == code).view(np.int8) * np.int8(2) - np.int8(1)
+        code = 1 if positive is None else self.find(positive)
+        if code is None:
+            known = listing(self.classes)
+            raise InputError(f"positive={positive!r} is not among the labels: {known}")
+        return code, self.signs(code)
 
 
 def read_labels(y: Any, rows: int) -> Labels:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from separability._budget import Budget
+from separability._budget import Budget, require_memory
 from separability._errors import InputError
 from separability._problem.arrays import TINY, Array
 from separability._problem.sources import Chunked, Rounded, Source, Sparse, Stored, map_chunks
@@ -34,7 +34,7 @@ class _Naming(NamedTuple):
                 f"{place}: found the text {str(value)!r}; "
                 "drop the column or code it as numbers (one-hot, for categories)"
             )
-        shown = "NaN" if str(value) == "nan" else str(value)[:40]
+        shown = {"nan": "NaN", "--": "a masked value"}.get(str(value), str(value)[:40])
         return InputError(f"{place}: {shown} is not a finite real number in float64's range")
 
 
@@ -70,13 +70,16 @@ def _as_matrix(values: Any, argument: str) -> Any:
     for size, noun in zip(matrix.shape, ("rows", "columns"), strict=True):
         if size == 0:
             raise InputError(f"{argument} has no {noun}")
+    if not sparse.issparse(matrix):  # before a long pass over data that no method could then solve
+        rows, width = min(matrix.shape), matrix.shape[1]
+        require_memory(16 * rows * width, f"a working set of {rows:,} rows by {width:,} columns")
     return matrix
 
 
 def _array_values(X: Any, naming: _Naming) -> Array:
     if np.ma.is_masked(X):
         row, column = np.argwhere(_as_matrix(X.mask, naming.argument))[0]
-        raise naming.bad_value("a masked value", row, column)
+        raise naming.bad_value(np.ma.masked, row, column)
     try:
         values = np.asarray(X)
     except ValueError as error:

@@ -19,10 +19,12 @@ class Question:
     intercept: bool = False
     decimal: bool = False
     lift: Lift | None = None
+    pair_only: bool = False  # rows of other classes were left out, and `shape` counts the rest
+    classes: tuple[Any, ...] | None = None  # for the joint test, which has no positive class
 
     @property
     def labelled(self) -> bool:
-        return self.positive is not None
+        return self.positive is not None or self.classes is not None
 
     def coefficient_names(self) -> list[str]:
         names = list(self.columns or (f"x{j}" for j in range(self.shape[1])))

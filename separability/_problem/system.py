@@ -18,6 +18,7 @@ from separability._problem.arrays import (
     times,
     used_columns,
 )
+from separability._problem.rationals import Rationals
 from separability._problem.sources import Source
 
 T = TypeVar("T")
@@ -31,6 +32,15 @@ class ExactRows(NamedTuple):
     columns: Indices
     numerators: Array
     denominators: Array
+
+    def in_columns(self, wanted: Indices) -> Rationals:
+        """The entries in any columns of A, whether in use or not."""
+        found = np.isin(wanted, self.columns)
+        places = np.searchsorted(self.columns, wanted[found])
+        tops = np.zeros((len(self.numerators), len(wanted)), dtype=object)
+        bottoms = np.ones(len(wanted), dtype=object)
+        tops[:, found], bottoms[found] = self.numerators[:, places], self.denominators[places]
+        return Rationals(tops, bottoms)
 
 
 class Scan(NamedTuple):
@@ -78,8 +88,10 @@ class System:
         require_memory(16 * count * width, f"a dense copy of {count:,} rows by {width:,} columns")
         return np.ascontiguousarray(densified(self.take(slice(None))))
 
-    def exact(self, rows: Indices) -> ExactRows:
+    def exact(self, rows: Indices, among: Indices | None = None) -> ExactRows:
+        """The rows without rounding. With `among`, other columns of the points are left out."""
         columns = used_columns(self.points.take(rows))
+        columns = columns if among is None else np.intersect1d(columns, among)
         require_memory(
             _BYTES_PER_EXACT_ENTRY * len(rows) * len(columns),
             f"exact arithmetic on {len(rows):,} rows by {len(columns):,} columns",

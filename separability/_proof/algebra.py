@@ -1,12 +1,17 @@
 """Exact linear algebra on matrices of Python integers, through FLINT."""
 
+import math
+from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from separability._budget import Budget, OutOfTime
 from separability._problem.arrays import Array
 
 _PRIME = 2**61 - 1
+_LEAST_SECONDS = 1e-10  # of an exact solve, for each bit of an entry and the order cubed
 
 
 def flint_matrix(integers: Array) -> Any:
@@ -36,13 +41,26 @@ def independent_columns(matrix: Any) -> list[int]:
     return pivots
 
 
-def only_dependency(rows: Array) -> Array | None:
+def integer_combination(
+    numerators: Array, denominators: Array, factors: Sequence[Fraction]
+) -> tuple[Array, int]:
+    """Σ factor · column for rational columns, as integers over one positive denominator."""
+    terms = [factor / bottom for factor, bottom in zip(factors, denominators, strict=True)]
+    common = math.lcm(*(term.denominator for term in terms))
+    whole = np.array([term.numerator * (common // term.denominator) for term in terms], object)
+    return numerators @ whole if terms else np.zeros(len(numerators), object), common
+
+
+def only_dependency(rows: Array, budget: Budget) -> Array | None:
     """Integers λ with λᵀ rows = 0 and Σλ > 0, if they exist and are unique up to scale."""
     count = len(rows)
     matrix = flint_matrix(rows)
     pivots = independent_columns(matrix)
     if len(pivots) == count:
         return None
+    # FLINT cannot be interrupted, so a solve that would clearly overrun the limit is not begun.
+    if _LEAST_SECONDS * count**3 * np.abs(rows[0]).max(initial=1).bit_length() > budget.remaining:
+        raise OutOfTime
     if len(pivots) < count - 1:
         basis, nullity = matrix.transpose().nullspace()
         weights = np.array([int(basis[i, 0]) for i in range(count)], dtype=object)

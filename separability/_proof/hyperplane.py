@@ -11,6 +11,7 @@ import numpy as np
 from separability._budget import Budget
 from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices
 from separability._problem.system import System
+from separability._proof.algebra import integer_combination
 
 LAST_BITS = 4  # a plane is sturdy if it survives moving every entry by this many spacings
 
@@ -117,10 +118,7 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
 def exact_scores(system: System, rows: Indices, w: Sequence[Fraction]) -> tuple[np.ndarray, int]:
     """A w on these rows, as integers over one positive denominator."""
     columns, numerators, denominators = system.exact(rows)
-    terms = [w[j] / bottom for j, bottom in zip(columns, denominators, strict=True)]
-    common = math.lcm(*(term.denominator for term in terms))
-    whole = np.array([term.numerator * (common // term.denominator) for term in terms], object)
-    return numerators @ whole if terms else np.zeros(len(rows), object), common
+    return integer_combination(numerators, denominators, [w[j] for j in columns])
 
 
 def _distance(score: Fraction, length: float) -> float:

@@ -1,9 +1,10 @@
 """The certificate of "not separable": rows with weights λ > 0 and Aᵀλ = 0, and its check."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, lapack, qr, solve_triangular
 
 from separability._budget import Budget, require_memory
 from separability._problem.arrays import (
@@ -18,7 +19,9 @@ from separability._problem.arrays import (
     used_columns,
 )
 from separability._problem.system import System
-from separability._proof.algebra import only_dependency
+from separability._proof.algebra import integer_combination, only_dependency
+
+_CHEAP_IN_RATIONALS = 60  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +31,14 @@ class Witness:
     `rows` are positions. They are the certificate, as they fix the exact weights; `weights` are
     those as floats, summing to 1. `point` lies in both classes' convex hulls. Without an
     intercept it is the weighted sum that both classes share, and for a bare system the origin.
+    In a joint test of many classes a row may repeat, and `rivals` gives the class, by its place in
+    sorted order, that each row fails to beat.
     """
 
     rows: Indices
     weights: Floats
     point: Floats
+    rivals: Indices | None = None
 
 
 def prove_witness(system: System, rows: Indices, budget: Budget) -> Witness | None:
@@ -43,8 +49,7 @@ def prove_witness(system: System, rows: Indices, budget: Budget) -> Witness | No
     rows = np.unique(rows)
     weights = _enclosed_weights(system, rows)
     if weights is None:
-        budget.check()
-        exact = only_dependency(system.exact(rows).numerators)
+        exact = only_dependency(system.exact(rows).numerators, budget)
         if exact is None or exact.min() < 0:
             return None
         rows, weights = rows[exact > 0], (exact[exact > 0] / exact.sum()).astype(np.float64)
@@ -64,16 +69,20 @@ def prove_witness(system: System, rows: Indices, budget: Budget) -> Witness | No
 def _enclosed_weights(system: System, rows: Indices) -> Floats | None:
     """Prove positive weights in floating point, or give None where that cannot be done.
 
-    With one more row than columns in use, the weights solve the square system C λ = e, whose last
+    With one more row than columns that matter, the weights solve the square system C λ = e, whose last
     equation is Σλ = 1. Take any R and x. If each row of |I − R C| sums to αᵢ ≤ ½, then C is
     regular and, with z = |R| |e − C x|, |λ − x| ≤ z + 2 α max z (Rump, Verification methods,
     Acta Numerica 2010). Each quantity below is an upper bound that includes its own rounding.
     """
     block = system.take(rows)
     columns, count = used_columns(block), len(rows)
-    if len(columns) != count - 1:
+    if not count - 1 <= len(columns) < (2 * count if count > _CHEAP_IN_RATIONALS else count):
         return None
-    require_memory(64 * count**2, f"the proof of a witness of {count:,} rows")
+    require_memory(64 * count * len(columns), f"the proof of a witness of {count:,} rows")
+    if len(columns) >= count:
+        columns = columns[_spanning(system, rows, columns, densified(block[:, columns]))]
+        if len(columns) != count - 1:
+            return None
     equations = densified(block[:, columns]).T
     shifts = np.append(-exponents(largest(equations, axis=1)), 0).astype(np.intc)
     C = np.ldexp(np.vstack([equations, np.ones(count)]), shifts[:, None])
@@ -104,3 +113,34 @@ def _enclosed_weights(system: System, rows: Indices) -> Floats | None:
     if alpha.max() <= 0.5 and (x > 2 * error).all() and error.max() < 1e-7 * x.max():
         return x / x.sum()
     return None
+
+
+def _spanning(system: System, rows: Indices, columns: Indices, block: Floats) -> Indices:
+    """Places of one column fewer than the rows, proved to span the others; or none.
+
+    Weights that cancel these columns cancel the rest. Repeated and one-hot columns depend on each
+    other through simple fractions, which floating point can guess and integers can confirm.
+    """
+    rank, powers = len(rows) - 1, exponents(largest(block, axis=0))
+    R, order = qr(np.ldexp(block, -powers), mode="r", pivoting=True, check_finite=False)
+    basis, none = order[:rank], order[:0]
+    if not R.diagonal()[:rank].all():
+        return none
+    guesses = solve_triangular(R[:rank, :rank], R[:rank, rank:], check_finite=False)
+    if not np.isfinite(guesses).all():
+        return none
+    relations = []
+    for other, guess in zip(order[rank:], guesses.T, strict=True):
+        used = np.flatnonzero(np.abs(guess) > 1e-9)
+        factors = [
+            Fraction(guess[k]).limit_denominator(10**5) * Fraction(2) ** int(powers[other] - power)
+            for k, power in zip(used, powers[basis[used]], strict=True)
+        ]
+        relations.append((columns[[other, *basis[used]]], [Fraction(-1), *factors]))
+    involved = np.unique(np.concatenate([members for members, _ in relations]))
+    exact = system.exact(rows, involved)
+    for members, factors in relations:
+        tops, bottoms = exact.in_columns(members)
+        if integer_combination(tops, bottoms, factors)[0].any():
+            return none
+    return basis

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import Array, Block, Floats, densified, dot, times
+from separability._problem.arrays import Array, Block, Floats, densified, dot, times, used_columns
 
 _CLEAR = 0.05  # a score that leaves no doubt, where the hinge asks for 1
 _FIRST_RIDGE, _LAST_RIDGE = 1e-1, 1e-13
@@ -35,6 +35,7 @@ def descend(A: Block, start: Iterate, budget: Budget) -> Iterate:
     """Go on from `start` until A w > 0, or until floating point can do no more."""
     w, ridge = start.w.copy(), start.ridge
     equations = _NewtonEquations(A, budget)
+    next_look = 1e-3 if min(A.shape) > 100 else 0.0
     scores = times(A, w)
     for steps in range(start.steps, start.steps + _MOST_STEPS):
         budget.check()
@@ -44,11 +45,19 @@ def descend(A: Block, start: Iterate, budget: Budget) -> Iterate:
         active = slack > 0
         residual = slack * active
         pull = times(A.T, residual)
-        if np.sqrt(dot(pull, pull)) <= 1e-12 * residual.sum():
+        if _cancels(pull, residual):
             break
+        if ridge < next_look:
+            next_look = ridge / 10
+            if (core := _conflict_among_few(A, residual, ridge, budget)) is not None:
+                return Iterate(w, ridge, steps, core)
         direction = equations.solve(active, ridge, pull - ridge * w, w, steps - start.steps)
         if direction is None:
             break
+        # The residual is μ times these weights, which keep digits that 1 − A w has lost.
+        weights = equations.weights if ridge < 1e-9 else None
+        if weights is not None and _cancels(w + direction, weights, 1e-11):
+            return Iterate(w, ridge, steps + 1, np.maximum(weights, 0))
         change = times(A, direction)
         length = _line_search(
             slack, change, ridge * dot(w, direction), ridge * dot(direction, direction)
@@ -64,6 +73,31 @@ def descend(A: Block, start: Iterate, budget: Budget) -> Iterate:
             ridge = max(_LAST_RIDGE, ridge * (1e-3 if moved == 0 else 0.1 if settled else 0.3))
     scores = times(A, w)
     return Iterate(w, ridge, steps + 1, None if scores.min() > 1e-6 else np.maximum(1 - scores, 0))
+
+
+def _cancels(pull: Floats, residual: Floats, tolerance: float = 1e-12) -> bool:
+    """Whether `residual` is a witness, as far as floats can tell. `pull` is Aᵀ times it."""
+    total = residual.sum()
+    return bool(np.sqrt(dot(pull, pull)) <= tolerance * total and residual.min() >= -1e-9 * total)
+
+
+def _conflict_among_few(A: Block, residual: Floats, ridge: float, budget: Budget) -> Floats | None:
+    """A witness among the few rows whose residual stands out, found on those rows alone.
+
+    In wide data a conflict is often local, such as one document with both labels. It shows long
+    before the other rows' residuals, which fall with the ridge, have died away.
+    """
+    rows = np.flatnonzero(residual > np.sqrt(ridge) * residual.max())
+    if 4 * len(rows) > min(A.shape) or residual.max() < 0.9:
+        return None
+    few = A[rows]
+    few = few[:, used_columns(few)]
+    weights = descend(few, Iterate(np.zeros(few.shape[1]), ridge), budget).residual
+    if weights is None or not _cancels(times(few.T, weights), weights, 1e-10):
+        return None
+    core = np.zeros(len(residual))
+    core[rows] = weights
+    return core
 
 
 def _line_search(slack: Floats, change: Floats, slope: float, curvature: float) -> float:
@@ -94,22 +128,23 @@ class _NewtonEquations:
         self.summed = np.zeros(A.shape[0], bool)
         self.kernel: Floats | None = None  # S Sᵀ for the rows in `paired`
         self.paired = self.summed
+        self.weights: Floats | None = None  # of the rows in the new w, if the last step gave them
 
     def solve(self, active: Array, ridge: float, g: Floats, w: Floats, step: int) -> Floats | None:
         count, width = int(np.count_nonzero(active)), self.A.shape[1]
-        order = min(count, width)
+        order, self.weights = min(count, width), None
         if order > _LARGEST_FACTOR or (order > _CHEAP_FACTOR and step < 12):
             return self._conjugate_gradients(self.A[active], ridge, g, 10 + 10 * step)
         require_memory(32 * order**2, f"a Newton system of order {order:,}")
         if count >= width:
             return _cholesky_solve(self._gram(active), ridge, g)
         # The same step from the smaller system: the new w is Sᵀ (S Sᵀ + μI)⁻¹ 1.
-        weights = np.zeros(len(active))
         solved = _cholesky_solve(self._kernel(active), ridge, np.ones(count))
         if solved is None:
             return None
-        weights[active] = solved
-        return times(self.A.T, weights) - w
+        self.weights = np.zeros(len(active))
+        self.weights[active] = solved
+        return times(self.A.T, self.weights) - w
 
     def _gram(self, active: Array) -> Floats:
         changed = np.count_nonzero(active != self.summed)

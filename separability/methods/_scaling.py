@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import blas
 
 from separability._problem.arrays import (
     Array,
@@ -31,7 +32,7 @@ class Scaling:
     def original_plane(self, v: Floats) -> tuple[Floats, float]:
         """The w for the original rows, and the factor by which all its scores are multiplied."""
         high, low = int(self.powers.max()), int(self.powers.min())
-        shift = (high + low) // 2 if max(high, -low) > 500 else 0  # keeps w in float64's range
+        shift = (high + low - 1) // 2 if max(high, -low) > 500 else 0  # keeps w in float64's range
         w = np.ldexp(v, shift - self.powers)
         if self.centre is not None:
             w[-1] -= dot(self.centre, w[:-1])
@@ -59,7 +60,7 @@ def rescale(block: Block, intercept: bool) -> Scaling:
         middle = np.sort(sample[:, :-1] * sample[:, -1:], axis=0)[len(sample) // 2]
         centre = np.where(np.abs(middle) < 2.0**969, middle, 0.0)  # or a difference may overflow
         if centre.any():
-            block[:, :-1] -= block[:, -1:] * centre
+            _subtract_outer(block, block[:, -1].copy(), np.append(centre, 0.0))
     sizes = largest(block, axis=0)
     powers = np.maximum(exponents(sizes), -1022)
     scale_columns(block, np.ldexp(1.0, -powers))
@@ -67,3 +68,13 @@ def rescale(block: Block, intercept: bool) -> Scaling:
     norms[norms < 1e-150] = 1
     scale_rows(block, 1 / norms)
     return Scaling(centre, powers, norms)
+
+
+def _subtract_outer(block: Floats, left: Floats, right: Floats) -> None:
+    """block -= left rightᵀ, with no temporary as large as the block."""
+    if block.flags.c_contiguous:
+        blas.dger(-1.0, right, left, a=block.T, overwrite_a=True)
+    elif block.flags.f_contiguous:
+        blas.dger(-1.0, left, right, a=block, overwrite_a=True)
+    else:
+        block -= np.outer(left, right)

@@ -1,0 +1,189 @@
+"""More than two classes, as a table of proved results."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from separability._budget import Budget
+from separability._core.api import Progress, status_line
+from separability._core.driver import decide, run
+from separability._core.result import Result
+from separability._errors import InputError, require_choice, require_integer, require_jobs
+from separability._problem.labels import Labels, read_labels
+from separability._problem.lifts import Lift, lifted
+from separability._problem.points import read_points
+from separability._problem.question import Question
+from separability._problem.rivals import Contests
+from separability._problem.sources import Source
+from separability._problem.system import System
+from separability.methods._auto import Auto
+from separability.methods._protocol import Method, Proposal
+from separability.methods._table import resolve
+
+if TYPE_CHECKING:
+    import pandas
+
+SCHEMES = ("pairwise", "one-vs-rest", "joint")
+MOST_CLASSES = 1_000
+
+
+def check_classes(
+    X: Any,
+    y: Any,
+    scheme: str = "pairwise",
+    *,
+    method: str | Method = "auto",
+    intercept: bool = True,
+    lift: Lift | None = None,
+    decimal: bool = False,
+    time_limit: float | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress = False,
+) -> "pandas.DataFrame":
+    """Test two or more classes, with a row for each test. Other arguments are `check`'s.
+
+    Parameters
+    ----------
+    scheme : "pairwise", "one-vs-rest" or "joint"
+        A plane for each pair; a plane for each class against the rest; or one linear score for
+        each class, with every row's own class highest. One-vs-rest implies joint, and joint
+        implies pairwise.
+    time_limit : seconds
+        For the whole table. Tests that it cuts short are undecided.
+    n_jobs : int
+        Workers, as in joblib. The results do not depend on it.
+
+    Returns
+    -------
+    DataFrame
+        `positive`, `negative` (None for the rest), `rows`, `separable`, `margin`, `fragile`,
+        `witness_size`, `seconds`, and the whole `result`. Witness rows are positions in X, and
+        each result verifies against all of X and y.
+    """
+    from joblib import Parallel, delayed
+
+    require_choice("scheme", scheme, SCHEMES)
+    require_integer("seed", seed)
+    require_jobs(n_jobs)
+    method, deadline = resolve(method), time.time() + Budget(time_limit).remaining
+    points, columns = read_points(X, decimal=decimal)
+    labels = read_labels(y, points.shape[0])
+    if len(labels.classes) > MOST_CLASSES:
+        raise InputError(f"y has {len(labels.classes):,} classes; the limit is {MOST_CLASSES:,}")
+    asked = Question(points.shape, columns, None, None, bool(intercept), bool(decimal), lift)
+    tests = _Tests(lifted(points, lift), labels, asked, method, deadline, seed)
+
+    codes = range(len(labels.classes))
+    jobs = {
+        "pairwise": lambda: [delayed(tests.pair)(*pair) for pair in combinations(codes, 2)],
+        "one-vs-rest": lambda: [delayed(tests.against_rest)(code) for code in codes],
+        "joint": lambda: [delayed(tests.joint)()],
+    }[scheme]()
+    results: list[Result] = []
+    with status_line(progress) as report:
+        for result in Parallel(n_jobs, return_as="generator")(jobs):
+            results.append(result)
+            if report is not None:
+                report(f"{len(results):,} of {len(jobs):,} tests done")
+    return _table(results)
+
+
+@dataclass(frozen=True)
+class _Tests:
+    points: Source
+    labels: Labels
+    asked: Question
+    method: Method
+    deadline: float  # by the wall clock, which workers share
+    seed: int
+
+    def pair(self, negative: int, positive: int) -> Result:
+        rows, classes = self.labels.rows_of(negative, positive), self.labels.classes
+        result = self._run(
+            self._system(positive).subset(rows),
+            self.method,
+            shape=(len(rows), self.asked.shape[1]),
+            positive=classes[positive],
+            negative=classes[negative],
+            pair_only=True,
+        )
+        if result.witness is None:
+            return result
+        return replace(result, witness=replace(result.witness, rows=rows[result.witness.rows]))
+
+    def against_rest(self, code: int) -> Result:
+        return self._run(self._system(code), self.method, positive=self.labels.classes[code])
+
+    def joint(self) -> Result:
+        classes = tuple(self.labels.classes)
+        contests = Contests(self.points, self.labels.codes, len(classes), self.asked.intercept)
+        method = _PairsFirst(self, contests) if isinstance(self.method, Auto) else self.method
+        result = self._run(System.bare(contests), method, classes=classes)
+        if result.witness is None:
+            return result
+        rows, rivals = contests.locate(result.witness.rows)
+        return replace(result, witness=replace(result.witness, rows=rows, rivals=rivals))
+
+    def _system(self, positive: int) -> System:
+        return System(self.points, self.labels.signs(positive), self.asked.intercept)
+
+    def _run(self, system: System, method: Method, **details: Any) -> Result:
+        budget = Budget(max(0.0, self.deadline - time.time()))
+        return run(system, replace(self.asked, **details), method, budget, self.seed)
+
+
+@dataclass(frozen=True)
+class _PairsFirst(Auto):
+    """Two classes that overlap refute the joint scheme, sooner and with fewer rows."""
+
+    tests: _Tests
+    contests: Contests
+
+    def propose(
+        self, system: System, budget: Budget, rng: np.random.Generator
+    ) -> Iterator[Proposal]:
+        labels, steps = self.tests.labels, 0
+        for first, second in combinations(range(len(labels.classes)), 2):
+            budget.check()
+            rows = labels.rows_of(first, second)
+            found = decide(self.tests._system(second).subset(rows), budget, seed=self.tests.seed)
+            steps += found.last.iterations
+            if found.witness is not None:
+                rows = rows[found.witness.rows]
+                rivals = np.where(labels.codes[rows] == first, second, first)
+                yield Proposal(steps, "not separable", rows=self.contests.number(rows, rivals))
+        for proposal in super().propose(system, budget, rng):
+            yield replace(proposal, iterations=steps + proposal.iterations)
+
+
+def _table(results: list[Result]) -> "pandas.DataFrame":
+    import pandas
+
+    def column(values: Iterator[Any], dtype: Any = object) -> pandas.Series:
+        return pandas.Series(list(values), dtype=dtype)
+
+    return pandas.DataFrame(
+        {
+            "positive": column(r.question.positive for r in results),
+            "negative": column(r.question.negative for r in results),
+            "rows": [r.question.shape[0] for r in results],
+            "separable": verdict_column([r.separable for r in results]),
+            "margin": column((r.margin for r in results), float),
+            "fragile": verdict_column([r.fragile for r in results]),
+            "witness_size": column((r.witness and len(r.witness.rows) for r in results), "Int64"),
+            "seconds": [r.seconds.total for r in results],
+            "result": column(iter(results)),
+        }
+    )
+
+
+def verdict_column(verdicts: list[bool | None]) -> "pandas.Series":
+    """Plain booleans, which can mask a table, unless some are undecided (None)."""
+    import pandas
+
+    return pandas.Series(verdicts, dtype=object if None in verdicts else bool)

@@ -1,0 +1,113 @@
+"""Check a result that may have come from anywhere against the data."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from separability._budget import Budget
+from separability._core.result import Result
+from separability._errors import InputError
+from separability._problem.arrays import Indices
+from separability._problem.labels import read_labels
+from separability._problem.lifts import lifted
+from separability._problem.points import read_points
+from separability._problem.rivals import Contests
+from separability._problem.system import System
+from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
+from separability._proof.witness import Witness, prove_witness
+
+
+def verify(result: Result, X: Any, y: Any) -> bool:
+    asked, witness = result.question, result.witness
+    if result.separable is None:
+        return False
+    if asked.labelled != (y is not None):
+        raise InputError("verify needs X and y" if asked.labelled else "verify needs A alone")
+    points = read_points(X, decimal=asked.decimal).source
+    if points.shape[1] != asked.shape[1] or (
+        witness and not _in_range(witness.rows, points.shape[0])
+    ):
+        return False
+    count, points = points.shape[0], lifted(points, asked.lift)
+    if not asked.labelled:
+        return count == asked.shape[0] and certificate_holds(result, System.bare(points))
+
+    labels = read_labels(y, count)
+    if asked.classes is not None:
+        if len(labels.classes) != len(asked.classes) or not all(
+            labels.find(label) == code for code, label in enumerate(asked.classes)
+        ):
+            return False
+        contests = Contests(points, labels.codes, len(asked.classes), asked.intercept)
+        system = System.bare(contests)
+        if witness is not None:
+            rivals: Any = witness.rivals
+            if not _in_range(rivals, len(asked.classes)) or len(rivals) != len(witness.rows):
+                return False
+            if (rivals == labels.codes[witness.rows]).any():
+                return False
+            witness = replace(witness, rows=contests.number(witness.rows, rivals))
+    else:
+        positive = labels.find(asked.positive)
+        if positive is None:
+            return False
+        system = System(points, labels.signs(positive), asked.intercept)
+        if asked.pair_only:
+            rows = labels.rows_of(positive, labels.find(asked.negative))
+            system, count = system.subset(rows), len(rows)
+            if witness is not None:
+                if not np.isin(witness.rows, rows).all():
+                    return False
+                witness = replace(witness, rows=np.searchsorted(rows, witness.rows))
+    return count == asked.shape[0] and certificate_holds(replace(result, witness=witness), system)
+
+
+def certificate_holds(result: Result, system: System) -> bool:
+    """Prove the verdict, and see that the floats shown beside the certificate belong to it."""
+    plane, witness = result.hyperplane, result.witness
+    if result.separable:
+        return witness is None and plane is not None and _plane_holds(plane, system, result.margin)
+    return plane is None and witness is not None and _witness_holds(witness, system)
+
+
+def _in_range(positions: Indices | None, count: int) -> bool:
+    values = np.asarray(positions)
+    if values.ndim != 1 or values.dtype.kind not in "iu" or not len(values):
+        return False
+    return bool(values.min() >= 0 and values.max() < count)
+
+
+def _plane_holds(claimed: Hyperplane, system: System, margin: float | None) -> bool:
+    exact = claimed.exact
+    if len(exact) != system.points.shape[1] + 1 or (exact[-1] and not system.intercept):
+        return False
+    try:
+        plane = plane_from(exact, intercept=True)
+    except OverflowError:
+        return False
+    if not np.array_equal(plane.coef, claimed.coef) or plane.intercept != claimed.intercept:
+        return False
+    inspection = inspect_plane(system, plane, Budget())
+    # Rounding may make two machines take different rows for the nearest.
+    slack = 1e-9 * system.points.magnitude
+    return not len(inspection.failing) and (
+        margin is None or math.isclose(margin, inspection.margin, rel_tol=1e-6, abs_tol=slack)
+    )
+
+
+def _witness_holds(claimed: Witness, system: System) -> bool:
+    rows, (count, width) = np.asarray(claimed.rows), system.shape
+    if not _in_range(rows, count) or len(rows) > width + 1:
+        return False
+    proved = prove_witness(system, rows, Budget())
+    if proved is None or not np.array_equal(proved.rows, rows):
+        return False
+    reach = proved.weights @ abs(system.points.take(rows))
+    return (
+        np.shape(claimed.weights) == rows.shape
+        and np.shape(claimed.point) == proved.point.shape
+        and np.allclose(claimed.weights, proved.weights, rtol=0, atol=1e-6)
+        and bool((np.abs(claimed.point - proved.point) <= 1e-4 * reach + 1e-300).all())
+    )

@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_iris
+
+import separability as sep
+
+# Three intervals: the middle one cannot be cut from the rest, yet three scores order them.
+LINE = np.array([[0.0], [1], [3], [4], [6], [7]]), np.array(list("aabbcc"))
+
+
+def test_iris_pairs_cite_rows_of_the_whole_table():
+    X, y = load_iris(return_X_y=True)
+    table = sep.check_classes(X, y, decimal=True)
+    assert list(zip(table.negative, table.positive, table.separable, strict=True)) == [
+        (0, 1, True),
+        (0, 2, True),
+        (1, 2, False),
+    ]
+    witness = table.result[2].witness
+    assert set(y[witness.rows]) == {1, 2}
+    assert table.witness_size[2] == len(witness.rows)
+    assert all(sep.Result.from_json(result.to_json()).verify(X, y) for result in table.result)
+    assert not table.result[2].verify(X, (y + 1) % 3)
+
+
+def test_joint_is_weaker_than_one_against_the_rest():
+    assert sep.check_classes(*LINE, "one-vs-rest").separable.tolist() == [True, False, True]
+    (result,) = sep.check_classes(*LINE, "joint").result
+    scores = result.surface
+    winners = (LINE[0] @ scores.coef.T + scores.intercept).argmax(axis=1)
+    assert [scores.classes[k] for k in winners] == list(LINE[1])
+    assert sep.Result.from_json(result.to_json()).verify(*LINE)
+    assert not result.verify(LINE[0][::-1], LINE[1])
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("method", ["auto", "linprog"])
+def test_joint_is_stronger_than_pairwise(form, method):
+    # A pinwheel: each pair has a line, but the three lines cannot meet in a point.
+    X = np.array([[0, 0], [20, 0], [10, 1], [0, 17], [4, 8], [-6, -8.0]])
+    y = [0, 0, 1, 1, 2, 2]
+    assert sep.check_classes(form(X), y, method=method).separable.all()
+    (result,) = sep.check_classes(form(X), y, "joint", method=method).result
+    assert result.separable is False
+    assert sep.Result.from_json(result.to_json()).verify(X, y)
+    forged = replace(result.witness, rivals=(result.witness.rivals + 1) % 3)
+    assert not replace(result, witness=forged).verify(X, y)
+
+
+def test_joint_with_an_overlapping_pair_cites_that_pair():
+    X, y = load_iris(return_X_y=True)
+    (result,) = sep.check_classes(X, y, "joint").result
+    assert set(y[result.witness.rows]) == {1, 2}
+    assert result.verify(X, y)
+    assert "no linear scores" in str(result)
+
+
+def test_joint_on_labels_made_by_many_scores():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(90, 2))
+    angles = np.arange(26) * 2 * np.pi / 26
+    y = (X @ np.array([np.cos(angles), np.sin(angles)])).argmax(axis=1)
+    (result,) = sep.check_classes(X, y, "joint", intercept=False).result
+    assert result.separable is True
+    assert result.verify(X, y)
+
+
+def test_workers_change_nothing():
+    X, y = load_iris(return_X_y=True)
+    alone, shared = (sep.check_classes(X, y, n_jobs=jobs).iloc[:, :-2] for jobs in (1, 2))
+    assert alone.equals(shared)
+
+
+def test_out_of_time_is_undecided():
+    assert sep.check_classes(*LINE, time_limit=0).separable.tolist() == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"scheme": "all"}, "unknown scheme"), ({"n_jobs": 0}, "n_jobs")]
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(sep.InputError, match=message):
+        sep.check_classes(*LINE, **options)
+
+
+def test_a_continuous_target_is_refused():
+    with pytest.raises(sep.InputError, match="2,000 classes; the limit"):
+        sep.check_classes(np.arange(2000), np.arange(2000) / 7)
