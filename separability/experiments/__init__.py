@@ -1,5 +1,8 @@
 """Instance families, and a laboratory for smoothed complexity."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from separability.experiments._families import (
     bits,
     logistic,
@@ -8,5 +11,52 @@ from separability.experiments._families import (
     random_labels,
     yu,
 )
+from separability.experiments._perturbation import Perturbation
+from separability.experiments._theory import (
+    candes_sur_boundary,
+    cover_probability,
+    gardner_capacity,
+    small_margin_bound,
+    update_bound,
+)
 
-__all__ = ["bits", "logistic", "overlap", "planted_margin", "random_labels", "yu"]
+if TYPE_CHECKING:
+    from separability.experiments._smoothed import read_sweep, rebuild, smoothed
+    from separability.experiments._sweep import Sweep
+
+# These bring pandas, which neither a family nor a sweep's worker should wait for.
+_LATE = {
+    "Sweep": "_sweep",
+    "read_sweep": "_smoothed",
+    "rebuild": "_smoothed",
+    "smoothed": "_smoothed",
+}
+
+__all__ = [
+    "Perturbation",
+    "Sweep",
+    "bits",
+    "candes_sur_boundary",
+    "cover_probability",
+    "gardner_capacity",
+    "logistic",
+    "overlap",
+    "planted_margin",
+    "random_labels",
+    "read_sweep",
+    "rebuild",
+    "small_margin_bound",
+    "smoothed",
+    "update_bound",
+    "yu",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LATE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LATE[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

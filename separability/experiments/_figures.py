@@ -1,0 +1,196 @@
+"""A sweep's figures: measurements with their intervals, and theory dashed beside them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from separability._errors import InputError, import_extra, require_choice
+from separability.experiments._report import setting, symbol
+from separability.experiments._tables import cell_columns, groups, held_fixed
+from separability.experiments._theory import candes_sur_boundary, cover_probability
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from separability.experiments._sweep import Sweep
+
+KINDS = ("sigma", "d", "m", "survival", "margins", "feasibility")
+
+_MARKERS = "osD^vPX"
+_BAND: dict[str, Any] = {"alpha": 0.18, "linewidth": 0}
+_THEORY: dict[str, Any] = {"linestyle": "--", "linewidth": 1}
+_AXIS_NAMES = {"sigma": "noise σ", "d": "columns d", "m": "rows m"}
+
+
+def draw(sweep: "Sweep", kind: str, q: float, of: str, theory: bool, ax: "Axes | None") -> "Axes":
+    require_choice("kind of figure", kind, KINDS)
+    if kind in _AXIS_NAMES:
+        table = sweep.quantiles([q], of=of)
+        table = table[(table[kind] > 0) & (table["runs"] > 0) & table["low"].notna()]
+    elif kind == "survival":
+        table = sweep.survival(of=of)
+    else:
+        table = sweep.small_margins() if kind == "margins" else sweep.feasibility()
+    if table.empty:
+        needed = "feasible draw with σ above 0" if kind == "sigma" else "feasible draw"
+        raise InputError(f"nothing to draw for {kind!r}: no {needed} has a measured value")
+    if ax is None:
+        ax = import_extra("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
+    if kind in _AXIS_NAMES:
+        _costs(ax, sweep, table, kind, q, of, theory)
+    elif kind == "survival":
+        _survival(ax, sweep, table, of, theory)
+    elif kind == "margins":
+        _margins(ax, sweep, table, theory)
+    else:
+        _feasibility(ax, sweep, table, theory)
+    ax.grid(alpha=0.25, linewidth=0.5)
+    ax.spines[["top", "right"]].set_visible(False)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(fontsize="small", frameon=False)
+    return ax
+
+
+def _costs(
+    ax: "Axes", sweep: "Sweep", table: pd.DataFrame, against: str, q: float, of: str, theory: bool
+) -> None:
+    fits = sweep.exponents(q, of=of)
+    fits = fits[fits["against"] == against]
+    units = {method["label"]: method["unit"] for method in sweep.settings["methods"]}
+    by = ["method", *held_fixed(sweep.trials, against)]
+    for number, (label, line) in enumerate(_series(table, by)):
+        line = line.sort_values(against)
+        first = line.iloc[0]
+        if of == "iterations" and len({*units.values()}) > 1:
+            label += f" ({_inert(units[first['method']])})"
+        for fit in fits[(fits[by] == first[by]).all(axis=1)].itertuples():
+            if fit.misfit <= 2:  # or it is no power law, and a slope would mislead
+                slope = f"slope {fit.exponent:.2f} [{fit.low:.2f}, {fit.high:.2f}]"
+                label += f"{': ' if label else ''}{slope.replace('-', '−')}"
+        marker = _MARKERS[number % len(_MARKERS)]
+        (drawn,) = ax.plot(line[against], line["estimate"], marker=marker, ms=4, label=label)
+        colour = drawn.get_color()
+        ax.fill_between(line[against], line["low"], line["high"], color=colour, **_BAND)
+        # An interval with no upper end, as past a cap, is an arrow from its lower one.
+        unbounded = line[np.isinf(line["high"]) & (line["low"] > 0)]
+        ax.plot(unbounded[against], unbounded["low"], ls="", marker="$↑$", ms=9, color=colour)
+        if theory and line["bound"].notna().any():
+            ax.plot(line[against], line["bound"], color=colour, **_THEORY)
+    if theory and table["bound"].notna().any():
+        ax.plot([], [], color="grey", label="bound on the perceptron's updates", **_THEORY)
+    level = "median" if q == 0.5 else f"{q:g} quantile of"
+    ax.set(xscale="log", xlabel=_AXIS_NAMES[against], ylabel=f"{level} {_cost_name(sweep, of)}")
+    if (table["estimate"] == 0).any():
+        ax.set_yscale("symlog", linthresh=1)
+        ax.set_ylim(bottom=0)
+    elif (table["estimate"] > 0).any() or table["low"].between(0, np.inf, "neither").any():
+        ax.set_yscale("log")
+    if against != "sigma" and table[against].nunique() <= 12:
+        ticks = np.unique(table[against])
+        ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+        ax.set_xticks([], minor=True)
+
+
+def _survival(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, of: str, theory: bool) -> None:
+    by = ["method", *cell_columns(sweep.trials)]
+    for label, line in _series(table, by):
+        _steps(ax, line[of], line["survival"], line, label)
+    ax.set(
+        xlabel=f"{_cost_name(sweep, of)} t", ylabel="share of feasible draws that need more than t"
+    )
+    seen = table[(table["survival"] > 0) & (table[of] > 0)]
+    if seen.empty:
+        return
+    ax.set(xscale="log", yscale="log", ylim=(seen["survival"].min() / 2, 1.3))
+    if theory and of == "iterations" and (seen["sigma"] > 0).any():
+        # The tail bound is a multiple of t^(−½), drawn here as the least that covers the data.
+        ends = np.array([seen[of].min(), seen[of].max()])
+        height = 1.5 * (seen["survival"] * np.sqrt(seen[of])).max()
+        ax.plot(ends, height / np.sqrt(ends), color="black", label="slope −½", **_THEORY)
+
+
+def _margins(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool) -> None:
+    for label, line in _series(table, cell_columns(sweep.trials)):
+        colour = _steps(ax, line["epsilon"], line["share"], line, label or "measured")
+        if theory and line["bound"].notna().any():
+            ax.plot(line["epsilon"], line["bound"], color=colour, **_THEORY)
+    if theory and table["bound"].notna().any():
+        ax.plot([], [], color="grey", label="bound G √m ε / σ", **_THEORY)
+    ax.set(xscale="log", yscale="log", ylim=(table["share"].min() / 2, 1.3))
+    ax.set(xlabel="margin ε", ylabel="share of draws with 0 < ρ ≤ ε")
+
+
+def _feasibility(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool) -> None:
+    """Against m/d if that varies, else against σ."""
+    ratios = table["m"] / table["d"]
+    against = "sigma" if ratios.nunique() == 1 else "m" if table["m"].nunique() > 1 else "d"
+    table = table.assign(**{"x ": table["sigma"] if against == "sigma" else ratios})
+    by = _transition_series(sweep, against)
+    family = sweep.settings["family"] if theory and against != "sigma" else None
+    for number, (label, line) in enumerate(_series(table, by)):
+        line = line.sort_values("x ")
+        errors = [line["share"] - line["low"], line["high"] - line["share"]]
+        style = _MARKERS[number % len(_MARKERS)] + ("" if family == "random_labels" else "-")
+        drawn = ax.errorbar(line["x "], line["share"], errors, fmt=style, ms=4, lw=1, label=label)
+        colour = drawn[0].get_color()
+        if family == "random_labels" and line["d"].nunique() == 1:
+            d, m = line["d"].iloc[0], np.arange(line["m"].min(), line["m"].max() + 1)
+            ax.plot(m / d, cover_probability(m, d), color=colour, **_THEORY)
+        elif family == "random_labels":
+            ax.plot(line["x "], line["cover"], color=colour, **_THEORY)
+        elif family == "logistic" and not line["sigma"].any():
+            signal = line["signal"].iloc[0] if "signal" in line else 1.0
+            ax.axvline(1 / candes_sur_boundary(signal), color=colour, **_THEORY)
+    if family == "random_labels" or (family == "logistic" and (table["sigma"] == 0).any()):
+        name = "Cover's curve" if family == "random_labels" else "Candès–Sur boundary"
+        ax.plot([], [], color="grey", label=name, **_THEORY)
+    ax.set(ylabel="share of draws that are feasible", ylim=(-0.03, 1.03))
+    ax.set_xlabel(_AXIS_NAMES["sigma"] if against == "sigma" else "rows per column, m / d")
+    positive = table["sigma"][table["sigma"] > 0]
+    if against == "sigma" and len(positive) == len(table):
+        ax.set_xscale("log")
+    elif against == "sigma" and len(positive):
+        ax.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(positive.min())))
+
+
+def _transition_series(sweep: "Sweep", against: str) -> list[str]:
+    """A curve for each d where each d has several m, however the two are paired."""
+    cells = sweep.trials[cell_columns(sweep.trials)].drop_duplicates()
+    if against == "m" and cells.groupby("d")["m"].nunique().min() > 1:
+        follows = cells.groupby(["m", "d"]).nunique().max() == 1
+        return ["d", *follows.index[~follows]]
+    return held_fixed(cells, against)
+
+
+def _series(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each curve, labelled by what sets it apart from the others."""
+    telling: list[str] = []
+    curves = 1
+    for name in reversed(by):  # from σ backwards, so that m is left out where d implies it
+        if (count := len(table[[*telling, name]].drop_duplicates())) > curves:
+            telling, curves = [*telling, name], count
+    for values, line in groups(table, by):
+        parts = [
+            f"{symbol(n)} = {setting(values[n])}" for n in by if n in telling and n != "method"
+        ]
+        yield _inert(", ".join([values["method"], *parts] if "method" in by else parts)), line
+
+
+def _steps(ax: "Axes", x: Any, y: Any, line: pd.DataFrame, label: str) -> Any:
+    (drawn,) = ax.step(x, y, where="post", label=label, marker="o" if len(x) == 1 else "")
+    ax.fill_between(x, line["low"], line["high"], step="post", color=drawn.get_color(), **_BAND)
+    return drawn.get_color()
+
+
+def _cost_name(sweep: "Sweep", of: str) -> str:
+    units = {method["unit"] for method in sweep.settings["methods"]}
+    return _inert(units.pop()) if of == "iterations" and len(units) == 1 else of
+
+
+def _inert(text: str) -> str:
+    """matplotlib reads $…$ as mathematics, and hides a label that starts with an underscore."""
+    text = setting(text).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text

@@ -1,0 +1,164 @@
+"""Where a sweep's matrices come from: fixed data, or a family at one size."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from separability._errors import InputError
+from separability._problem.arrays import Floats
+from separability._problem.points import read_points
+from separability._problem.question import pose, pose_bare
+from separability._problem.system import System
+from separability.experiments._fingerprint import digest
+from separability.experiments._perturbation import Perturbation, scaled, with_noise
+
+Size = dict[str, Any]
+
+
+class Posing(NamedTuple):
+    """The arguments of `check` that turn data into a system."""
+
+    intercept: bool
+    positive: Any
+    decimal: bool
+
+
+class Base(NamedTuple):
+    system: System  # the caller's own numbers
+    rows: Floats  # scaled, and so rounded
+
+
+@dataclass(frozen=True, eq=False)
+class Instances:
+    """Perturbed copies of a fixed base, or of a base that `make` builds anew from each seed."""
+
+    model: Perturbation
+    shape: tuple[int, int]
+    fingerprint: str
+    fixed: Base | None
+    make: Callable[..., Base] | None = None
+
+    def draw(self, sigma: float, seed: int) -> tuple[Floats, System]:
+        """The perturbed matrix, and the system that it came from."""
+        # Methods start from default_rng(seed), and must not share a stream with the noise.
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0,)))
+        base_seed = int(rng.integers(2**32))
+        base = self.fixed if self.make is None else self.make(seed=base_seed)
+        assert base is not None
+        if base.rows.shape != self.shape:
+            raise InputError(
+                f"the family gave systems of shape {self.shape} and {base.rows.shape} at one size"
+            )
+        return with_noise(base.rows, sigma, self.model, base.system.intercept, rng), base.system
+
+
+def instances_of(source: Any, y: Any, size: Size, posing: Posing, model: Perturbation) -> Instances:
+    """Build one instance now, so that bad data or a bad size is refused before any trial."""
+    if not isinstance(model, Perturbation):
+        raise InputError(f"model must be a Perturbation(...), not {model!r}")
+    if not callable(source):
+        if size:
+            raise InputError("sizes are for a family, which is a function, and not for fixed data")
+        base = _base(source if y is None else (source, y), y is not None, posing, model)
+        return Instances(model, base.rows.shape, digest(base.rows), base)
+    if y is not None:
+        raise InputError("a family makes its own labels, so y cannot be given with one")
+    seeded = _takes_seed(source, size)
+    make = partial(_from_family, source, size, posing, model)
+    first, again = (make(seed=0) if seeded else make() for _ in range(2))
+    if not np.array_equal(first.rows, again.rows):
+        raise InputError(
+            "the family gave two different instances for the same arguments, so no trial could be "
+            "rebuilt; give it a parameter named seed, and take all its randomness from that"
+        )
+    fixed, fresh = (None, make) if seeded else (first, None)
+    return Instances(model, first.rows.shape, digest(first.rows), fixed, fresh)
+
+
+def size_grid(sizes: Any) -> list[Size]:
+    """Every combination of a mapping's values, or a list of mappings as it stands."""
+    if sizes is None:
+        return [{}]
+    if isinstance(sizes, Mapping):
+        choices = map(as_list, sizes.values())
+        sizes = [dict(zip(sizes, values, strict=True)) for values in product(*choices)]
+    grid = as_list(sizes)
+    if not grid or not all(isinstance(size, Mapping) for size in grid):
+        raise InputError(
+            'sizes must give the family\'s arguments, as in {"d": [10, 20]} or '
+            '[{"d": 10, "m": 20}, {"d": 20, "m": 40}], with at least one value for each'
+        )
+    grid = [{name: _plain(name, value) for name, value in size.items()} for size in grid]
+    for position, size in enumerate(grid):
+        if size.keys() != grid[0].keys():
+            raise InputError(f"every size must name the same arguments, unlike {grid[0]}, {size}")
+        if size in grid[:position]:
+            raise InputError(f"sizes has {size} twice")
+    return grid
+
+
+def as_list(values: Any) -> list[Any]:
+    """One value, or several."""
+    if isinstance(values, np.ndarray):
+        return np.atleast_1d(values).tolist()
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+
+
+def _plain(name: str, value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if name == "seed":
+        raise InputError("sizes cannot hold seed; fix it with functools.partial(family, seed=...)")
+    if not isinstance(value, int | str) and not (isinstance(value, float) and np.isfinite(value)):
+        raise InputError(
+            f"sizes: {name} must be a finite number or text, not {value!r}; "
+            "fix other arguments with functools.partial"
+        )
+    return value
+
+
+def _takes_seed(family: Callable[..., Any], size: Size) -> bool:
+    signature = inspect.signature(family)
+    seeded = "seed" in signature.parameters and "seed" not in getattr(family, "keywords", ())
+    try:
+        signature.bind(**size, **({"seed": 0} if seeded else {}))
+    except TypeError as error:
+        names = ", ".join(name for name in signature.parameters if name != "seed")
+        raise InputError(f"the sizes do not fit the family, which takes {names}: {error}") from None
+    return seeded
+
+
+def _from_family(
+    family: Callable[..., Any], size: Size, posing: Posing, model: Perturbation, **seed: int
+) -> Base:
+    made = family(**size, **seed)
+    labelled = isinstance(made, tuple) and len(made) == 2 and np.ndim(made[0]) == 2
+    if labelled and posing.positive is None and _are_signs(made[1], np.shape(made[0])[0]):
+        # Fair coins sometimes give one class. `pose` would refuse that draw, which is feasible.
+        points = read_points(made[0], decimal=posing.decimal).source
+        return _scaled(System(points, made[1].astype(np.int8), posing.intercept), model)
+    return _base(made, labelled, posing, model)
+
+
+def _are_signs(y: Any, count: int) -> bool:
+    if not isinstance(y, np.ndarray) or y.shape != (count,) or y.dtype.kind not in "if":
+        return False
+    return bool((np.abs(y) == 1).all())
+
+
+def _base(data: Any, labelled: bool, posing: Posing, model: Perturbation) -> Base:
+    if labelled:
+        return _scaled(pose(*data, **posing._asdict())[0], model)
+    if posing.positive is not None:
+        raise InputError("positive names a class, but a bare matrix has no labels")
+    return _scaled(pose_bare(data, decimal=posing.decimal)[0], model)
+
+
+def _scaled(system: System, model: Perturbation) -> Base:
+    return Base(system, scaled(system.dense(), model))

@@ -1,0 +1,111 @@
+"""Everything that decides a sweep's table, checked before any trial runs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import product
+from typing import Any, NamedTuple
+
+from separability._budget import Budget, require_memory
+from separability._errors import InputError, require_integer
+from separability.experiments._contenders import contenders
+from separability.experiments._fingerprint import describe, digest
+from separability.experiments._instances import (
+    Instances,
+    Posing,
+    as_list,
+    instances_of,
+    size_grid,
+)
+from separability.experiments._perturbation import Perturbation, require_sigma
+from separability.methods._protocol import Method
+
+_BYTES_PER_ROW = 2000
+
+
+class Key(NamedTuple):
+    """A trial's place in the sweep."""
+
+    size: int  # a position in the list of sizes
+    sigma: float
+    trial: int
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    settings: dict[str, Any]  # as stored; two sweeps with equal settings give equal tables
+    instances: list[Instances]
+    methods: dict[str, Method]
+    time_limit: float | None
+
+    def seed_of(self, key: Key) -> int:
+        """It depends on values, not positions, so a larger grid keeps a smaller one's trials."""
+        arguments = self.settings["sizes"][key.size]["arguments"]
+        place = [self.settings["seed"], arguments, key.sigma, key.trial]
+        # 48 bits survive a spreadsheet's 15 digits.
+        return int(digest(json.dumps(place, sort_keys=True))[:12], 16)
+
+
+def keys_of(settings: dict[str, Any]) -> Iterator[Key]:
+    """A round visits every size and σ, so a sweep that is cut short still covers its grid."""
+    places = product(range(settings["trials"]), range(len(settings["sizes"])), settings["sigmas"])
+    return (Key(size, sigma, trial) for trial, size, sigma in places)
+
+
+def trial_count(settings: dict[str, Any]) -> int:
+    return int(settings["trials"] * len(settings["sizes"]) * len(settings["sigmas"]))
+
+
+def make_plan(
+    source: Any,
+    y: Any,
+    *,
+    sigmas: Any,
+    trials: int,
+    seed: int,
+    methods: Any,
+    sizes: Any,
+    model: Perturbation,
+    max_iterations: int | None,
+    time_limit: float | None,
+    posing: Posing,
+) -> Plan:
+    levels = _noise_levels(sigmas)
+    require_integer("trials", trials, 1)
+    require_integer("seed", seed)
+    Budget(time_limit)
+    labelled = contenders(methods, max_iterations)
+    grid = size_grid(sizes)
+    rows = int(trials) * len(grid) * len(levels) * len(labelled)
+    require_memory(_BYTES_PER_ROW * rows, f"a table of {rows:,} rows")
+    instances = [instances_of(source, y, size, posing, model) for size in grid]
+    settings = {
+        "family": describe(source) if callable(source) else None,
+        "sizes": [
+            {"arguments": size, "m": made.shape[0], "d": made.shape[1], "digest": made.fingerprint}
+            for size, made in zip(grid, instances, strict=True)
+        ],
+        "sigmas": levels,
+        "trials": int(trials),
+        "seed": int(seed),
+        "model": asdict(model),
+        "decimal": posing.decimal,
+        "time_limit": describe(time_limit),
+        "methods": [
+            {"label": label, "name": method.name, "unit": method.unit, "settings": describe(method)}
+            for label, method in labelled.items()
+        ],
+    }
+    return Plan(settings, instances, labelled, time_limit)
+
+
+def _noise_levels(sigmas: Any) -> list[float]:
+    levels: list[float] = []
+    for sigma in as_list(sigmas):
+        require_sigma(sigma)
+        if float(sigma) in levels:
+            raise InputError(f"sigmas has {sigma} twice")
+        levels.append(abs(float(sigma)))  # −0.0 would get seeds of its own
+    if not levels:
+        raise InputError("sigmas must hold at least one value")
+    return levels

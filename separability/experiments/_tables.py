@@ -1,0 +1,224 @@
+"""A sweep's records as a tidy frame, and the statistics of that frame, cell by cell."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from separability._core.chance import cover_probability
+from separability.experiments._journal import RUN_FIELDS, TRIAL_FIELDS, Contents
+from separability.experiments._perturbation import beyond_theorem
+from separability.experiments._statistics import UNKNOWN, Costs, power_law, share
+from separability.experiments._theory import small_margin_bound, update_bound
+from separability.methods._protocol import Stop
+
+_TRIAL_COLUMNS = {
+    "m": "int64",
+    "d": "int64",
+    "sigma": "float64",
+    "trial": "int64",
+    "seed": "int64",
+    "method": "str",
+    "feasible": "bool",
+    "iterations": "Int64",
+    "unit": "str",
+    "seconds": "float64",
+    "solved": "bool",
+    "capped": "bool",
+    "stop": "str",
+    "margin": "float64",
+    "margin_lower": "float64",
+    "margin_upper": "float64",
+    "found_margin": "float64",
+    "radius": "float64",
+    "beyond_theorem": "bool",
+}
+_TAKEN_NAMES = {
+    *_TRIAL_COLUMNS,
+    *("trials", "share", "low", "high", "cover", "runs", "failed", "q", "estimate", "bound"),
+    *("survival", "start", "slope", "epsilon", "against", "exponent", "misfit", "points"),
+    "left_out",
+}
+_NOT_RUN = dict.fromkeys(RUN_FIELDS) | {"stop": "infeasible"}
+_CAPS = (Stop.ITERATION_LIMIT.value, Stop.TIME_LIMIT.value)
+
+Row = dict[str, Any]
+
+
+def size_columns(settings: dict[str, Any]) -> list[Row]:
+    """Each size's columns: the family's own arguments, then the system's m and d."""
+    sizes = settings["sizes"]
+    names = {
+        name: f"family_{name}" if name in _TAKEN_NAMES else name
+        for name in sizes[0]["arguments"]
+        if name not in ("m", "d") or any(size["arguments"][name] != size[name] for size in sizes)
+    }
+    return [
+        {column: size["arguments"][name] for name, column in names.items()}
+        | {"m": size["m"], "d": size["d"]}
+        for size in sizes
+    ]
+
+
+def trials_frame(contents: Contents) -> pd.DataFrame:
+    settings = contents.settings
+    sizes, methods = size_columns(settings), settings["methods"]
+    position = {sigma: place for place, sigma in enumerate(settings["sigmas"])}
+    rows = []
+    for key in sorted(contents.records, key=lambda key: key._replace(sigma=position[key.sigma])):
+        record, size = contents.records[key], sizes[key.size]
+        shared = size | {name: record[name] for name in ("sigma", "trial", *TRIAL_FIELDS)}
+        shared["beyond_theorem"] = beyond_theorem(key.sigma, size["d"])
+        for method, run in zip(methods, record["runs"] or [_NOT_RUN] * len(methods), strict=True):
+            outcome = {"solved": run["stop"] == Stop.PROVED, "capped": run["stop"] in _CAPS}
+            rows.append(
+                shared | run | outcome | {"method": method["label"], "unit": method["unit"]}
+            )
+    columns: dict[str, Any] = dict.fromkeys(sizes[0]) | _TRIAL_COLUMNS
+    return pd.DataFrame(
+        {name: _column([row[name] for row in rows], kind) for name, kind in columns.items()}
+    )
+
+
+def _column(values: list[Any], kind: str | None) -> Any:
+    if kind is None:
+        return values
+    return pd.array(values, dtype=kind) if kind in ("str", "Int64") else np.array(values, kind)
+
+
+def cell_columns(trials: pd.DataFrame) -> list[str]:
+    """The columns that tell one size and σ from another."""
+    return list(trials.columns[: trials.columns.get_loc("sigma") + 1])
+
+
+def groups(frame: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[Row, pd.DataFrame]]:
+    if not by:
+        yield {}, frame
+        return
+    for values, rows in frame.groupby(list(by), sort=False):
+        yield dict(zip(by, values, strict=True)), rows
+
+
+def feasibility(trials: pd.DataFrame, confidence: float) -> pd.DataFrame:
+    rows = []
+    for cell, draws in _draws(trials):
+        feasible = int(draws["feasible"].sum())
+        value, low, high = share(feasible, len(draws), confidence)
+        rows.append(
+            cell
+            | {"trials": len(draws), "feasible": feasible, "share": value, "low": low, "high": high}
+            | {"cover": cover_probability(cell["m"], cell["d"])}
+        )
+    return pd.DataFrame(rows)
+
+
+def quantiles(
+    trials: pd.DataFrame, levels: Sequence[float], of: str, confidence: float, bounded: set[str]
+) -> pd.DataFrame:
+    """`bounded` holds the labels of the methods to which the bound on updates applies."""
+    rows = []
+    for cell, draws in _runs(trials):
+        runs, costs = draws[draws["feasible"]], _costs(draws, of)
+        capped, solved = int(runs["capped"].sum()), int(runs["solved"].sum())
+        counts = {"runs": len(runs), "capped": capped, "failed": len(runs) - capped - solved}
+        for q in levels:
+            value, low, high = costs.quantile(q, confidence)
+            bound = np.nan
+            if of == "iterations" and cell["method"] in bounded and cell["sigma"] and len(runs):
+                # The quantile is among feasible draws, and δ is a share of all draws.
+                delta = (1 - q) * len(runs) / len(draws)
+                bound = update_bound(delta, radius=draws["radius"].max(), **_noise_and_shape(cell))
+            interval = {"estimate": value, "low": low, "high": high}
+            rows.append(cell | counts | {"q": q} | interval | {"bound": bound})
+    return pd.DataFrame(rows)
+
+
+def survival(trials: pd.DataFrame, of: str, confidence: float) -> pd.DataFrame:
+    curves = []
+    for cell, draws in _runs(trials):
+        times, (value, low, high) = _costs(draws, of).survival(confidence)
+        curves.append(pd.DataFrame(cell | {of: times, "survival": value, "low": low, "high": high}))
+    return pd.concat(curves, ignore_index=True)
+
+
+def tail_slopes(trials: pd.DataFrame, top: float, of: str, confidence: float) -> pd.DataFrame:
+    rows = []
+    for cell, draws in _runs(trials):
+        start, count, (slope, low, high) = _costs(draws, of).tail_slope(top, confidence)
+        rows.append(
+            cell | {"start": start, "runs": count, "slope": slope, "low": low, "high": high}
+        )
+    return pd.DataFrame(rows)
+
+
+def small_margins(
+    trials: pd.DataFrame, epsilons: Sequence[float] | None, confidence: float, bounded: bool
+) -> pd.DataFrame:
+    curves = []
+    for cell, draws in _draws(trials):
+        margins = np.sort(draws["margin"][draws["feasible"]].to_numpy())
+        points = np.unique(margins) if epsilons is None else np.array(epsilons, np.float64)
+        value, low, high = share(np.searchsorted(margins, points, "right"), len(draws), confidence)
+        applies = bounded and cell["sigma"] > 0
+        bound = small_margin_bound(points, **_noise_and_shape(cell)) if applies else np.nan
+        measured = {"epsilon": points, "share": value, "low": low, "high": high}
+        curves.append(pd.DataFrame(cell | measured | {"bound": bound}))
+    return pd.concat(curves, ignore_index=True)
+
+
+def exponents(trials: pd.DataFrame, q: float, of: str, confidence: float) -> pd.DataFrame:
+    rows = []
+    for against in ("sigma", "d", "m"):
+        held = held_fixed(trials, against)
+        if against == "m" and "d" not in held:
+            continue  # m and d move together, and the fit in d has said all there is
+        for fixed, line in groups(trials[trials[against] > 0], ["method", *held]):
+            samples = {at[against]: _costs(draws, of) for at, draws in groups(line, [against])}
+            if len(samples) < 2:
+                continue
+            usable = {x: costs for x, costs in samples.items() if costs.point(q) > 0}
+            fit, misfit = UNKNOWN, np.nan
+            if len(usable) > 1:
+                fit, misfit = power_law(np.array([*usable]), [*usable.values()], q, confidence)
+            rows.append(
+                fixed
+                | {"against": against, "exponent": fit.value, "low": fit.low, "high": fit.high}
+                | {"misfit": misfit, "points": len(usable), "left_out": len(samples) - len(usable)}
+            )
+    results = ["exponent", "low", "high", "misfit", "points", "left_out"]
+    return pd.DataFrame(rows, columns=["method", "against", *cell_columns(trials), *results])
+
+
+def held_fixed(trials: pd.DataFrame, against: str) -> list[str]:
+    """The cell's columns that stay put along `against`: all but those that follow from it.
+
+    In a square family m follows d. On a full grid nothing follows anything.
+    """
+    cells = trials[cell_columns(trials)].drop_duplicates()
+    within = cells.groupby(against).nunique().max()
+    return [name for name, most in within.items() if most > 1 or cells[name].nunique() == 1]
+
+
+def _costs(draws: pd.DataFrame, of: str) -> Costs:
+    """Of the feasible draws. A run that ended short of its cap with no proved plane never ends."""
+    runs = draws[draws["feasible"]]
+    values = runs[of].to_numpy(np.float64, na_value=np.nan)
+    capped, solved = runs["capped"].to_numpy(), runs["solved"].to_numpy()
+    if len(runs) and (np.isnan(values).all() or np.isnan(values[solved]).any()):
+        return Costs(values[:0], capped[:0])  # the method does not count its steps
+    return Costs(np.where(solved | capped, np.nan_to_num(values), np.inf), ~solved)
+
+
+def _runs(trials: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
+    for _, own in groups(trials, ["method"]):
+        yield from groups(own, ["method", *cell_columns(trials)])
+
+
+def _draws(trials: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
+    """Each draw once, however many methods ran on it."""
+    return groups(trials[trials["method"] == trials["method"].iloc[0]], cell_columns(trials))
+
+
+def _noise_and_shape(cell: Row) -> Row:
+    return {name: cell[name] for name in ("sigma", "m", "d")}

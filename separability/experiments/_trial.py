@@ -1,0 +1,97 @@
+"""One trial: a perturbed system, its proved feasibility and margin, and each method's run."""
+
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from separability._analysis.margin import widest
+from separability._budget import Budget
+from separability._core.driver import decide
+from separability._problem.arrays import row_norms
+from separability._problem.question import pose_bare
+from separability._problem.system import System
+from separability.experiments._contenders import UNCOUNTED
+from separability.experiments._instances import Instances
+from separability.experiments._journal import Record
+from separability.experiments._plan import Key
+from separability.methods._protocol import Method
+
+_lock = threading.Lock()
+_limits: list[
+    Any
+] = []  # one for each trial running in this process, the first of them at the bottom
+
+
+def run_trial(
+    key: Key, seed: int, instances: Instances, methods: list[Method], time_limit: float | None
+) -> Record:
+    with one_blas_thread():
+        A, original = instances.draw(key.sigma, seed)
+        system = pose_bare(A)[0]
+        # Scaling rounds, which can open or close a gap of no width. Only noise hides that.
+        feasible = key.sigma > 0 or decide(original, Budget()).hyperplane is not None
+        best = widest(system, Budget()) if feasible else None
+        if key.sigma > 0:
+            feasible = bool(best)
+        margins = (best.margin, best.lower, best.upper) if best else (None, None, None)
+        return key._asdict() | {
+            "seed": seed,
+            "feasible": feasible,
+            **dict(
+                zip(("margin", "margin_lower", "margin_upper"), map(_finite, margins), strict=True)
+            ),
+            "radius": float(row_norms(A).max()),
+            "runs": [_run(method, system, seed, time_limit) for method in methods if feasible],
+        }
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Sums round differently on more threads, and a worker has fewer than its parent."""
+    with _lock:
+        _limits.append(None if _limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _lock:
+            if (limit := _limits.pop()) is not None:
+                limit.restore_original_limits()
+
+
+def warm_up(method: Any) -> None:
+    """Pay for imports and compilation off the clock. This also meets a missing solver early."""
+    if type(method).__module__.startswith("separability.methods."):
+        _run_once(method)
+
+
+@lru_cache(maxsize=64)
+def _run_once(method: Method) -> None:
+    decide(pose_bare(np.array([[1.0, 0.0], [-1.0, 0.5], [-1.0, 0.25]]))[0], Budget(), method)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _run(method: Method, system: System, seed: int, time_limit: float | None) -> Record:
+    warm_up(method)
+    decision = decide(system, Budget(time_limit), method, seed)
+    iterations = int(decision.last.iterations)
+    return {
+        "iterations": None if iterations == UNCOUNTED else iterations,
+        "seconds": decision.seconds.solve,
+        "found_margin": _finite(decision.margin),
+        "stop": decision.stop.value,
+    }
+
+
+def _finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
