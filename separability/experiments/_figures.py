@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from separability._errors import InputError, import_extra, require_choice
+from separability._errors import InputError, require_choice
+from separability._figures import axes_for, plain_text
 from separability.experiments._report import setting, symbol
 from separability.experiments._tables import cell_columns, groups, held_fixed
 from separability.experiments._theory import candes_sur_boundary, cover_probability
@@ -25,20 +26,32 @@ _THEORY: dict[str, Any] = {"linestyle": "--", "linewidth": 1}
 _AXIS_NAMES = {"sigma": "noise σ", "d": "columns d", "m": "rows m"}
 
 
-def draw(sweep: "Sweep", kind: str, q: float, of: str, theory: bool, ax: "Axes | None") -> "Axes":
-    require_choice("kind of figure", kind, KINDS)
+def kinds_for(sweep: "Sweep") -> list[str]:
+    """The figures that have something to show: a cost is drawn only against what varies."""
+    fitted = set(sweep.exponents()["against"])
+    return [
+        kind
+        for kind in KINDS
+        if (kind in fitted or kind not in _AXIS_NAMES) and len(_table(sweep, kind))
+    ]
+
+
+def _table(sweep: "Sweep", kind: str, q: float = 0.5, of: str = "iterations") -> pd.DataFrame:
     if kind in _AXIS_NAMES:
         table = sweep.quantiles([q], of=of)
-        table = table[(table[kind] > 0) & (table["runs"] > 0) & table["low"].notna()]
-    elif kind == "survival":
-        table = sweep.survival(of=of)
-    else:
-        table = sweep.small_margins() if kind == "margins" else sweep.feasibility()
+        return table[(table[kind] > 0) & table["low"].notna()]
+    if kind == "survival":
+        return sweep.survival(of=of)
+    return sweep.small_margins() if kind == "margins" else sweep.feasibility()
+
+
+def draw(sweep: "Sweep", kind: str, q: float, of: str, theory: bool, ax: "Axes | None") -> "Axes":
+    require_choice("kind of figure", kind, KINDS)
+    table = _table(sweep, kind, q, of)
     if table.empty:
         needed = "feasible draw with σ above 0" if kind == "sigma" else "feasible draw"
         raise InputError(f"nothing to draw for {kind!r}: no {needed} has a measured value")
-    if ax is None:
-        ax = import_extra("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
+    ax = axes_for(ax)
     if kind in _AXIS_NAMES:
         _costs(ax, sweep, table, kind, q, of, theory)
     elif kind == "survival":
@@ -65,7 +78,7 @@ def _costs(
         line = line.sort_values(against)
         first = line.iloc[0]
         if of == "iterations" and len({*units.values()}) > 1:
-            label += f" ({_inert(units[first['method']])})"
+            label += f" ({plain_text(units[first['method']])})"
         for fit in fits[(fits[by] == first[by]).all(axis=1)].itertuples():
             if fit.misfit <= 2:  # or it is no power law, and a slope would mislead
                 slope = f"slope {fit.exponent:.2f} [{fit.low:.2f}, {fit.high:.2f}]"
@@ -176,7 +189,7 @@ def _series(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.Da
         parts = [
             f"{symbol(n)} = {setting(values[n])}" for n in by if n in telling and n != "method"
         ]
-        yield _inert(", ".join([values["method"], *parts] if "method" in by else parts)), line
+        yield plain_text(", ".join([values["method"], *parts] if "method" in by else parts)), line
 
 
 def _steps(ax: "Axes", x: Any, y: Any, line: pd.DataFrame, label: str) -> Any:
@@ -187,10 +200,4 @@ def _steps(ax: "Axes", x: Any, y: Any, line: pd.DataFrame, label: str) -> Any:
 
 def _cost_name(sweep: "Sweep", of: str) -> str:
     units = {method["unit"] for method in sweep.settings["methods"]}
-    return _inert(units.pop()) if of == "iterations" and len(units) == 1 else of
-
-
-def _inert(text: str) -> str:
-    """matplotlib reads $…$ as mathematics, and hides a label that starts with an underscore."""
-    text = setting(text).replace("$", r"\$")
-    return f" {text}" if text.startswith("_") else text
+    return plain_text(units.pop()) if of == "iterations" and len(units) == 1 else of

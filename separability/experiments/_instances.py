@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from separability._budget import Budget
+from separability._core.driver import decide
 from separability._errors import InputError
 from separability._problem.arrays import Floats
 from separability._problem.points import read_points
@@ -28,56 +30,61 @@ class Posing(NamedTuple):
     decimal: bool
 
 
-class Base(NamedTuple):
-    system: System  # the caller's own numbers
-    rows: Floats  # scaled, and so rounded
+class Instance(NamedTuple):
+    rows: Floats
+    intercept: bool
+    # Scaling rounds, which can open or close a gap of no width. So where no noise will be added,
+    # this is the verdict on the caller's own numbers.
+    feasible: bool | None
 
 
 @dataclass(frozen=True, eq=False)
 class Instances:
-    """Perturbed copies of a fixed base, or of a base that `make` builds anew from each seed."""
+    """Perturbed copies of one instance, or of an instance that is built anew from each seed."""
 
     model: Perturbation
     shape: tuple[int, int]
     fingerprint: str
-    fixed: Base | None
-    make: Callable[..., Base] | None = None
+    base: Instance | Callable[..., System]
 
-    def draw(self, sigma: float, seed: int) -> tuple[Floats, System]:
-        """The perturbed matrix, and the system that it came from."""
+    def draw(self, sigma: float, seed: int) -> Instance:
         # Methods start from default_rng(seed), and must not share a stream with the noise.
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0,)))
-        base_seed = int(rng.integers(2**32))
-        base = self.fixed if self.make is None else self.make(seed=base_seed)
-        assert base is not None
+        base, base_seed = self.base, int(rng.integers(2**32))
+        if not isinstance(base, Instance):
+            base = _instance(base(seed=base_seed), self.model, noiseless=sigma == 0)
         if base.rows.shape != self.shape:
             raise InputError(
                 f"the family gave systems of shape {self.shape} and {base.rows.shape} at one size"
             )
-        return with_noise(base.rows, sigma, self.model, base.system.intercept, rng), base.system
+        if sigma == 0:
+            return base
+        rows = with_noise(base.rows, sigma, self.model, base.intercept, rng)
+        return Instance(rows, base.intercept, None)
 
 
-def instances_of(source: Any, y: Any, size: Size, posing: Posing, model: Perturbation) -> Instances:
+def instances_of(
+    source: Any, y: Any, size: Size, posing: Posing, model: Perturbation, noiseless: bool = False
+) -> Instances:
     """Build one instance now, so that bad data or a bad size is refused before any trial."""
     if not isinstance(model, Perturbation):
         raise InputError(f"model must be a Perturbation(...), not {model!r}")
     if not callable(source):
         if size:
             raise InputError("sizes are for a family, which is a function, and not for fixed data")
-        base = _base(source if y is None else (source, y), y is not None, posing, model)
-        return Instances(model, base.rows.shape, digest(base.rows), base)
+        fixed = _instance(_system(source, y, posing), model, noiseless)
+        return Instances(model, fixed.rows.shape, digest(fixed.rows), fixed)
     if y is not None:
         raise InputError("a family makes its own labels, so y cannot be given with one")
-    seeded = _takes_seed(source, size)
-    make = partial(_from_family, source, size, posing, model)
-    first, again = (make(seed=0) if seeded else make() for _ in range(2))
-    if not np.array_equal(first.rows, again.rows):
+    seed = {"seed": 0} if _takes_seed(source, size) else {}
+    make = partial(_from_family, source, size, posing)
+    first = _instance(make(**seed), model, noiseless and not seed)
+    if not np.array_equal(first.rows, _instance(make(**seed), model, False).rows):
         raise InputError(
             "the family gave two different instances for the same arguments, so no trial could be "
             "rebuilt; give it a parameter named seed, and take all its randomness from that"
         )
-    fixed, fresh = (None, make) if seeded else (first, None)
-    return Instances(model, first.rows.shape, digest(first.rows), fixed, fresh)
+    return Instances(model, first.rows.shape, digest(first.rows), make if seed else first)
 
 
 def size_grid(sizes: Any) -> list[Size]:
@@ -134,16 +141,15 @@ def _takes_seed(family: Callable[..., Any], size: Size) -> bool:
     return seeded
 
 
-def _from_family(
-    family: Callable[..., Any], size: Size, posing: Posing, model: Perturbation, **seed: int
-) -> Base:
+def _from_family(family: Callable[..., Any], size: Size, posing: Posing, **seed: int) -> System:
     made = family(**size, **seed)
     labelled = isinstance(made, tuple) and len(made) == 2 and np.ndim(made[0]) == 2
-    if labelled and posing.positive is None and _are_signs(made[1], np.shape(made[0])[0]):
+    X, y = made if labelled else (made, None)
+    if labelled and posing.positive is None and _are_signs(y, np.shape(X)[0]):
         # Fair coins sometimes give one class. `pose` would refuse that draw, which is feasible.
-        points = read_points(made[0], decimal=posing.decimal).source
-        return _scaled(System(points, made[1].astype(np.int8), posing.intercept), model)
-    return _base(made, labelled, posing, model)
+        points = read_points(X, decimal=posing.decimal).source
+        return System(points, y.astype(np.int8), posing.intercept)
+    return _system(X, y, posing)
 
 
 def _are_signs(y: Any, count: int) -> bool:
@@ -152,13 +158,15 @@ def _are_signs(y: Any, count: int) -> bool:
     return bool((np.abs(y) == 1).all())
 
 
-def _base(data: Any, labelled: bool, posing: Posing, model: Perturbation) -> Base:
-    if labelled:
-        return _scaled(pose(*data, **posing._asdict())[0], model)
+def _system(X: Any, y: Any, posing: Posing) -> System:
+    if y is not None:
+        return pose(X, y, **posing._asdict())[0]
     if posing.positive is not None:
         raise InputError("positive names a class, but a bare matrix has no labels")
-    return _scaled(pose_bare(data, decimal=posing.decimal)[0], model)
+    return pose_bare(X, decimal=posing.decimal)[0]
 
 
-def _scaled(system: System, model: Perturbation) -> Base:
-    return Base(system, scaled(system.dense(), model))
+def _instance(system: System, model: Perturbation, noiseless: bool) -> Instance:
+    rows = scaled(system.dense(), model)
+    feasible = decide(system, Budget()).hyperplane is not None if noiseless else None
+    return Instance(rows, system.intercept, feasible)

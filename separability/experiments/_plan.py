@@ -78,7 +78,7 @@ def make_plan(
     grid = size_grid(sizes)
     rows = int(trials) * len(grid) * len(levels) * len(labelled)
     require_memory(_BYTES_PER_ROW * rows, f"a table of {rows:,} rows")
-    instances = [instances_of(source, y, size, posing, model) for size in grid]
+    instances = [instances_of(source, y, size, posing, model, 0 in levels) for size in grid]
     settings = {
         "family": describe(source) if callable(source) else None,
         "sizes": [

@@ -95,7 +95,7 @@ def smoothed(
         )
     for method in plan.methods.values():
         warm_up(method)
-    with _journal.opened(out, plan.settings) as (contents, store):
+    with _journal.opened(out, plan.settings) as (contents, store), one_blas_thread():
         for note in theorem_notes(plan.settings):
             warnings.warn(note, stacklevel=2)
         _run_missing(plan, contents, store, n_jobs, progress)
@@ -130,7 +130,7 @@ def rebuild(
     require_integer("seed", seed)
     with one_blas_thread():
         instances = instances_of(A, y, size or {}, Posing(bool(intercept), positive, False), model)
-        return instances.draw(abs(float(sigma)), int(seed))[0]
+        return instances.draw(abs(float(sigma)), int(seed)).rows
 
 
 def _run_missing(

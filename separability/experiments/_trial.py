@@ -19,32 +19,26 @@ from separability.experiments._contenders import UNCOUNTED
 from separability.experiments._instances import Instances
 from separability.experiments._journal import Record
 from separability.experiments._plan import Key
-from separability.methods._protocol import Method
+from separability.methods._protocol import Method, Stop
 
 _lock = threading.Lock()
-_limits: list[
-    Any
-] = []  # one for each trial running in this process, the first of them at the bottom
+_limits: list[Any] = []  # an entry for each holder in this process; the first has the real limit
 
 
 def run_trial(
     key: Key, seed: int, instances: Instances, methods: list[Method], time_limit: float | None
 ) -> Record:
     with one_blas_thread():
-        A, original = instances.draw(key.sigma, seed)
+        A, _, known = instances.draw(key.sigma, seed)
         system = pose_bare(A)[0]
-        # Scaling rounds, which can open or close a gap of no width. Only noise hides that.
-        feasible = key.sigma > 0 or decide(original, Budget()).hyperplane is not None
-        best = widest(system, Budget()) if feasible else None
-        if key.sigma > 0:
-            feasible = bool(best)
-        margins = (best.margin, best.lower, best.upper) if best else (None, None, None)
+        best = None if known is False else widest(system, Budget())
+        feasible = bool(best) if known is None else known
         return key._asdict() | {
             "seed": seed,
             "feasible": feasible,
-            **dict(
-                zip(("margin", "margin_lower", "margin_upper"), map(_finite, margins), strict=True)
-            ),
+            "margin": _finite(best.margin) if best else None,
+            "margin_lower": _finite(best.lower) if best else None,
+            "margin_upper": _finite(best.upper) if best else None,
             "radius": float(row_norms(A).max()),
             "runs": [_run(method, system, seed, time_limit) for method in methods if feasible],
         }
@@ -89,7 +83,8 @@ def _run(method: Method, system: System, seed: int, time_limit: float | None) ->
         "iterations": None if iterations == UNCOUNTED else iterations,
         "seconds": decision.seconds.solve,
         "found_margin": _finite(decision.margin),
-        "stop": decision.stop.value,
+        # A witness here can only come of the rounding in a noiseless system's scaling.
+        "stop": (Stop.SOLVER_FAILED if decision.witness else decision.stop).value,
     }
 
 
