@@ -1,0 +1,1 @@
+"""Separation in regression models: which rows, which coefficients, and why."""

@@ -1,0 +1,215 @@
+"""The cone A w ≥ 0 up to rounding: rows count as tied when their last bits could make them so.
+
+It takes the same steps as `ExactCone`, in floating point, and proves nothing. Columns are measured
+in units of their own rounding, so that every row is known to within a distance of 1.
+"""
+
+import numpy as np
+from scipy import linalg, optimize, sparse
+
+from separability._budget import Budget, require_memory
+from separability._problem.arrays import (
+    Array,
+    Block,
+    Floats,
+    Indices,
+    row_norms,
+    scale_columns,
+    scale_rows,
+    times,
+)
+from separability._regression.digits import SPACING, column_values
+from separability._regression.reduced import sample
+from separability.methods._newton import Iterate, descend
+
+_OWN = 3 * SPACING  # rounding as a share of the entry itself
+_INHERITED = 2.0**-43  # and of the column's spread: centring hides what was rounded before it
+_WIDEST_RANGE = 1e10
+
+
+class Unclear(Exception):
+    """Floating point cannot tell rounding from structure here."""
+
+
+@np.errstate(over="ignore")
+def rounding_units(X: Block, spacings: Floats) -> Floats:
+    """The rounding of a typical entry of each column. A typed column has spacing 0."""
+    units = np.ones(X.shape[1])
+    for column, values in enumerate(column_values(X)):
+        if not values.any():
+            continue
+        spread = np.ptp(values) if len(values) == X.shape[0] else np.inf
+        values = values[values != 0]
+        some = values[:: -(-len(values) // 1000)]
+        size, top = np.quantile(np.abs(some), 0.75, method="higher"), np.abs(values).max()
+        if spacings[column] and size < _INHERITED * top:
+            size = top  # most entries are what rounding left of a zero
+        if size < top / _WIDEST_RANGE or not 1e-280 < size < 1e290:
+            raise Unclear
+        units[column] = max(_OWN, 2 * spacings[column]) * size
+        if spacings[column]:
+            units[column] += _INHERITED * min(size, spread)
+        elif np.diff(np.unique(values), prepend=-np.inf).min() < size / _WIDEST_RANGE:
+            raise Unclear  # typed differences are real, however small
+    return units
+
+
+class RoundedCone:
+    """A subspace that holds the cone, and the rows, `open`, that are clearly not zero on it."""
+
+    def __init__(self, A: Block, budget: Budget, units: Floats) -> None:
+        require_memory(32 * A.shape[0] * A.shape[1], "judging the model up to rounding")
+        self.budget, self.rng = budget, np.random.default_rng(0)
+        self.Z = A.toarray() if sparse.issparse(A) else A.copy()
+        scale_columns(self.Z, 1 / units)
+        # Every entry carries up to a unit, and large ones carry more.
+        entries = np.count_nonzero(self.Z, axis=1).max(initial=1)
+        scale_rows(self.Z, 1 / (np.sqrt(entries) + _OWN * row_norms(self.Z)))
+        self.tied = np.zeros((0, A.shape[1]))
+        self.basis, self.inverse = np.eye(A.shape[1]), self.tied.T
+        self.open = np.flatnonzero(row_norms(self.Z) > 1)
+        self.rows = self.Z[self.open]
+
+    @property
+    def dimension(self) -> int:
+        return int(self.basis.shape[1])
+
+    def tie(self, tied: Array) -> None:
+        while len(rows := np.flatnonzero(tied[self.open])):
+            self._restrict(sample(rows, self._batch(), self.rng))
+
+    def settle(self) -> None:
+        while len(self.open):
+            plane, held = self._search(self.rows, self.budget)
+            if plane is not None:
+                return
+            self._restrict(held)
+
+    def aliased(self) -> list[int]:
+        """Gram-Schmidt in the columns' order, on rows that span all the others."""
+        count, width = self.tied.shape
+        if not self.dimension:
+            return []
+        Q, inverse = np.zeros((count, width), order="F"), np.zeros((width, width))
+        aliased, kept = [], 0
+        for column, values in enumerate(self.tied.T):
+            self.budget.check()
+            shares = values @ Q[:, :kept]
+            rest = values - Q[:, :kept] @ shares
+            rest -= Q[:, :kept] @ (rest @ Q[:, :kept])
+            combination = np.append(-inverse[:kept, :kept] @ shares, 1)
+            length = linalg.norm(rest)
+            if length <= np.sqrt(count) * linalg.norm(combination):
+                aliased.append(column)
+            else:
+                Q[:, kept], inverse[: kept + 1, kept] = rest / length, combination / length
+                kept += 1
+        return aliased
+
+    def moving(self) -> Indices:
+        return self._probes()[0]
+
+    def signs(self, budget: Budget) -> tuple[Array, Array]:
+        probes = self._probes()[1]
+        probes = np.vstack([probes, -probes])
+        possible = np.zeros(len(probes), bool)
+        for index, probe in enumerate(probes):
+            try:
+                rows = np.vstack([self.rows, probe])
+                plane = None if possible[index] else self._search(rows, budget)[0]
+            except Unclear:  # no plane clears the rounding
+                plane = None
+            if plane is not None:
+                possible |= probes @ plane > 1
+        return possible[: len(probes) // 2], possible[len(probes) // 2 :]
+
+    def _probes(self) -> tuple[Indices, Floats]:
+        return self._reduce(np.eye(len(self.basis)) / (4 * _OWN))
+
+    def _batch(self) -> int:
+        return 4 * self.dimension + 300
+
+    def _reduce(self, Z: Floats) -> tuple[Indices, Floats]:
+        """The rows that are clearly not zero on the subspace, again in units of their rounding."""
+        rows = Z @ self.basis
+        live = np.flatnonzero(row_norms(rows) > 1)
+        # A row in the span of the tied rows inherits their rounding through its coefficients.
+        rows = rows[live] / (1 + 2 * row_norms(Z[live] @ self.inverse))[:, None]
+        clear = row_norms(rows) > 1
+        return live[clear], rows[clear]
+
+    def _restrict(self, rows: Indices) -> None:
+        self.budget.check()
+        self.tied = np.vstack([self.tied, self.Z[self.open[rows]]])
+        R = linalg.qr(self.tied, mode="r")[0][: len(self.basis)]
+        _, widths, axes = linalg.svd(R, lapack_driver="gesvd")
+        rank = int(np.count_nonzero(widths > np.sqrt(len(self.tied))))
+        self.basis, self.inverse = axes[rank:].T, axes[:rank].T / widths[:rank]
+        self.open = np.delete(self.open, rows)
+        live, self.rows = self._reduce(self.Z[self.open])
+        self.open = self.open[live]
+
+    def _search(self, rows: Floats, budget: Budget) -> tuple[Floats | None, Indices]:
+        """A unit plane that clears the rounding of every row, or else rows that balance."""
+        working = np.union1d(sample(np.arange(len(rows)), self._batch(), self.rng), len(rows) - 1)
+        while True:
+            plane, held = _plane_or_balance(rows[working], budget)
+            if plane is None:
+                return None, working[held]
+            scores = times(rows, plane)
+            scores[working] = np.inf
+            failing = np.flatnonzero(scores <= 1)
+            if not len(failing):
+                return plane, held
+            working = np.union1d(working, failing[np.argsort(scores[failing])[: self._batch()]])
+
+
+def _principal_axes(rows: Floats) -> tuple[Floats, Floats, Floats]:
+    """The singular value decomposition, without the directions that rounding could explain."""
+    U, widths, axes = linalg.svd(rows, full_matrices=False, lapack_driver="gesvd")
+    clear = widths > np.sqrt(len(rows))
+    return U[:, clear], widths[clear], axes[clear]
+
+
+def _plane_or_balance(rows: Floats, budget: Budget) -> tuple[Floats | None, Indices]:
+    # Whitening undoes units and offsets alike.
+    _, widths, axes = _principal_axes(rows)
+    whiten = axes.T / widths
+    white = rows @ whiten
+    norms = row_norms(white)
+    if not norms.all():
+        raise Unclear
+    white /= norms[:, None]
+
+    found = descend(white, Iterate(np.zeros(len(widths))), budget)
+    w, weights = found.w, found.residual
+    for last_try in (False, True):
+        plane = whiten @ w
+        if (rows @ plane).min() > linalg.norm(plane):
+            return plane / linalg.norm(plane), np.zeros(0, np.intp)
+        if weights is not None and len(held := _balanced(rows, weights / norms)):
+            return None, held
+        if not last_try:  # the point of the rows' hull nearest 0 is slower to find, and sharper
+            lifted = np.vstack([white.T, np.ones(len(rows))])
+            try:
+                weights = optimize.nnls(lifted, np.eye(len(lifted))[-1], maxiter=30 * len(rows))[0]
+            except RuntimeError as error:
+                raise Unclear from error
+            support = white[weights > 0]
+            w = linalg.lstsq(support, np.ones(len(support)))[0]
+    raise Unclear
+
+
+def _balanced(rows: Floats, weights: Floats) -> Indices:
+    """The rows that these weights balance, without those whose weight rounding could explain."""
+    held = np.flatnonzero(weights > 0)
+    weights = weights[held]
+    while len(held):
+        U, widths, _ = _principal_axes(rows[held])
+        doubt = linalg.norm(weights) * (row_norms(U / widths) + 64 * SPACING)
+        weights = weights - U @ (weights @ U)
+        clear = weights > doubt
+        if clear.all():
+            break
+        held, weights = held[clear], weights[clear]
+    return held
