@@ -1,0 +1,250 @@
+"""scikit-learn classifiers. With more than two classes, each is fitted against the rest.
+
+Where the data is not separable they give a `ConvergenceWarning`, and still a useful fit.
+"""
+
+import math
+import warnings
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from separability._analysis.kernel_perceptron import Kernel, kernel_perceptron
+from separability._analysis.margin import max_margin
+from separability._core.api import check
+from separability._errors import (
+    InputError,
+    import_extra,
+    require_choice,
+    require_integer,
+    require_number,
+)
+from separability._problem.arrays import Array, Floats
+from separability._text import listing
+from separability.methods import Perceptron, Pocket
+
+import_extra("sklearn", "sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
+from sklearn.exceptions import ConvergenceWarning  # noqa: E402
+from sklearn.svm import LinearSVC  # noqa: E402
+from sklearn.utils import check_random_state  # noqa: E402
+from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+
+__all__ = ["KernelPerceptronClassifier", "MaxMarginClassifier", "PerceptronClassifier"]
+
+
+class _Plane(NamedTuple):
+    coef: Floats
+    intercept: float
+
+
+class _OneAgainstRest(ClassifierMixin, BaseEstimator):
+    """Validation, several classes and prediction. Subclasses fit, and give the scores."""
+
+    def _problems(self, X: Any, y: Any) -> tuple[Any, list[Array]]:
+        """The checked X, and for each boundary which rows are positive."""
+        X, y = validate_data(self, X, y, accept_sparse="csr")
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y has only one class; two are needed")
+        positives = range(len(self.classes_)) if len(self.classes_) > 2 else [1]
+        return X, [codes == code for code in positives]
+
+    def _warn(self, affected: Any, message: str) -> None:
+        """Warn once for the boundaries marked in `affected`."""
+        if np.any(affected):
+            if len(self.classes_) > 2:
+                message += f" (For {listing(self.classes_[affected].tolist())} against the rest.)"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+    def _scores(self, X: Any) -> Floats:
+        raise NotImplementedError
+
+    def decision_function(self, X: Any) -> Floats:
+        """A score for each row and class. With two classes, one score: above 0 for the later."""
+        check_is_fitted(self)
+        scores = self._scores(validate_data(self, X, accept_sparse="csr", reset=False))
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> Array:
+        scores = self.decision_function(X)
+        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class _Linear(_OneAgainstRest):
+    def _keep(self, planes: list[Any]) -> None:
+        """Store normals of length 1, so that classes compete by distance."""
+        lengths = np.array([math.hypot(*plane.coef.tolist()) or 1.0 for plane in planes])
+        self.coef_ = np.array([plane.coef for plane in planes]) / lengths[:, None]
+        self.intercept_ = np.array([plane.intercept for plane in planes]) / lengths
+
+    def _scores(self, X: Any) -> Floats:
+        return X @ self.coef_.T + self.intercept_
+
+
+class PerceptronClassifier(_Linear):
+    """The perceptron. If it finds no separating plane, it keeps the best that it saw.
+
+    Parameters
+    ----------
+    variant : "plain", "averaged" or "pocket"
+        See `separability.methods.Perceptron` and `Pocket`.
+    max_epochs : int
+    shuffle : bool
+        Visit the rows in a new random order each epoch.
+    fit_intercept : bool
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    coef_, intercept_ : A plane for each boundary, with a normal of length 1.
+    separable_ : For each boundary, whether any plane separates it. This is proved either way.
+    n_updates_ : The updates made for each boundary.
+    """
+
+    def __init__(
+        self,
+        variant: str = "plain",
+        *,
+        max_epochs: int = 1000,
+        shuffle: bool = True,
+        fit_intercept: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.variant = variant
+        self.max_epochs = max_epochs
+        self.shuffle = shuffle
+        self.fit_intercept = fit_intercept
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        require_choice("variant", self.variant, ("plain", "averaged", "pocket"))
+        require_integer("max_epochs", self.max_epochs, least=1)
+        order, epochs = "shuffled" if self.shuffle else "cyclic", self.max_epochs
+        method = (
+            Pocket(order=order, max_epochs=epochs)
+            if self.variant == "pocket"
+            else Perceptron(order=order, max_epochs=epochs, average=self.variant == "averaged")
+        )
+        X, problems = self._problems(X, y)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        intercept, nothing = self.fit_intercept, _Plane(np.zeros(X.shape[1]), 0.0)
+        runs = [
+            check(X, signs, method=method, intercept=intercept, seed=seed) for signs in problems
+        ]
+        self._keep([run.hyperplane or run.best or nothing for run in runs])
+        self.n_updates_ = np.array([run.iterations for run in runs])
+        solved = np.array([run.separable is True for run in runs])
+        self.separable_ = np.array(
+            [
+                done or bool(check(X, signs, intercept=intercept))
+                for done, signs in zip(solved, problems, strict=True)
+            ]
+        )
+        self._warn(~self.separable_, "The data is not separable; the best plane seen is kept.")
+        self._warn(
+            self.separable_ & ~solved,
+            f"The data is separable, but the perceptron found no such plane in {epochs:,} epochs. "
+            "Scale the columns, raise max_epochs, or use MaxMarginClassifier.",
+        )
+        return self
+
+
+class MaxMarginClassifier(_Linear):
+    """The plane furthest from both classes: `max_margin` as a classifier.
+
+    Parameters
+    ----------
+    C : float
+        Used only where no plane separates: the fit is then a soft margin (squared hinge) with this
+        cost of errors.
+    tol : float
+        The relative gap between the proved bounds on the margin.
+    fit_intercept : bool
+
+    Attributes
+    ----------
+    coef_, intercept_ : A plane for each boundary, with a normal of length 1.
+    separable_, margin_ : For each boundary, the proved verdict and the margin (0 if none).
+    support_ : The rows that support any of the hard margins.
+    """
+
+    def __init__(self, *, C: float = 1.0, tol: float = 1e-6, fit_intercept: bool = True) -> None:
+        self.C = C
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: Any) -> Self:
+        require_number("C", self.C)
+        X, problems = self._problems(X, y)
+        fits = [max_margin(X, y, intercept=self.fit_intercept, tol=self.tol) for y in problems]
+        pairs = zip(fits, problems, strict=True)
+        self._keep([fit.hyperplane or self._soft_margin(X, signs) for fit, signs in pairs])
+        self.separable_ = np.array([bool(fit) for fit in fits])
+        self.margin_ = np.array([fit.margin for fit in fits])
+        self.support_ = np.unique(np.concatenate([fit.support for fit in fits]))
+        self._warn(~self.separable_, "The data is not separable; a soft margin is fitted instead.")
+        self._warn(
+            np.array([not fit.converged for fit in fits]),
+            "The plane separates, but was not proved to be the widest. Scale the columns.",
+        )
+        return self
+
+    def _soft_margin(self, X: Any, positive: Array) -> _Plane:
+        X, centre = X.astype(np.float64), np.zeros(X.shape[1])
+        if not isinstance(X, np.ndarray):  # liblinear reads only 32-bit indices
+            X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+        elif self.fit_intercept:  # it penalises the intercept, which centring makes small
+            centre = X.mean(axis=0)
+            X -= centre
+        fit = LinearSVC(C=self.C, dual=False, fit_intercept=self.fit_intercept).fit(X, positive)
+        return _Plane(fit.coef_[0], float(np.ravel(fit.intercept_)[0] - fit.coef_[0] @ centre))
+
+
+class KernelPerceptronClassifier(_OneAgainstRest):
+    """`kernel_perceptron` as a classifier, with the same parameters.
+
+    Attributes
+    ----------
+    fits_ : The `KernelFit` of each boundary.
+    support_ : The rows that any of them uses.
+    """
+
+    def __init__(
+        self,
+        kernel: str | Kernel = "gaussian",
+        *,
+        sigma: float | None = None,
+        degree: int = 2,
+        max_epochs: int = 100,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.kernel = kernel
+        self.sigma = sigma
+        self.degree = degree
+        self.max_epochs = max_epochs
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, problems = self._problems(X, y)
+        options = self.get_params(deep=False)
+        options["intercept"] = options.pop("fit_intercept")
+        self.fits_ = [kernel_perceptron(X, signs, **options) for signs in problems]
+        self.support_ = np.unique(np.concatenate([fit.support for fit in self.fits_]))
+        self._warn(
+            np.array([fit.errors > 0 for fit in self.fits_]),
+            f"The data was not separated in {self.max_epochs:,} epochs; the best function seen is "
+            "kept. Raise max_epochs, or try another kernel.",
+        )
+        return self
+
+    def _scores(self, X: Any) -> Floats:
+        return np.column_stack([fit.decision_function(X) for fit in self.fits_])
