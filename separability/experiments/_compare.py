@@ -1,0 +1,201 @@
+"""Several methods on one data set, side by side."""
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from separability._analysis.classes import verdict_column
+from separability._analysis.margin import widest
+from separability._budget import Budget
+from separability._core.api import Progress, status_line
+from separability._core.driver import run
+from separability._core.result import Result
+from separability._errors import InputError, require_choice, require_integer
+from separability._problem.arrays import row_norms
+from separability._problem.lifts import Lift
+from separability._problem.points import read_points
+from separability._problem.question import Question, pose, pose_bare
+from separability._problem.system import System
+from separability.experiments._baselines import BASELINES
+from separability.experiments._contenders import _labels
+from separability.methods import Perceptron
+from separability.methods._protocol import Method, Stop
+from separability.methods._rows import signed_block
+from separability.methods._table import METHODS, resolve
+
+if TYPE_CHECKING:
+    import pandas
+
+_COLUMNS = {
+    "method": object,
+    "separable": object,
+    "claim": object,
+    "stop": object,
+    "iterations": "Int64",
+    "unit": object,
+    "novikoff_bound": float,
+    "margin": float,
+    "best_margin": float,
+    "errors": "Int64",
+    "solve_seconds": float,
+    "solve_spread": float,
+    "proof_seconds": float,
+    "proof_spread": float,
+}
+
+
+def compare(
+    X: Any,
+    y: Any = None,
+    methods: Iterable[str | Method] | Mapping[str, str | Method] | None = None,
+    *,
+    intercept: bool = True,
+    positive: Any = None,
+    lift: Lift | None = None,
+    decimal: bool = False,
+    repeats: int = 1,
+    time_limit: float | None = 10.0,
+    seed: int = 0,
+    progress: Progress = False,
+) -> "pandas.DataFrame":
+    """Run several methods on the same data, with a row for each. Other arguments are `check`'s.
+
+    Parameters
+    ----------
+    X, y : labelled points, or with no y the bare system X w > 0
+    methods : names or settings objects, or a mapping from row labels to them
+        By default all of `methods.names()`. With the `sklearn` extra there are also "fisher",
+        "logistic", "logistic-l1" and "logistic-l2".
+    repeats : int
+        Time each method this often, with the same seed. One that runs out of time is not repeated.
+    time_limit : seconds, for each run
+
+    Returns
+    -------
+    DataFrame
+        `method`; the proved verdict `separable` beside the method's own `claim`; why it came to a
+        `stop`; `iterations` in their `unit`, and the perceptron's `novikoff_bound` on them; the
+        `margin` found and the `best_margin` of any plane; its plane's `errors`; and the median
+        `solve_seconds` and `proof_seconds`, each with a `_spread` (interquartile range). Imports
+        and compilation are not timed. A method that fails has the reason as its claim.
+    """
+    import pandas
+
+    chosen = _labelled(methods)
+    require_integer("repeats", repeats, least=1)
+    require_integer("seed", seed)
+    Budget(time_limit)
+    if y is None:
+        if positive is not None or lift is not None:
+            raise InputError("positive and lift need labels: pass y")
+        system, question = pose_bare(X, decimal=decimal)
+    else:
+        system, question = pose(
+            X, y, intercept=intercept, positive=positive, lift=lift, decimal=decimal
+        )
+    novikoff = cache(lambda normalize: _novikoff_bound(system, normalize, Budget(time_limit)))
+    rows = []
+    with status_line(progress) as report:
+        for label, method in chosen:
+            Budget(report=report).report(f"running {label}")
+            row = _measure(system, question, method, repeats, time_limit, seed)
+            if isinstance(method, Perceptron) and _obeys_novikoff(method):
+                row["novikoff_bound"] = novikoff(method.normalize)
+            rows.append({"method": label, **row})
+    best = widest(system, Budget(time_limit), seed=seed)
+    table = pandas.DataFrame(
+        {
+            name: pandas.Series([row.get(name) for row in rows], dtype=dtype)
+            for name, dtype in _COLUMNS.items()
+        }
+    )
+    return table.assign(
+        separable=verdict_column(list(table.separable)),
+        best_margin=best.margin if best.separable and best.converged else math.nan,
+    )
+
+
+def _labelled(methods: Any) -> list[tuple[str, Method]]:
+    def find(method: str | Method) -> Method:
+        if not isinstance(method, str):
+            return resolve(method)
+        known = METHODS | BASELINES
+        require_choice("method", method, known)
+        return known[method]
+
+    if methods is None:
+        methods = METHODS
+    elif isinstance(methods, str) or not isinstance(methods, Iterable):
+        methods = [methods]
+    if isinstance(methods, Mapping):
+        chosen = [(str(label), find(method)) for label, method in methods.items()]
+    else:
+        found = [find(method) for method in methods]
+        chosen = list(zip(_labels(found, found), found, strict=True))
+    if not chosen:
+        raise InputError("methods is empty; leave it out to run them all")
+    return chosen
+
+
+def _measure(
+    system: System,
+    question: Question,
+    method: Method,
+    repeats: int,
+    time_limit: float | None,
+    seed: int,
+) -> dict[str, Any]:
+    runs: list[Result] = []
+    try:
+        _warm_up(method)
+        while len(runs) < repeats and not (runs and runs[-1].stop is Stop.TIME_LIMIT):
+            runs.append(run(system, question, method, Budget(time_limit), seed))
+    except Exception as error:  # one broken backend must not cost the other rows
+        reason = f"{type(error).__name__}: {error}"
+        return {"claim": reason, "stop": str(Stop.SOLVER_FAILED), "unit": method.unit}
+    result = runs[0]
+    low, middle, high = np.percentile([r.seconds for r in runs], [25, 50, 75], axis=0)
+    spread = high - low if len(runs) > 1 else (None, None)
+    return {
+        "separable": result.separable,
+        "claim": result.claim,
+        "stop": str(result.stop),
+        "iterations": result.iterations,
+        "unit": result.unit,
+        "margin": result.margin,
+        "errors": 0 if result.separable else result.best and result.best.errors,
+        "solve_seconds": middle[0],
+        "solve_spread": spread[0],
+        "proof_seconds": middle[1],
+        "proof_spread": spread[1],
+    }
+
+
+def _warm_up(method: Method) -> None:
+    """Pay for the method's imports and compilation, and the prover's, on four points."""
+    points = [[-2.0], [-1.0], [1.0], [2.0]]
+    run(*pose(points, [0, 0, 1, 1]), METHODS["auto"], Budget(), 0)
+    run(*pose([[1.0], [1.0]], [0, 1]), METHODS["auto"], Budget(), 0)
+    # Noise could make the points overlap, and the run last for as long as its cap allows.
+    quiet = replace(method, sigma=0.0) if isinstance(method, Perceptron) else method
+    with suppress(Exception):  # the real run reports it
+        run(*pose(points, [0, 0, 1, 1]), quiet, Budget(30), 0)
+
+
+def _obeys_novikoff(method: Perceptron) -> bool:
+    return method.start == "zero" and not method.decay and not method.sigma
+
+
+def _novikoff_bound(system: System, normalize: bool, budget: Budget) -> float:
+    """(R/γ)² for the rows as the perceptron sees them, with the 1 appended."""
+    with suppress(InputError), np.errstate(all="ignore"):  # too large to copy: no bound
+        rows = signed_block(system, normalize)
+        gap = widest(System.bare(read_points(rows).source), budget).lower
+        if gap:
+            return float((row_norms(rows).max() / gap) ** 2)
+    return math.nan
