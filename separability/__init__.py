@@ -24,6 +24,7 @@ _HOMES = {
     "_core.api": ("check", "find_halfspace", "is_separable"),
     "_analysis.classes": ("check_classes",),
     "_analysis.fewest_errors": ("FewestErrors", "fewest_errors"),
+    "_analysis.kernel_perceptron": ("KernelFit", "kernel_perceptron"),
     "_analysis.linear_programs": ("LPResult", "solve_lp"),
     "_analysis.margin": ("MaxMargin", "max_margin"),
     "_regression.api": ("diagnose",),

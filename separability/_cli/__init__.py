@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from separability import __version__
-from separability._cli import commands
+from separability._cli import commands, smoothed
 from separability._cli.options import flattened
 from separability._errors import InputError, MissingExtraError
 from separability._text import printable
@@ -79,7 +79,16 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-_COMMANDS: tuple[Callable[..., None], ...] = (commands.check,)
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    commands.check,
+    commands.verify,
+    commands.classes,
+    commands.margin,
+    commands.fewest_errors,
+    commands.kernel,
+    commands.compare,
+    smoothed.smoothed,
+)
 for _command in _COMMANDS:
     app.command()(_with_exit_codes(flattened(_command)))
 

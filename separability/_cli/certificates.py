@@ -4,44 +4,65 @@ import hashlib
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from separability._cli.options import ReadingFlags, SelectionFlags
+from separability._cli.options import ReadingFlags, SelectionFlags, load_problem
 from separability._cli.tables import Selection
 from separability._core.result import Result
 from separability._core.storage import loads, to_record
 from separability._errors import InputError
-from separability._problem.question import pose
+from separability._problem.labels import read_labels
+from separability._problem.points import read_points
 
 _LARGEST = 2**28  # bytes
 
 
-class Certificate(NamedTuple):
-    result: Result
-    chosen: SelectionFlags
-    reading: ReadingFlags
-    data_digest: str | None  # None for a result that was stored from Python
-    edited: bool
+def result_record(result: Result, data: Selection) -> dict[str, Any]:
+    record = to_record(result)
+    if result.witness is not None:
+        record["witness"]["lines"] = data.lines[result.witness.rows].tolist()
+    return record
 
 
 def certificate_record(
     result: Result, data: Selection, chosen: SelectionFlags, reading: ReadingFlags
 ) -> dict[str, Any]:
-    record = to_record(result)
-    if result.witness is not None:
-        record["witness"]["lines"] = data.lines[result.witness.rows].tolist()
-    record["table"] = {
-        "selection": asdict(chosen),
-        "reading": asdict(reading),
-        "sha256": data_digest(data, result.question.positive),
-    }
+    table = {"selection": asdict(chosen), "reading": asdict(reading), "sha256": _data_digest(data)}
+    record = {**result_record(result, data), "table": table}
     return {**record, "sha256": _record_digest(record)}
 
 
-def read_certificate(path: Path, chosen: SelectionFlags, reading: ReadingFlags) -> Certificate:
-    """Load a certificate. Flags that were given override the ones that it was made with."""
+def objection(
+    path: Path, file: str, chosen: SelectionFlags, reading: ReadingFlags
+) -> tuple[Result, str | None]:
+    """The stored result, and why it does not hold for the file; None if it does.
+
+    Flags that were given override the stored ones. A result from `Result.to_json` has none stored.
+    """
+    text = _read(path)
+    result, record, digest = loads(text), json.loads(text), None
+    if "table" in record or "sha256" in record:
+        if record.pop("sha256", None) != _record_digest(record):
+            return result, "the certificate was changed after it was written"
+        try:
+            table = record["table"]
+            chosen = replace(SelectionFlags(**table["selection"]), **_given(chosen))
+            reading = replace(ReadingFlags(**table["reading"]), **_given(reading))
+            digest = table["sha256"]
+        except (KeyError, TypeError) as error:
+            raise InputError(f"the certificate's table section is damaged: {error}") from error
+    if result.separable is None:
+        return result, "the stored result is undecided, so it holds no proof"
+    data = load_problem(file, chosen, reading)
+    if digest is not None and digest != _data_digest(data):
+        return result, "the certificate was made for other data"
+    return result, None if result.verify(data.X, data.y) else "the proof does not hold on this data"
+
+
+def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
             text = stream.read(_LARGEST + 1)
@@ -49,18 +70,7 @@ def read_certificate(path: Path, chosen: SelectionFlags, reading: ReadingFlags) 
         raise InputError(f"cannot read {str(path)!r}: {error.strerror}") from error
     if len(text) > _LARGEST:
         raise InputError(f"{str(path)!r} is over {_LARGEST >> 20} MiB: too large for a certificate")
-    result, record = loads(text), json.loads(text)
-    if "table" not in record and "sha256" not in record:
-        return Certificate(result, chosen, reading, None, edited=False)
-    if record.pop("sha256", None) != _record_digest(record):
-        return Certificate(result, chosen, reading, None, edited=True)
-    try:
-        table = record["table"]
-        chosen = replace(SelectionFlags(**table["selection"]), **_given(chosen))
-        reading = replace(ReadingFlags(**table["reading"]), **_given(reading))
-        return Certificate(result, chosen, reading, str(table["sha256"]), edited=False)
-    except (KeyError, TypeError) as error:
-        raise InputError(f"the certificate's table section is damaged: {error}") from error
+    return text
 
 
 def _given(flags: Any) -> dict[str, Any]:
@@ -73,21 +83,20 @@ def _record_digest(record: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()
 
 
-def data_digest(data: Selection, positive: Any) -> str:
-    """A digest of the numbers and sides, whichever way the table was saved.
+def _data_digest(data: Selection) -> str:
+    """A digest of the numbers and classes, whichever way the table was saved.
 
-    It covers the signs, then the column numbers and float64 values of all nonzero entries, row by
-    row, and the count of those in each row.
+    It covers each row's class number; and, for the nonzero entries in row order, their columns,
+    their float64 values and how many each row has.
     """
-    from scipy import sparse
-
-    system, _ = pose(data.X, data.y, positive=positive, decimal=True)
+    points = read_points(data.X).source
+    codes = read_labels(data.y, points.shape[0]).codes
     columns, values, counts = (hashlib.sha256() for _ in range(3))
-    for rows in system.points.spans():
-        block = sparse.csr_array(system.points.take(rows), copy=True)
+    for rows in points.spans():
+        block = sparse.csr_array(points.take(rows), copy=True)
         block.eliminate_zeros()
-        columns.update(block.indices.astype("<i8").tobytes())
+        columns.update(block.indices.astype("<i4").tobytes())
         values.update(block.data.astype("<f8").tobytes())
-        counts.update(np.diff(block.indptr).astype("<i8").tobytes())
-    parts = system.signs.tobytes(), columns.digest(), values.digest(), counts.digest()
+        counts.update(np.diff(block.indptr).astype("<i4").tobytes())
+    parts = codes.astype("<i4").tobytes(), columns.digest(), values.digest(), counts.digest()
     return hashlib.sha256(b"".join(parts)).hexdigest()

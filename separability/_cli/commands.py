@@ -1,28 +1,29 @@
 """The commands that ask about two or more classes in a table."""
 
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from separability._cli.options import (
     File,
-    Intercept,
     Json,
     PlotFile,
     Positive,
     ReadingFlags,
-    Seed,
     SelectionFlags,
+    SolvingFlags,
     TimeLimit,
-    at_terminal,
     check_outputs,
     finish,
     load_problem,
+    positive_label,
 )
-from separability._errors import InputError
+from separability._cli.reports import classes_text, comparison_text, fields_of, record_of, rows_of
+from separability._figures import axes_for_file, save
 from separability._files import written_whole
 
 if TYPE_CHECKING:
@@ -41,9 +42,7 @@ def check(
     positive: Positive = None,
     method: Method = "auto",
     lift: Lift = None,
-    intercept: Intercept = True,
-    time_limit: TimeLimit = None,
-    seed: Seed = 0,
+    solving: SolvingFlags,
     as_json: Json = False,
     certificate: Annotated[
         Path | None, Option(metavar="FILE", help="Store the proof, for `separability verify`.")
@@ -57,53 +56,254 @@ def check(
     Example:
       separability check examples/breast_cancer.csv --target diagnosis
     """
-    import separability as sep
     from separability._cli.certificates import certificate_record
+    from separability._core import api
 
     check_outputs(file, certificate, plot)
+    ax = plot and axes_for_file(plot)
     data = load_problem(file, chosen, reading)
-    result = sep.check(
-        data.X,
-        data.y,
-        method=method,
-        intercept=intercept,
-        positive=_positive_label(data, positive),
-        lift=int(lift) if lift and lift.isdecimal() else lift,
-        decimal=True,
-        time_limit=time_limit,
-        seed=seed,
-        progress=at_terminal(),
-    )
-    result = replace(result, question=replace(result.question, columns=tuple(data.names)))
+    options = solving.for_pair(data, positive)
+    result = _named(api.check(data.X, data.y, method=method, lift=_lift(lift), **options), data)
     record = certificate_record(result, data, chosen, reading) if as_json or certificate else {}
-    if certificate and result.separable is not None:
+    if certificate and result.separable is None:
+        print("note: no certificate was written, as nothing was proved", file=sys.stderr)
+    elif certificate:
         with written_whole(certificate) as draft:
             draft.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+    if plot and ax:
+        from separability.plot import points
+
+        save(points(data.X, data.y, result, ax), plot)
     finish(result.separable, record if as_json else result.summary(data.lines))
 
 
-def _positive_label(data: "Selection", typed: str | None) -> Any:
-    """The label that --positive names: as typed, as a number, or in another letter case."""
-    from separability._problem.labels import read_labels
-    from separability._text import listing
+def verify(
+    file: File,
+    certificate: Annotated[Path, Argument(metavar="CERTIFICATE", help="From check --certificate.")],
+    chosen: SelectionFlags,
+    *,
+    as_json: Json = False,
+    reading: ReadingFlags,
+) -> None:
+    """Check a stored proof against a file. Exits 0 if it holds, 1 if not.
 
-    classes = read_labels(data.y, len(data.lines)).classes
-    if typed is None:
-        if len(classes) > 2:
-            raise InputError(
-                f"the target has {len(classes):,} classes ({listing(classes)}); name one with "
-                "--positive to test it against the rest, or use `separability classes`"
-            )
-        return None
-    for spelling in (str, lambda label: str(label).strip().casefold(), _number_or_text):
-        matches = [label for label in classes if spelling(label) == spelling(typed)]
-        if len(matches) == 1:
-            return matches[0]
-    raise InputError(f"--positive {typed!r} is not among the labels: {listing(classes)}")
+    The certificate remembers the flags that chose the columns.
+
+    \b
+    Example:
+      separability verify examples/breast_cancer.csv proof.json
+    """
+    from separability._cli.certificates import objection
+
+    result, fault = objection(certificate, file, chosen, reading)
+    verdict = result.separable if fault is None else None
+    if as_json:
+        finish(not fault, record_of("verification", holds=not fault, separable=verdict, why=fault))
+    proved = f"Verified: this data is {'separable' if verdict else 'not separable'}"
+    scope = [f" under the lift {result.question.lift}"] * (result.question.lift is not None)
+    scope += [" through the origin"] * (not result.question.intercept)
+    finish(not fault, f"Rejected: {fault}." if fault else f"{proved}{''.join(scope)}.")
 
 
-def _number_or_text(label: Any) -> float | str:
-    try:
-        return float(label)
-    except (TypeError, ValueError):
-        return str(label)
+def compare(
+    file: File,
+    chosen: SelectionFlags,
+    *,
+    positive: Positive = None,
+    methods: Annotated[
+        list[str] | None,
+        Option(
+            "--methods",
+            "--method",
+            metavar="A,B",
+            help="By default all. Also fisher, logistic, logistic-l1 and logistic-l2.",
+        ),
+    ] = None,
+    repeats: Annotated[int, Option(help="Time each method this often.")] = 1,
+    lift: Lift = None,
+    solving: SolvingFlags,
+    as_json: Json = False,
+    plot: PlotFile = None,
+    reading: ReadingFlags,
+) -> None:
+    """Run several methods, and show their verdicts, work and margins.
+
+    The time limit is for each run, and is 10 seconds by default.
+
+    \b
+    Example:
+      separability compare examples/breast_cancer.csv --target diagnosis --methods auto,linprog
+    """
+    from separability.experiments import _compare
+
+    check_outputs(file, plot)
+    ax = plot and axes_for_file(plot)
+    data = load_problem(file, chosen, reading)
+    options = solving.for_pair(data, positive)
+    names = methods and [name.strip() for text in methods for name in text.split(",")]
+    table = _compare.compare(data.X, data.y, names, lift=_lift(lift), repeats=repeats, **options)
+    if plot and ax:
+        from separability.plot import comparison
+
+        save(comparison(table, ax=ax), plot)
+    verdict = next((v for v in table["separable"] if v is not None), None)
+    if as_json:
+        finish(verdict, record_of("comparison", separable=verdict, methods=rows_of(table)))
+    finish(verdict, comparison_text(table))
+
+
+def classes(
+    file: File,
+    chosen: SelectionFlags,
+    *,
+    scheme: Annotated[
+        Literal["pairwise", "one-vs-rest", "joint"],
+        Option(help="A plane a pair, a plane a class, or a score a class."),
+    ] = "pairwise",
+    method: Method = "auto",
+    lift: Lift = None,
+    jobs: Annotated[int, Option("--jobs", "--n-jobs", help="Workers; -1 for all cores.")] = 1,
+    solving: SolvingFlags,
+    as_json: Json = False,
+    reading: ReadingFlags,
+) -> None:
+    """Test more than two classes. Exits 0 if every test is separable.
+
+    \b
+    Example:
+      separability classes iris.csv --target species --scheme one-vs-rest
+    """
+    from separability._analysis.classes import check_classes
+    from separability._cli.certificates import result_record
+
+    data = load_problem(file, chosen, reading)
+    table = check_classes(
+        data.X, data.y, scheme, method=method, lift=_lift(lift), n_jobs=jobs, **solving.options()
+    )
+    results = [_named(result, data) for result in table["result"]]
+    verdicts = {result.separable for result in results}
+    verdict = False if False in verdicts else None if None in verdicts else True
+    if as_json:
+        records = [result_record(result, data) for result in results]
+        finish(verdict, record_of("classes", scheme=scheme, separable=verdict, results=records))
+    finish(verdict, classes_text(results, data.lines))
+
+
+def margin(
+    file: File,
+    chosen: SelectionFlags,
+    *,
+    positive: Positive = None,
+    tol: Annotated[float, Option(help="How close the proved bounds must be, as a share.")] = 1e-6,
+    solving: SolvingFlags,
+    as_json: Json = False,
+    plot: PlotFile = None,
+    reading: ReadingFlags,
+) -> None:
+    """Find the widest plane, with proved bounds on its margin.
+
+    \b
+    Example:
+      separability margin examples/breast_cancer.csv --target diagnosis
+    """
+    from separability._analysis.margin import max_margin
+
+    check_outputs(file, plot)
+    ax = plot and axes_for_file(plot)
+    data = load_problem(file, chosen, reading)
+    found = _named(max_margin(data.X, data.y, tol=tol, **solving.for_pair(data, positive)), data)
+    if plot and ax:
+        from separability.plot import points
+
+        save(points(data.X, data.y, found, ax), plot)
+    if not as_json:
+        finish(found.separable, found.summary(data.lines))
+    record = record_of(
+        "margin",
+        **fields_of(found),
+        converged=found.converged,
+        weights=found.weights,
+        support_lines=data.lines[found.support],
+        witness_lines=found.witness and data.lines[found.witness.rows],
+    )
+    finish(found.separable, record)
+
+
+def fewest_errors(
+    file: File,
+    chosen: SelectionFlags,
+    *,
+    positive: Positive = None,
+    solving: SolvingFlags,
+    as_json: Json = False,
+    reading: ReadingFlags,
+) -> None:
+    """Find the fewest rows whose removal makes the data separable.
+
+    It gives the best set found within the time limit, and a lower bound.
+
+    \b
+    Example:
+      separability fewest-errors iris.csv --target species --positive virginica
+    """
+    from separability._analysis import fewest_errors as analysis
+
+    data = load_problem(file, chosen, reading)
+    found = _named(analysis.fewest_errors(data.X, data.y, **solving.for_pair(data, positive)), data)
+    verdict = True if found.upper == 0 else False if found.lower > 0 else None
+    if as_json:
+        finish(
+            verdict,
+            record_of(
+                "fewest-errors", **fields_of(found), upper=found.upper, lines=data.lines[found.rows]
+            ),
+        )
+    finish(verdict, found.summary(data.lines))
+
+
+def kernel(
+    file: File,
+    chosen: SelectionFlags,
+    *,
+    positive: Positive = None,
+    kernel: Annotated[Literal["gaussian", "polynomial"], Option(help="Its kind.")] = "gaussian",
+    sigma: Annotated[float | None, Option(help="The Gaussian's width.")] = None,
+    degree: Annotated[int, Option(help="The polynomial's degree.")] = 2,
+    max_epochs: Annotated[int, Option(help="Passes over the rows.")] = 100,
+    time_limit: TimeLimit = None,
+    as_json: Json = False,
+    reading: ReadingFlags,
+) -> None:
+    """Fit the kernel perceptron. Exits 0 if it fails no row, 3 otherwise.
+
+    This is a fit in floating point. For a proved curved boundary, see check --lift.
+
+    \b
+    Example:
+      separability kernel rings.csv --target ring --sigma 0.5
+    """
+    from separability._analysis.kernel_perceptron import kernel_perceptron
+
+    data = load_problem(file, chosen, reading)
+    fit = kernel_perceptron(
+        data.X,
+        data.y,
+        kernel=kernel,
+        sigma=sigma,
+        degree=degree,
+        positive=positive_label(data, positive),
+        max_epochs=max_epochs,
+        time_limit=time_limit,
+    )
+    shown = ("errors", "updates", "epochs", "support", "weights", "intercept")
+    fields = {name: getattr(fit, name) for name in shown}
+    record = record_of("kernel-fit", **fields, support_lines=data.lines[fit.support])
+    finish(None if fit.errors else True, record if as_json else fit.summary())
+
+
+def _lift(typed: str | None) -> str | int | None:
+    return int(typed) if typed and typed.isdecimal() else typed
+
+
+def _named(result: Any, data: "Selection") -> Any:
+    return replace(result, question=replace(result.question, columns=tuple(data.names)))

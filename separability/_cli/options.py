@@ -15,7 +15,7 @@ from typer import Argument, Option
 
 from separability._errors import InputError
 from separability._files import require_writable
-from separability._text import printable
+from separability._text import listing, printable
 
 if TYPE_CHECKING:
     from separability._cli.tables import Selection, Table
@@ -68,6 +68,17 @@ class ReadingFlags:
         None
     )
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    na: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help='Marks a missing value; "" for none. May be repeated.'),
+    ] = None
+    text: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Read as categories, numbers too. May be repeated."),
+    ] = None
+    keep_case: Annotated[
+        bool, Option("--keep-case", help="Take text that differs only in letter case as different.")
+    ] = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,21 @@ class SelectionFlags:
     ] = False
     missing: Missing = "error"
     merge_case: MergeCase = False
+
+
+@dataclass(frozen=True)
+class SolvingFlags:
+    intercept: Intercept = True
+    time_limit: TimeLimit = None
+    seed: Seed = 0
+
+    def options(self) -> dict[str, Any]:
+        """As keyword arguments. A file's numbers are the decimals that were typed."""
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return {**given, "decimal": True, "progress": at_terminal()}
+
+    def for_pair(self, data: "Selection", positive: str | None) -> dict[str, Any]:
+        return {**self.options(), "positive": positive_label(data, positive)}
 
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
@@ -110,7 +136,9 @@ def load(file: str, reading: ReadingFlags) -> Iterator["Table"]:
     """Read the file. The notes that gather while the block selects from it go to stderr."""
     from separability._cli.tables import Reading, read_table
 
-    table = read_table(file, Reading(**asdict(reading)))
+    given = {name: value for name, value in asdict(reading).items() if value not in (None, [])}
+    repeated = {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+    table = read_table(file, Reading(**given | repeated))
     try:
         yield table
     finally:
@@ -159,3 +187,29 @@ def finish(verdict: bool | None, output: str | dict[str, Any]) -> NoReturn:
     """Print the text or the JSON record, and exit with 0 for True, 1 for False, 3 for None."""
     print(output if isinstance(output, str) else json.dumps(output, allow_nan=False))
     raise typer.Exit(3 if verdict is None else int(not verdict))
+
+
+def positive_label(data: "Selection", typed: str | None) -> Any:
+    """The label that --positive names: as typed, as a number, or in another letter case."""
+    from separability._problem.labels import read_labels
+
+    classes = read_labels(data.y, len(data.lines)).classes
+    if typed is None:
+        if len(classes) > 2:
+            raise InputError(
+                f"the target has {len(classes):,} classes ({listing(classes)}); name one with "
+                "--positive to test it against the rest, or use `separability classes`"
+            )
+        return None
+    for spelling in (str, lambda label: str(label).strip().casefold(), _number_or_text):
+        matches = [label for label in classes if spelling(label) == spelling(typed)]
+        if len(matches) == 1:
+            return matches[0]
+    raise InputError(f"--positive {typed!r} is not among the labels: {listing(classes)}")
+
+
+def _number_or_text(label: Any) -> float | str:
+    try:
+        return float(label)
+    except (TypeError, ValueError):
+        return str(label)

@@ -42,6 +42,8 @@ def read_points(
     X: Any, *, decimal: bool = False, argument: str = "X", budget: Budget | None = None
 ) -> Points:
     """Validate an array, list, data frame, sparse matrix or Dask array. Arrays are not copied."""
+    if isinstance(X, Source):  # the file reader's, which keeps digits that a float would lose
+        return Points(X, None)
     budget = budget or Budget()
     naming = _Naming(argument)
     if sparse.issparse(X):

@@ -54,8 +54,8 @@ class Inspection(NamedTuple):
 def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int = 1) -> Inspection:
     """Decide the sign of every row of A w, stopping once `enough` rows have failed.
 
-    A dot product of n terms, summed in any order, is off by at most about n u Σ|aⱼwⱼ| (Higham,
-    Accuracy and Stability of Numerical Algorithms, section 3.1). Rows that clear that bound are
+    A dot product of n terms, summed in any order, is off by at most about n u Σ|aⱼwⱼ|, where u is the
+    unit roundoff, as no term is rounded more than n times. Rows that clear that bound are
     proved in floating point; the rest get exact arithmetic.
     """
     points, width = system.points, system.shape[1]
@@ -101,7 +101,7 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     if not len(rows) and not failing and 2**30 * clears_any_row < least < math.inf:
         return Inspection(rows, _distance(Fraction(least), length), all_sturdy)
 
-    rows, lowest_scores = np.union1d(rows, [least_row]), []
+    rows, lowest_scores = rows if failing else np.union1d(rows, [least_row]), []
     for first in range(0, len(rows), _EXACT_ROWS_AT_ONCE):
         budget.check()
         chunk = rows[first : first + _EXACT_ROWS_AT_ONCE]

@@ -69,10 +69,10 @@ def prove_witness(system: System, rows: Indices, budget: Budget) -> Witness | No
 def _enclosed_weights(system: System, rows: Indices) -> Floats | None:
     """Prove positive weights in floating point, or give None where that cannot be done.
 
-    With one more row than columns that matter, the weights solve the square system C λ = e, whose last
+    With one column fewer than rows, the weights solve the square system C λ = e, whose last
     equation is Σλ = 1. Take any R and x. If each row of |I − R C| sums to αᵢ ≤ ½, then C is
-    regular and, with z = |R| |e − C x|, |λ − x| ≤ z + 2 α max z (Rump, Verification methods,
-    Acta Numerica 2010). Each quantity below is an upper bound that includes its own rounding.
+    regular and, with z = |R| |e − C x|, |λ − x| ≤ z + 2 α max z, because
+    λ − x = R (e − C x) + (I − R C)(λ − x). Each quantity below is an upper bound that includes its own rounding.
     """
     block = system.take(rows)
     columns, count = used_columns(block), len(rows)

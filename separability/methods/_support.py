@@ -14,7 +14,7 @@ def irreducible_support(A: Block, weights: Floats, budget: Budget) -> Indices:
     """Positions of affinely independent rows that give the same Aᵀλ. A has unit rows.
 
     A long list is cut into groups whose means are reduced instead, which halves it at a cost that
-    does not depend on its length (Maalouf, Jubran and Feldman 2019).
+    does not depend on its length.
     """
     rows = np.flatnonzero(weights > NEGLIGIBLE * weights.max())
     weights = weights[rows]
