@@ -17,6 +17,7 @@ from separability._cli.options import (
     ReadingFlags,
     Seed,
     SelectionFlags,
+    SolvingFlags,
     at_terminal,
     check_outputs,
     column_list,
@@ -184,11 +185,9 @@ def _family(name: Any) -> Any:
 def _data(
     file: str, matrix: bool, positive: str | None, chosen: SelectionFlags, reading: ReadingFlags
 ) -> tuple[Any, Any, Any]:
-    from separability._cli.commands import _positive_label
-
     if not matrix:
         data = load_problem(file, chosen, reading)
-        return data.X, data.y, _positive_label(data, positive)
+        return data.X, data.y, SolvingFlags().for_pair(data, positive)["positive"]
     if chosen != SelectionFlags(columns=chosen.columns, ignore=chosen.ignore):
         raise InputError("with --matrix, only --columns and --ignore select from FILE")
     with load(file, reading) as table:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 KINDS = ("sigma", "d", "m", "survival", "margins", "feasibility")
 
+_ACROSS = "position on the axis"  # no family can have an argument of this name
+_FEWEST_DRAWS = 10
 _MARKERS = "osD^vPX"
 _BAND: dict[str, Any] = {"alpha": 0.18, "linewidth": 0}
 _THEORY: dict[str, Any] = {"linestyle": "--", "linewidth": 1}
@@ -63,7 +65,7 @@ def draw(sweep: "Sweep", kind: str, q: float, of: str, theory: bool, ax: "Axes |
     ax.grid(alpha=0.25, linewidth=0.5)
     ax.spines[["top", "right"]].set_visible(False)
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(fontsize="small", frameon=False)
+        ax.legend(fontsize="small", edgecolor="none", framealpha=0.85)
     return ax
 
 
@@ -81,7 +83,7 @@ def _costs(
             label += f" ({plain_text(units[first['method']])})"
         for fit in fits[(fits[by] == first[by]).all(axis=1)].itertuples():
             if fit.misfit <= 2:  # or it is no power law, and a slope would mislead
-                slope = f"slope {fit.exponent:.2f} [{fit.low:.2f}, {fit.high:.2f}]"
+                slope = f"slope {fit.exponent:z.2f} [{fit.low:z.2f}, {fit.high:z.2f}]"
                 label += f"{': ' if label else ''}{slope.replace('-', '−')}"
         marker = _MARKERS[number % len(_MARKERS)]
         (drawn,) = ax.plot(line[against], line["estimate"], marker=marker, ms=4, label=label)
@@ -126,13 +128,17 @@ def _survival(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, of: str, theory: 
 
 
 def _margins(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool) -> None:
+    lowest = 1.0
     for label, line in _series(table, cell_columns(sweep.trials)):
+        if len(line) >= 10 * _FEWEST_DRAWS:  # the first few steps are all sampling error
+            line = line.iloc[_FEWEST_DRAWS - 1 :]
+        lowest = min(lowest, line["share"].min())
         colour = _steps(ax, line["epsilon"], line["share"], line, label or "measured")
         if theory and line["bound"].notna().any():
             ax.plot(line["epsilon"], line["bound"], color=colour, **_THEORY)
     if theory and table["bound"].notna().any():
         ax.plot([], [], color="grey", label="bound G √m ε / σ", **_THEORY)
-    ax.set(xscale="log", yscale="log", ylim=(table["share"].min() / 2, 1.3))
+    ax.set(xscale="log", yscale="log", ylim=(lowest / 2, 1.3))
     ax.set(xlabel="margin ε", ylabel="share of draws with 0 < ρ ≤ ε")
 
 
@@ -140,22 +146,24 @@ def _feasibility(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool) 
     """Against m/d if that varies, else against σ."""
     ratios = table["m"] / table["d"]
     against = "sigma" if ratios.nunique() == 1 else "m" if table["m"].nunique() > 1 else "d"
-    table = table.assign(**{"x ": table["sigma"] if against == "sigma" else ratios})
-    by = _transition_series(sweep, against)
-    family = sweep.settings["family"] if theory and against != "sigma" else None
+    table = table.assign(**{_ACROSS: table["sigma"] if against == "sigma" else ratios})
+    by = held_fixed(sweep.trials, against)
+    family, fixed = _family(sweep) if theory and against != "sigma" else (None, {})
     for number, (label, line) in enumerate(_series(table, by)):
-        line = line.sort_values("x ")
+        line = line.sort_values(_ACROSS)
         errors = [line["share"] - line["low"], line["high"] - line["share"]]
         style = _MARKERS[number % len(_MARKERS)] + ("" if family == "random_labels" else "-")
-        drawn = ax.errorbar(line["x "], line["share"], errors, fmt=style, ms=4, lw=1, label=label)
+        drawn = ax.errorbar(
+            line[_ACROSS], line["share"], errors, fmt=style, ms=4, lw=1, label=label
+        )
         colour = drawn[0].get_color()
         if family == "random_labels" and line["d"].nunique() == 1:
             d, m = line["d"].iloc[0], np.arange(line["m"].min(), line["m"].max() + 1)
             ax.plot(m / d, cover_probability(m, d), color=colour, **_THEORY)
         elif family == "random_labels":
-            ax.plot(line["x "], line["cover"], color=colour, **_THEORY)
+            ax.plot(line[_ACROSS], line["cover"], color=colour, **_THEORY)
         elif family == "logistic" and not line["sigma"].any():
-            signal = line["signal"].iloc[0] if "signal" in line else 1.0
+            signal = (fixed | line.iloc[0].to_dict()).get("signal", 1.0)
             ax.axvline(1 / candes_sur_boundary(signal), color=colour, **_THEORY)
     if family == "random_labels" or (family == "logistic" and (table["sigma"] == 0).any()):
         name = "Cover's curve" if family == "random_labels" else "Candès–Sur boundary"
@@ -169,13 +177,10 @@ def _feasibility(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool) 
         ax.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(positive.min())))
 
 
-def _transition_series(sweep: "Sweep", against: str) -> list[str]:
-    """A curve for each d where each d has several m, however the two are paired."""
-    cells = sweep.trials[cell_columns(sweep.trials)].drop_duplicates()
-    if against == "m" and cells.groupby("d")["m"].nunique().min() > 1:
-        follows = cells.groupby(["m", "d"]).nunique().max() == 1
-        return ["d", *follows.index[~follows]]
-    return held_fixed(cells, against)
+def _family(sweep: "Sweep") -> tuple[Any, dict[str, Any]]:
+    """The name of a built-in family, and the arguments that `functools.partial` fixed."""
+    family = sweep.settings["family"]
+    return (family.get("function"), family) if isinstance(family, dict) else (family, {})
 
 
 def _series(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:

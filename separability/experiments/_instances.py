@@ -143,9 +143,10 @@ def _takes_seed(family: Callable[..., Any], size: Size) -> bool:
 
 def _from_family(family: Callable[..., Any], size: Size, posing: Posing, **seed: int) -> System:
     made = family(**size, **seed)
-    labelled = isinstance(made, tuple) and len(made) == 2 and np.ndim(made[0]) == 2
-    X, y = made if labelled else (made, None)
-    if labelled and posing.positive is None and _are_signs(y, np.shape(X)[0]):
+    if not (isinstance(made, tuple) and len(made) == 2 and np.ndim(made[0]) == 2):
+        return _system(made, None, posing)
+    X, y = made
+    if posing.positive is None and _are_signs(y, np.shape(X)[0]):
         # Fair coins sometimes give one class. `pose` would refuse that draw, which is feasible.
         points = read_points(X, decimal=posing.decimal).source
         return System(points, y.astype(np.int8), posing.intercept)

@@ -93,7 +93,7 @@ def _fit(fit: dict[str, Any], shown: list[str]) -> str:
     if math.isnan(fit["exponent"]):
         return f"{start}: too few medians are known."
     return (
-        f"{start}: {fit['exponent']:.2f} [{fit['low']:.2f}, {fit['high']:.2f}]"
+        f"{start}: {fit['exponent']:z.2f} [{fit['low']:z.2f}, {fit['high']:z.2f}]"
         + (
             f", but the line misses by a factor of {fit['misfit']:,.1f}"
             if fit["misfit"] > 2

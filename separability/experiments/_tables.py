@@ -193,11 +193,17 @@ def exponents(trials: pd.DataFrame, q: float, of: str, confidence: float) -> pd.
 def held_fixed(trials: pd.DataFrame, against: str) -> list[str]:
     """The cell's columns that stay put along `against`: all but those that follow from it.
 
-    In a square family m follows d. On a full grid nothing follows anything.
+    In a square family m follows d. On a full grid nothing follows anything. Where some d has
+    several m, a line along m keeps to one d, however the two are paired.
     """
     cells = trials[cell_columns(trials)].drop_duplicates()
-    within = cells.groupby(against).nunique().max()
-    return [name for name, most in within.items() if most > 1 or cells[name].nunique() == 1]
+    keeps_d = against == "m" and cells.groupby("d")["m"].nunique().max() > 1
+    lines = cells["d"].to_numpy() if keeps_d else np.zeros(len(cells))
+    on_a_line = cells.groupby(lines).nunique().max()
+    at_a_point = cells.groupby([lines, cells[against].to_numpy()]).nunique().max()
+    return [
+        name for name in cells.columns.drop(against) if on_a_line[name] == 1 or at_a_point[name] > 1
+    ]
 
 
 def _costs(draws: pd.DataFrame, of: str) -> Costs:
