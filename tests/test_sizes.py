@@ -129,3 +129,13 @@ def test_a_run_cut_short_gives_its_best_plane(monkeypatch):
     assert (result.separable, result.stop) == (None, sep.Stop.TIME_LIMIT)
     best = result.best
     assert 0 < best.errors == np.count_nonzero((X @ best.coef + best.intercept > 0) != y) < 10_000
+
+
+def test_short_documents_with_noisy_labels_give_a_small_witness():
+    rng = np.random.default_rng(0)
+    words = np.minimum(rng.zipf(1.3, 4 * 6000), 20_000) - 1
+    X = sparse.csr_array((np.ones(len(words)), words, 4 * np.arange(6001)), shape=(6000, 20_000))
+    y = rng.random(6000) < 0.5
+    result = sep.check(X, y)
+    assert len(result.witness.rows) < 100
+    assert result.verify(X, y)

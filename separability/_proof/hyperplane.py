@@ -54,9 +54,9 @@ class Inspection(NamedTuple):
 def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int = 1) -> Inspection:
     """Decide the sign of every row of A w, stopping once `enough` rows have failed.
 
-    A dot product of n terms, summed in any order, is off by at most about n u Σ|aⱼwⱼ|, where u is the
-    unit roundoff, as no term is rounded more than n times. Rows that clear that bound are
-    proved in floating point; the rest get exact arithmetic.
+    A dot product of n terms, summed in any order, rounds no term more than n times, so it is off by
+    at most about n u Σ|aⱼwⱼ|, where u is the unit roundoff. Rows that clear that bound are proved
+    in floating point; the rest get exact arithmetic.
     """
     points, width = system.points, system.shape[1]
     sizes, offset = np.abs(plane.coef), abs(plane.intercept)

@@ -21,7 +21,7 @@ from separability._problem.arrays import (
 from separability._problem.system import System
 from separability._proof.algebra import integer_combination, only_dependency
 
-_CHEAP_IN_RATIONALS = 60  # rows
+CHEAP_IN_RATIONALS = 60  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,8 @@ def prove_witness(system: System, rows: Indices, budget: Budget) -> Witness | No
         if exact is None or exact.min() < 0:
             return None
         rows, weights = rows[exact > 0], (exact[exact > 0] / exact.sum()).astype(np.float64)
+    elif weights.min() < 0:
+        return None
     positive = system.signs[rows] > 0
     if positive.all() or not positive.any():
         point = np.zeros(system.points.shape[1])
@@ -67,16 +69,16 @@ def prove_witness(system: System, rows: Indices, budget: Budget) -> Witness | No
 
 @np.errstate(all="ignore")
 def _enclosed_weights(system: System, rows: Indices) -> Floats | None:
-    """Prove positive weights in floating point, or give None where that cannot be done.
+    """The weights, if floating point can prove that all are positive or that one is negative.
 
     With one column fewer than rows, the weights solve the square system C λ = e, whose last
-    equation is Σλ = 1. Take any R and x. If each row of |I − R C| sums to αᵢ ≤ ½, then C is
-    regular and, with z = |R| |e − C x|, |λ − x| ≤ z + 2 α max z, because
-    λ − x = R (e − C x) + (I − R C)(λ − x). Each quantity below is an upper bound that includes its own rounding.
+    equation is Σλ = 1. For any R and x, λ − x = R (e − C x) + (I − R C)(λ − x). So if each row of
+    |I − R C| sums to αᵢ ≤ ½, then C is regular and |λ − x| ≤ z + 2 α max z, for z = |R (e − C x)|.
+    Each quantity below is an upper bound that includes its own rounding.
     """
     block = system.take(rows)
     columns, count = used_columns(block), len(rows)
-    if not count - 1 <= len(columns) < (2 * count if count > _CHEAP_IN_RATIONALS else count):
+    if not count - 1 <= len(columns) < (2 * count if count > CHEAP_IN_RATIONALS else count):
         return None
     require_memory(64 * count * len(columns), f"the proof of a witness of {count:,} rows")
     if len(columns) >= count:
@@ -86,13 +88,15 @@ def _enclosed_weights(system: System, rows: Indices) -> Floats | None:
     equations = densified(block[:, columns]).T
     shifts = np.append(-exponents(largest(equations, axis=1)), 0).astype(np.intc)
     C = np.ldexp(np.vstack([equations, np.ones(count)]), shifts[:, None])
-    e = np.zeros(count)
-    e[-1] = 1
     factors, pivots, singular = lapack.dgetrf(C)
     if singular:
         return None
     R = lapack.dgetri(factors, pivots, lwork=64 * count, overwrite_lu=True)[0]
-    x = R[:, -1] + times(R, e - times(C, R[:, -1]))
+    x = R[:, -1].copy()
+    for _ in range(2):
+        x += times(R, _residual(C, x)[0])
+    if not 0.5 / count < np.abs(x).max() < 2:
+        return None
 
     size_R, size_C = np.abs(R), np.abs(C)
     relative = system.points.relative_error
@@ -102,17 +106,30 @@ def _enclosed_weights(system: System, rows: Indices) -> Floats | None:
     seen = np.abs(blas.dgemm(1.0, R, C) - np.eye(count)).sum(axis=1)
     alpha = 2 * (seen + unseen + count**2 * TINY)
 
-    # Where the platform has a wider float, it sharpens the residual that limits large witnesses.
-    residual = np.abs(e - C.astype(np.longdouble) @ x).astype(np.float64)
-    wide_rounding = (count + 2) * float(np.finfo(np.longdouble).eps)
-    residual += (wide_rounding + relative) * (times(size_C, np.abs(x)) + e)
-    residual += absolute * (np.abs(x).sum() + count)
-    z = 2 * (times(size_R, residual) + count * TINY)
+    residual, doubt = _residual(C, x)
+    doubt += rounding * np.abs(residual) + relative * times(size_C, np.abs(x))
+    doubt += 2 * count * absolute
+    z = 2 * (np.abs(times(R, residual)) + times(size_R, doubt) + count * TINY)
     error = z + 2 * alpha * z.max()
-    # Small errors also keep the reported weights accurate.
-    if alpha.max() <= 0.5 and (x > 2 * error).all() and error.max() < 1e-7 * x.max():
-        return x / x.sum()
-    return None
+    positive = (x > 2 * error).all() and error.max() < 2e-7  # and accurate enough to report
+    return x if alpha.max() <= 0.5 and (positive or (x < -2 * error).any()) else None
+
+
+def _residual(C: Floats, x: Floats) -> tuple[Floats, Floats]:
+    """e − C x, well past float64's usual accuracy, and a bound on its error. Needs |C| <= 1.
+
+    The leading bits of C and x lie on grids so coarse that their product is computed exactly.
+    """
+    count = len(x)
+    bits = (52 - count.bit_length()) // 2
+    grid = np.ldexp(1.0, int(exponents(np.abs(x).max())) - bits)
+    head_C, head_x = np.rint(C * 2.0**bits) / 2.0**bits, np.rint(x / grid) * grid
+    leading = -times(head_C, head_x)
+    leading[-1] += 1
+    trailing = times(head_C, x - head_x) + times(C - head_C, x)
+    # Either trailing product has terms under `grid`, as x is under 2**bits of them.
+    error = 2 * (count + 2) * UNIT_ROUNDOFF * count * grid + 2 * count * TINY
+    return leading - trailing, error + 2 * UNIT_ROUNDOFF * (np.abs(leading) + np.abs(trailing))
 
 
 def _spanning(system: System, rows: Indices, columns: Indices, block: Floats) -> Indices:

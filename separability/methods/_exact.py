@@ -15,12 +15,13 @@ from typing import Any
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Array, Floats, Indices, row_norms
+from separability._problem.arrays import Array, Floats, Indices, row_norms, times
 from separability._problem.rationals import rationals
 from separability._problem.system import ExactRows, System
 from separability._proof.algebra import flint_matrix, independent_columns, python_matrix
 from separability._proof.hyperplane import inspect_plane, plane_from
-from separability.methods._newton import Iterate, descend
+from separability._proof.witness import CHEAP_IN_RATIONALS
+from separability.methods._newton import Iterate, cancels, descend
 from separability.methods._protocol import Proposal
 from separability.methods._support import irreducible_support
 
@@ -40,8 +41,11 @@ def decide_exactly(system: System, rows: Indices, steps: int, budget: Budget) ->
             found = descend(A, Iterate(np.zeros(A.shape[1]), steps=steps), budget)
             steps = found.steps
             if found.residual is not None:
-                support = irreducible_support(A, found.residual, budget)
-                yield Proposal(steps, "not separable", rows=rows[support])
+                # A large witness is dear to check, so it waits until the thin directions show.
+                settled = stretches and cancels(times(A.T, found.residual), found.residual, 1e-11)
+                if settled or A.shape[1] <= CHEAP_IN_RATIONALS or stretches > 3:
+                    support = irreducible_support(A, found.residual, budget)
+                    yield Proposal(steps, "not separable", rows=rows[support])
                 frame.stretch(A, found.residual)
                 stretches += 1
                 continue

@@ -11,7 +11,16 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import Array, Block, Floats, densified, dot, times, used_columns
+from separability._problem.arrays import (
+    Array,
+    Block,
+    Floats,
+    densified,
+    dot,
+    largest,
+    times,
+    used_columns,
+)
 
 _CLEAR = 0.05  # a score that leaves no doubt, where the hinge asks for 1
 _FIRST_RIDGE, _LAST_RIDGE = 1e-1, 1e-13
@@ -45,7 +54,7 @@ def descend(A: Block, start: Iterate, budget: Budget) -> Iterate:
         active = slack > 0
         residual = slack * active
         pull = times(A.T, residual)
-        if _cancels(pull, residual):
+        if cancels(pull, residual):
             break
         if ridge < next_look:
             next_look = ridge / 10
@@ -56,7 +65,7 @@ def descend(A: Block, start: Iterate, budget: Budget) -> Iterate:
             break
         # The residual is μ times these weights, which keep digits that 1 − A w has lost.
         weights = equations.weights if ridge < 1e-9 else None
-        if weights is not None and _cancels(w + direction, weights, 1e-11):
+        if weights is not None and cancels(w + direction, weights, 1e-11):
             return Iterate(w, ridge, steps + 1, np.maximum(weights, 0))
         change = times(A, direction)
         length = _line_search(
@@ -75,7 +84,7 @@ def descend(A: Block, start: Iterate, budget: Budget) -> Iterate:
     return Iterate(w, ridge, steps + 1, None if scores.min() > 1e-6 else np.maximum(1 - scores, 0))
 
 
-def _cancels(pull: Floats, residual: Floats, tolerance: float = 1e-12) -> bool:
+def cancels(pull: Floats, residual: Floats, tolerance: float = 1e-12) -> bool:
     """Whether `residual` is a witness, as far as floats can tell. `pull` is Aᵀ times it."""
     total = residual.sum()
     return bool(np.sqrt(dot(pull, pull)) <= tolerance * total and residual.min() >= -1e-9 * total)
@@ -88,12 +97,17 @@ def _conflict_among_few(A: Block, residual: Floats, ridge: float, budget: Budget
     before the other rows' residuals, which fall with the ridge, have died away.
     """
     rows = np.flatnonzero(residual > np.sqrt(ridge) * residual.max())
-    if 4 * len(rows) > min(A.shape) or residual.max() < 0.9:
+    most = min(A.shape) // 4
+    if residual.max() < 0.9 or (len(rows) > most and isinstance(A, np.ndarray)):
         return None
+    if len(rows) > most:  # sparse rows that use only common columns crowd into few dimensions
+        rarity = A[rows]
+        rarity.data = 1 / np.bincount(rarity.indices)[rarity.indices]
+        rows = rows[np.argsort(largest(rarity, axis=1), kind="stable")[:most]]
     few = A[rows]
     few = few[:, used_columns(few)]
     weights = descend(few, Iterate(np.zeros(few.shape[1]), ridge), budget).residual
-    if weights is None or not _cancels(times(few.T, weights), weights, 1e-10):
+    if weights is None or not cancels(times(few.T, weights), weights, 1e-10):
         return None
     core = np.zeros(len(residual))
     core[rows] = weights

@@ -4,7 +4,16 @@ import numpy as np
 from scipy import linalg
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import Block, Floats, Indices, densified, scale_rows, used_columns
+from separability._problem.arrays import (
+    Block,
+    Floats,
+    Indices,
+    densified,
+    scale_rows,
+    times,
+    used_columns,
+)
+from separability._proof.witness import CHEAP_IN_RATIONALS
 
 NEGLIGIBLE = 1e-9  # beside the largest weight, on unit rows
 _RANK_TOLERANCE = 1e-11
@@ -24,8 +33,9 @@ def irreducible_support(A: Block, weights: Floats, budget: Budget) -> Indices:
         groups = min(len(rows), 2 * block.shape[1] + 2)
         require_memory(32 * groups * block.shape[1], f"a witness among {groups:,} rows")
         if groups == len(rows):
-            weights = _reduce(densified(block), weights, budget)
-            return rows[weights > 0]
+            points = densified(block)
+            kept = np.flatnonzero(_reduce(points, weights, budget))
+            return rows[kept[_needed(points[kept])]]
         group = np.arange(len(rows)) % groups
         totals = np.bincount(group, weights).astype(np.float64)
         scale_rows(block, weights / totals[group])
@@ -35,6 +45,23 @@ def irreducible_support(A: Block, weights: Floats, budget: Budget) -> Indices:
             means[: len(part)] += part
         weights = weights * (_reduce(means, totals, budget) / totals)[group]
         rows, weights = rows[weights > 0], weights[weights > 0]
+
+
+def cancelling_weights(points: Floats) -> Floats | None:
+    """Weights of either sign that sum to 1 and cancel the points, if floating point finds any."""
+    equations = np.vstack([points[:, used_columns(points)].T, np.ones(len(points))])
+    target = np.eye(1, len(equations), len(equations) - 1)[0]
+    weights = linalg.lstsq(equations, target, check_finite=False, lapack_driver="gelsy")[0]
+    return weights if np.abs(times(equations, weights) - target).max() < NEGLIGIBLE else None
+
+
+def _needed(points: Floats) -> Indices:
+    """Leave out rows whose weight is only rounding, where they would force a long exact proof."""
+    if CHEAP_IN_RATIONALS < len(points) <= len(used_columns(points)):
+        weights = cancelling_weights(points)
+        if weights is not None:
+            return np.flatnonzero(np.abs(weights) > _RANK_TOLERANCE * weights.max())
+    return np.arange(len(points))
 
 
 def _reduce(points: Floats, weights: Floats, budget: Budget) -> Floats:
