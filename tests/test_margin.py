@@ -86,6 +86,27 @@ def test_margin_follows_scale_and_ignores_offset(scale, offset):
     assert moved.converged and moved.margin / scale == pytest.approx(sep.max_margin(X, y).margin)
 
 
+def test_columns_forty_orders_apart():
+    X, y = planted(1500, 25)
+    X *= 10 ** np.random.default_rng(0).uniform(-20, 20, 25)
+    result = sep.max_margin(X, y)
+    assert result.converged
+    assert_bounds_hold(result, X, y)
+
+
+def test_a_gap_too_thin_for_floats_is_closed_from_their_support(monkeypatch):
+    monkeypatch.setattr(margin_search, "_EXACT_WORK", 1e6)  # a few exact solves
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 20)), np.arange(300) % 2
+    X[:, 0] = 1e-11 * (1 + np.abs(X[:, 0])) * (2 * y - 1)
+    X = X @ np.linalg.qr(rng.normal(size=(20, 20)))[0]
+    result = sep.max_margin(X, y)
+    assert result.converged and 1e-11 < result.margin < 1.2e-11
+    monkeypatch.setattr(margin_search, "_EXACT_WORK", 0)
+    rough = sep.max_margin(X, y, tol=1e-9)
+    assert rough.lower < result.margin < rough.upper and "can do no better" in str(rough)
+
+
 def test_many_ties():
     X = (np.arange(2**12)[:, None] >> np.arange(12)) & 1
     result = sep.max_margin(X, X.sum(axis=1) > 6)

@@ -132,7 +132,12 @@ class MarginSearch:
         if len(np.unique(local.groups[kept])) < local.hulls:
             return None
         polished = self._polished(local, kept, shares[kept])
-        return polished or _Candidate(local.plane(centre.w, self.tol), rows[kept], shares[kept])
+        if polished is None:
+            return _Candidate(local.plane(centre.w, self.tol), rows[kept], shares[kept])
+        reached = local.margin(polished.plane.coef[local.columns]) if polished.plane else 0.0
+        if reached < (1 - self.tol / 4) * local.margin(centre.w):  # rounding misled the polish
+            return polished._replace(plane=local.plane(centre.w, self.tol))
+        return polished
 
     def _polished(self, local: "_WorkingSet", kept: Indices, weights: Floats) -> _Candidate | None:
         """The optimum to full precision, from weights near it; None if that costs too much."""
@@ -163,7 +168,8 @@ class MarginSearch:
         columns, tops, bottoms = system.exact(rows)
         common = math.lcm(*bottoms)
         P = (tops * (common // bottoms))[:, :width]
-        start = np.union1d(np.searchsorted(rows, self.support), [groups.argmin(), groups.argmax()])
+        one_of_each = np.unique([groups.argmin(), groups.argmax()])
+        start = np.searchsorted(rows, self.support) if len(self.support) else one_of_each
         corral = nearest_point.exactly(P, groups, start, most, self.budget)
         if corral is None:
             return None
@@ -207,6 +213,9 @@ class _WorkingSet:
             return scores.min(), 0.0
         negative, positive = scores[self.signs < 0].min(), scores[self.signs > 0].min()
         return (negative + positive) / 2, (negative - positive) / 2
+
+    def margin(self, w: Floats) -> float:
+        return np.divide(self.slab(w)[0], math.hypot(*w.tolist()))
 
     def plane(self, direction: Floats, tol: float) -> Hyperplane | None:
         """The best plane with this normal, in the caller's units."""

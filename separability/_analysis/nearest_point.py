@@ -68,6 +68,7 @@ def _descend(
         if len(falling):
             if not weights[falling].all():  # only rounding turns away the row that just came
                 break
+            weights, target = _shortened(weights), _shortened(target)
             room = weights[falling] / (weights[falling] - target[falling])
             weights = weights + room.min() * (target - weights)
             weights[falling[room.argmin()]] = 0
@@ -76,15 +77,30 @@ def _descend(
         if P.dtype != object and not np.isfinite(target).all():
             break
         found = Corral(rows, target, direction)
-        scores = P @ direction if P.dtype == object else times(P, direction)
+        scores = _exact_product(P, direction) if P.dtype == object else times(P, direction)
         levels = scores[rows[_leaders(groups[rows])]]
         shortfalls = levels[groups] - scores
         shortfalls[rows] = 0
         worst = shortfalls.argmax()
         if not shortfalls[worst] > abs(slack * levels.sum()):
             break
-        rows, weights = np.append(rows, worst), np.append(target, 0)
+        rows, weights = np.append(rows, worst), np.append(target, 0 * target[0])
     return found
+
+
+def _shortened(weights: Array) -> Array:
+    """Fractions cut to 200 bits. They only choose the row to drop, and would grow at each step."""
+    if weights.dtype != object:
+        return weights
+    cuts = (
+        max(0, min(w.numerator.bit_length(), w.denominator.bit_length()) - 200) for w in weights
+    )
+    pairs = zip(weights, cuts, strict=True)
+    return np.array([Fraction(w.numerator >> cut, w.denominator >> cut) for w, cut in pairs])
+
+
+def _exact_product(P: Array, vector: Array) -> Array:
+    return python_matrix(flint_matrix(P) * flint_matrix(vector[:, None]))[:, 0]
 
 
 def _leaders(groups: Indices) -> list[int]:
@@ -102,9 +118,12 @@ def _float_solve(S: Floats, groups: Indices) -> tuple[Floats, Floats]:
     weights, v = np.zeros(len(S)), S[leaders].sum(axis=0)
     if len(S) > len(leaders):
         differences = (S - S[leaders][groups]).T  # the leaders' zeros are pivoted to the end
+        sizes = np.sort(largest(differences, axis=1))[::-1]
         QR, pivots, tau = lapack.dgeqp3(differences, lwork=64 * (len(S) + 1), overwrite_a=True)[:3]
         diagonal = np.abs(QR.diagonal())
-        rank = int(np.count_nonzero(diagonal > _RANK_TOLERANCE * diagonal[0]))
+        # Pivot k can be as small as coordinate k, and still be accurate.
+        clear = diagonal > _RANK_TOLERANCE * sizes[: len(diagonal)]
+        rank = int(np.append(clear, False).argmin())
         if rank:
             QR, tau = QR[:, :rank], tau[:rank]
             rotated = lapack.dormqr("L", "T", QR, tau, v[:, None], 1)[0]
