@@ -131,6 +131,14 @@ def _weighted(frame: pd.DataFrame, weights: Any, may_drop: bool) -> tuple[Observ
     return seen.weighted(frame[weights], weights), list(frame.columns.drop(weights))
 
 
+def _is_plain(frame: pd.DataFrame) -> bool:
+    """Whether every column is float64 already, or holds integers that float64 does."""
+    others = frame.select_dtypes(exclude=np.float64)
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "biu" for dtype in others.dtypes):
+        return False
+    return bool((np.abs(others.to_numpy(np.float64)) < 2**53).all())
+
+
 def _from_text(formula: str, frame: pd.DataFrame, weights: Any, may_drop: bool) -> Design:
     seen, columns = _weighted(frame, weights, may_drop)
     return from_formula(*parse(formula, columns), frame, seen)
@@ -140,7 +148,7 @@ def _from_table(X: Any, y: Any, weights: Any, intercept: bool, may_drop: bool) -
     if isinstance(X, pd.Series | dict) or hasattr(X, "columns"):
         frame = read_frame(X.to_frame() if isinstance(X, pd.Series) else X)
         seen, names = _weighted(frame, weights, may_drop)
-        if any(dtype != np.float64 for dtype in frame.dtypes[names]):
+        if not _is_plain(frame[names]):
             return from_formula(seen.table(y, "y"), main_effects(names, intercept), frame, seen)
         X = frame[names].to_numpy(np.float64)
     else:

@@ -63,7 +63,7 @@ def assemble(
     y: pd.DataFrame,
     seen: Observations,
 ) -> Design:
-    """Check a float64 matrix and choose how to store it. `spacings` hold if a column is computed."""
+    """Check a float64 matrix and choose its storage. Only computed columns keep a spacing."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"more than one column is named {listing(repeated)}")
     is_dense = isinstance(X, np.ndarray)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from separability._budget import Budget, OutOfTime
@@ -166,7 +165,7 @@ class Diagnosis:
         if self.kind is None:
             yield f"Undecided: time ran out. {self.advice}"
         elif self.separated:
-            yield f"{self.kind.capitalize()} separation: {model} has no maximum-likelihood estimate."
+            yield f"{self.kind.capitalize()} separation: {model} has no finite estimate."
             with suppress(UndecidedError):
                 yield from (
                     f"  {'Cause:' if i == 0 else '':11}{s}" for i, s in enumerate(self.cause)

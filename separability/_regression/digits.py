@@ -5,6 +5,7 @@ import numpy as np
 from separability._problem.arrays import Array, Block, Floats
 
 SPACING = 2.0**-52
+INHERITED = 2.0**-38  # rounding as a share of a column's spread: centring hides earlier rounding
 _TYPED_DIGITS = 14  # R and spreadsheets write computed numbers with 15
 _TYPED_SINGLE_DIGITS = 6
 _POWERS = np.array([float(10**power) for power in range(23)])  # all that float64 holds exactly

@@ -10,15 +10,14 @@ from scipy.sparse.csgraph import connected_components
 
 from separability._budget import Budget, OutOfTime
 from separability._core.driver import Decision, decide
-from separability._problem.arrays import Array, Block, Indices, joined, used_columns
+from separability._problem.arrays import Array, Block, Floats, Indices, joined, used_columns
 from separability._problem.system import System
 from separability._proof.hyperplane import exact_scores
+from separability._regression.digits import INHERITED
 from separability._regression.null_space import certified_null_space, last_columns, null_space
 from separability._regression.reduced import Reduced, Vector, sample
 from separability.methods._newton import Iterate, descend
 from separability.methods._scaling import rescale
-
-_ALLOWANCE = 2.0**-40  # more than the rounding that any computed column is taken to carry
 
 
 class Delicate(Exception):
@@ -28,12 +27,14 @@ class Delicate(Exception):
 class ExactCone:
     """A subspace that holds the cone, and the rows, `open`, that are not zero all over it.
 
-    It raises `Delicate` rather than let the last bits of the `watched` columns decide anything.
+    It raises `Delicate` rather than let rounding decide anything in a column with a `spacing`.
     """
 
-    def __init__(self, A: Block, budget: Budget, watched: Array | None = None) -> None:
+    def __init__(self, A: Block, budget: Budget, spacings: Floats | None = None) -> None:
         self.budget, self.width = budget, A.shape[1]
-        self.watched = set() if watched is None else set(np.flatnonzero(watched).tolist())
+        spacings = np.zeros(self.width) if spacings is None else spacings
+        self.watched = set(np.flatnonzero(spacings).tolist())
+        self.rounding = 2 * max(INHERITED, float(spacings.max(initial=0)))
         self.rng = np.random.default_rng(0)
         self.reduced = Reduced(A, [{column: 1} for column in range(self.width)], budget)
         self.open = self.reduced.live
@@ -84,10 +85,10 @@ class ExactCone:
         """
         moving, count = self.moving(), len(self.open)
         units = sparse.eye_array(self.width, format="csr")[moving]
+        units = units.toarray() if isinstance(self.reduced.A, np.ndarray) else units
         rows = Reduced(joined([self.reduced.A, units, -units], axis=0), self.reduced.basis, budget)
-        pattern = (rows.floats != 0).astype(np.float64)
-        _, block_of = connected_components(pattern[:count].T @ pattern[:count], directed=False)
-        row_blocks, probes = block_of[pattern.indices[pattern.indptr[:count]]], pattern[count:]
+        pattern = sparse.csr_array(rows.floats != 0).astype(np.float32)
+        (row_blocks, block_of), probes = _blocks(pattern[:count]), pattern[count:]
         possible = np.zeros(2 * len(moving), bool)
         impossible: set[tuple[int, bool]] = set()  # for probes that ask the sign of one column
         for probe in range(len(possible)):
@@ -123,7 +124,7 @@ class ExactCone:
         return (4 if isinstance(self.reduced.A, np.ndarray) else 40) * self.dimension + 300
 
     def _allowance(self) -> float:
-        return _ALLOWANCE if self._watches(self.reduced.basis) else 0.0
+        return self.rounding if self._watches(self.reduced.basis) else 0.0
 
     def _null_space(self, rows: Indices) -> list[Vector]:
         self._require_unwatched(self.reduced.basis)
@@ -140,6 +141,15 @@ class ExactCone:
     def _require_unwatched(self, vectors: list[Vector]) -> None:
         if self._watches(vectors):
             raise Delicate
+
+
+def _blocks(pattern: Block) -> tuple[Array, Array]:
+    """Number the rows and the columns so that no entry joins two different numbers."""
+    firsts = pattern.indices[pattern.indptr[:-1]]
+    links = np.repeat(firsts, np.diff(pattern.indptr)), pattern.indices
+    graph = sparse.csr_array((pattern.data, links), shape=(pattern.shape[1],) * 2)
+    blocks = connected_components(graph, directed=False)[1]
+    return blocks[firsts], blocks
 
 
 def _decided(system: System, budget: Budget) -> Decision:

@@ -33,6 +33,11 @@ class Response:
         by_family = {"multinomial": columns * others, "ordinal": columns - 1 + others}
         return by_family.get(self.family, columns)
 
+    def inequalities(self) -> int:
+        """At most how many rows `constraints` gives."""
+        by_family = {"multinomial": len(self.classes) - 1, "ordinal": 2}
+        return len(self.codes) * by_family.get(self.family, 1)
+
     def names(self, columns: Sequence[str]) -> list[str]:
         """The coefficients' names, in the order that `constraints` gives their columns."""
         if self.family == "multinomial":
@@ -66,16 +71,19 @@ def _multinomial(X: Block, codes: Indices, classes: int) -> Constraints:
     """x·(w of the row's class − w of another) ≥ 0, with w = 0 for the first class."""
     require_memory(72 * X.size * (classes - 1), f"a model of {classes:,} classes")
     owners, others = np.nonzero(codes[:, None] != np.arange(classes))
-    rows, width = sparse.coo_array(sparse.csr_array(X)[owners]), X.shape[1]
-    own, other = (label[rows.row] * width + rows.col for label in (codes[owners], others))
-    places = np.tile(rows.row, 2), np.concatenate([own, other])
-    entries = np.concatenate([rows.data, -rows.data])
-    A = sparse.csr_array((entries, places), shape=(len(owners), classes * width))[:, width:]
-    if isinstance(X, np.ndarray) and classes <= 6:
-        A = A.toarray()
-    return Constraints(
-        A, np.zeros(len(owners), bool), owners, np.tile(np.arange(width), classes - 1)
-    )
+    count, width = len(owners), X.shape[1]
+    if isinstance(X, np.ndarray) and classes <= 8:
+        signs = (np.eye(classes)[codes[owners]] - np.eye(classes)[others])[:, 1:]
+        A: Block = np.multiply(signs[:, :, None], X[owners][:, None, :], order="C").reshape(
+            count, -1
+        )
+    else:
+        rows = sparse.coo_array(sparse.csr_array(X)[owners])
+        own, other = (label[rows.row] * width + rows.col for label in (codes[owners], others))
+        places = np.tile(rows.row, 2), np.concatenate([own, other])
+        entries = np.concatenate([rows.data, -rows.data])
+        A = sparse.csr_array((entries, places), shape=(count, classes * width))[:, width:]
+    return Constraints(A, np.zeros(count, bool), owners, np.tile(np.arange(width), classes - 1))
 
 
 def _ordinal(X: Block, codes: Indices, classes: int) -> Constraints:
@@ -118,6 +126,10 @@ def read_response(
             return _trials(name, shares, 1 - shares)
         return Response(family, name, [False, True] if column.dtype.kind == "b" else [0, 1], shares)
 
+    if column.nunique() == 1:
+        raise InputError(
+            f"{name!r} is {listing([column.iloc[0]])} in every row; two classes are needed"
+        )
     labels = _ordered(read_labels(column.to_numpy(), len(column)), column, order)
     if family == "ordinal" and not (is_number or order or getattr(column.dtype, "ordered", False)):
         raise InputError(
@@ -131,7 +143,7 @@ def read_response(
             f"{name!r} has {len(labels.classes):,} classes ({listing(labels.classes)}); name the "
             "success with positive, or choose the family multinomial, ordinal or poisson"
         )
-    code = 1 if positive is None else labels.code_of(positive)
+    code, _ = labels.split(positive)
     success = labels.classes[code]
     failure = labels.classes[1 - code] if len(labels.classes) == 2 else f"not {success}"
     return Response(family, name, [failure, success], (labels.codes == code).astype(np.intp))
@@ -146,8 +158,8 @@ def _ordered(labels: Labels, column: pd.Series, order: Sequence[Any] | None) -> 
     """Put the classes in the order given, or else in a categorical's own."""
     if order is None and not isinstance(column.dtype, pd.CategoricalDtype):
         return labels
-    texts = [str(label) for label in (column.cat.categories if order is None else order)]
     values = list(column.cat.categories if order is None else order)
+    texts = [str(label) for label in values]
     if len(set(texts)) < len(texts):
         raise InputError(f"order names a class twice: {listing(texts)}")
     if absent := [c for c in labels.classes if c not in values and str(c) not in texts]:

@@ -3,6 +3,7 @@
 Only the formula's own text is ever parsed. A column's name becomes a factor that is looked up.
 """
 
+import ast
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -15,7 +16,6 @@ from formulaic import Formula, SimpleFormula
 from formulaic.errors import FormulaicError
 from formulaic.materializers import PandasMaterializer
 from formulaic.parser import types
-from formulaic.transforms import TRANSFORMS
 from formulaic.utils.stateful_transforms import stateful_eval
 
 from separability._errors import InputError
@@ -55,6 +55,13 @@ def read_frame(data: Any) -> pd.DataFrame:
 
 def parse(formula: str, columns: list[str]) -> tuple[SimpleFormula, SimpleFormula]:
     """The two sides, with `.` standing for the columns that are not on the left."""
+    response, _ = _sides(formula, [])
+    looked_up = [factor.expr for factor in _factors(response) if factor.eval_method is _LOOKUP]
+    left = columns_read([response], columns + looked_up)
+    return _sides(formula, [name for name in columns if name not in left])
+
+
+def _sides(formula: str, columns: list[str]) -> tuple[SimpleFormula, SimpleFormula]:
     with _formula_errors():
         available = {"__formulaic_variables_available__": [_alias(name) for name in columns]}
         parsed: Any = Formula(formula, _context=available)
@@ -164,19 +171,19 @@ def _variables(factor: types.Factor, columns: list[str]) -> list[str]:
         if name not in columns:
             raise InputError(f"the formula names {name!r}; the columns are {listing(columns)}")
         return [name]
-    required = {str(variable) for variable in factor.required_variables}
-    # formulaic does not report a column in Q("..."), nor one that has a transform's name.
-    return [
-        name
-        for name in columns
-        if name in required
-        or any(f"{quote}{name}{quote}" in factor.expr for quote in "'\"`")
-        or (name in TRANSFORMS and _is_value(name, factor.expr))
-    ]
-
-
-def _is_value(name: str, code: str) -> bool:
-    return re.search(rf"(?<![\w.]){name}(?![\w(.=])", code) is not None
+    # formulaic's own list misses the arguments of poly(x) and the like, and Q("x").
+    with _formula_errors():
+        code = re.sub(r"`([^`]*)`", lambda quoted: f"Q({quoted[1]!r})", factor.expr)
+        nodes = list(ast.walk(ast.parse(code.strip(), mode="eval")))
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    callees = {call.func for call in calls}
+    read: set[Any] = {
+        node.id for node in nodes if isinstance(node, ast.Name) and node not in callees
+    }
+    for call in calls:
+        if isinstance(call.func, ast.Name) and call.func.id == "Q":
+            read.update(given.value for given in call.args if isinstance(given, ast.Constant))
+    return [name for name in columns if name in read]
 
 
 def _prepared(frame: pd.DataFrame, seen: Observations) -> tuple[pd.DataFrame, dict[str, float]]:
@@ -222,7 +229,7 @@ def _evaluate(factor: types.Factor, materializer: PandasMaterializer) -> Any:
 
 
 def _gaps(value: Any) -> Array:
-    return np.asarray(value.isna()).reshape(len(value), -1).any(axis=1)
+    return pd.DataFrame(value).isna().any(axis=1).to_numpy()
 
 
 def _levels(value: Any) -> int:

@@ -38,7 +38,7 @@ def from_model(model: Any, weights: Any, may_drop: bool) -> tuple[Design, str]:
     X, labels = read_matrix(model.exog), model.data.row_labels
     seen = Observations.every(pd.RangeIndex(len(X)) if labels is None else labels, may_drop)
     for name in ("freq_weights", "var_weights", "n_trials"):
-        given = getattr(model, name, None)
+        given: Any = getattr(model, name, None)
         seen = seen.weighted(given if np.ndim(given) else None, name)
     y = seen.table(_response(model, family), _response_name(model))
     design = from_matrix(X, model.exog_names[: X.shape[1]], y, seen.weighted(weights))

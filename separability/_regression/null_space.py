@@ -71,6 +71,7 @@ def certified_null_space(
         if not weights.min() > 0:
             return None
         residual = np.abs(times(P.T, weights)) + 2 * relative * times(abs(P).T, weights)
+        residual += 1e-40 * weights.sum()  # subnormal entries, scaled up by at most 1e280
         least = 2 * math.hypot(*residual.tolist()) / float(weights.min())
     budget.check()
     if not (least < 1 and _is_definite(gram[np.ix_(pivots, pivots)], least**2, relative)):

@@ -18,12 +18,11 @@ from separability._problem.arrays import (
     scale_rows,
     times,
 )
-from separability._regression.digits import SPACING, column_values
+from separability._regression.digits import INHERITED, SPACING, column_values
 from separability._regression.reduced import sample
 from separability.methods._newton import Iterate, descend
 
 _OWN = 3 * SPACING  # rounding as a share of the entry itself
-_INHERITED = 2.0**-43  # and of the column's spread: centring hides what was rounded before it
 _WIDEST_RANGE = 1e10
 
 
@@ -36,22 +35,27 @@ def rounding_units(X: Block, spacings: Floats) -> Floats:
     """The rounding of a typical entry of each column. A typed column has spacing 0."""
     units = np.ones(X.shape[1])
     for column, values in enumerate(column_values(X)):
-        if not values.any():
-            continue
-        spread = np.ptp(values) if len(values) == X.shape[0] else np.inf
-        values = values[values != 0]
-        some = values[:: -(-len(values) // 1000)]
-        size, top = np.quantile(np.abs(some), 0.75, method="higher"), np.abs(values).max()
-        if spacings[column] and size < _INHERITED * top:
-            size = top  # most entries are what rounding left of a zero
-        if size < top / _WIDEST_RANGE or not 1e-280 < size < 1e290:
-            raise Unclear
-        units[column] = max(_OWN, 2 * spacings[column]) * size
-        if spacings[column]:
-            units[column] += _INHERITED * min(size, spread)
-        elif np.diff(np.unique(values), prepend=-np.inf).min() < size / _WIDEST_RANGE:
-            raise Unclear  # typed differences are real, however small
+        if len(distinct := np.unique(values)) and distinct.any():
+            ends = np.append(distinct[[0, -1]], [0.0] * (len(values) < X.shape[0]))
+            units[column] = _unit(distinct[distinct != 0], float(np.ptp(ends)), spacings[column])
     return units
+
+
+def _unit(distinct: Floats, spread: float, spacing: float) -> float:
+    """Raises `Unclear` for a column whose real differences would pass for rounding."""
+    sizes = np.sort(np.abs(distinct))
+    if spacing:  # what cancellation leaves of a zero has few bits, as 0.1 + 0.2 - 0.3 has
+        has_few_bits = np.ldexp(np.frexp(sizes)[0], 20) % 1 == 0
+        sizes = sizes[~(has_few_bits & (sizes < INHERITED * sizes[-1]))]
+    size = float(sizes[len(sizes) // 2])
+    least = size / _WIDEST_RANGE
+    if spacing:  # centring leaves one value near zero, and more than one must be real
+        is_fine = sizes[:2][-1] < least
+    else:
+        is_fine = min(sizes[0], np.diff(distinct).min(initial=np.inf)) < least
+    if is_fine or sizes[-1] > size * _WIDEST_RANGE or not 1e-280 < size < 1e290:
+        raise Unclear
+    return max(_OWN, 2 * spacing) * size + (INHERITED * min(size, spread) if spacing else 0.0)
 
 
 class RoundedCone:

@@ -13,7 +13,7 @@ from separability._regression.exact import Delicate, ExactCone
 from separability._regression.families import Constraints, Response, constraints
 from separability._regression.rounded import RoundedCone, Unclear, rounding_units
 
-MOST_ROUNDED_COEFFICIENTS = 1000
+_MOST_ROUNDED_COEFFICIENTS, _MOST_ROUNDED_CELLS = 1000, 5e7  # that judgement is dense
 
 Cone: TypeAlias = ExactCone | RoundedCone
 _Maker: TypeAlias = Callable[[Block, Indices], Cone]  # from rows, and their columns' places in X
@@ -39,15 +39,16 @@ class Solution:
 
 def solve(X: Block, spacings: Floats, response: Response, budget: Budget) -> Solution:
     """The answer of the unrounded design, which is `exact` if the decimals give the same one."""
-    computed = spacings > 0
-    with suppress(Delicate):
-        return _solve(X, response, lambda A, places: ExactCone(A, budget, computed[places]))
 
     def exactly(A: Block, _: Indices) -> Cone:
         return ExactCone(A, budget)
 
-    if response.coefficients(min(X.shape)) > MOST_ROUNDED_COEFFICIENTS:
+    width = response.coefficients(min(X.shape))
+    cells = response.inequalities() * width
+    if width > _MOST_ROUNDED_COEFFICIENTS or cells > max(_MOST_ROUNDED_CELLS, X.size):
         return _solve(X, response, exactly)
+    with suppress(Delicate):
+        return _solve(X, response, lambda A, places: ExactCone(A, budget, spacings[places]))
     try:
         units = rounding_units(X, spacings)
         rounded = _solve(X, response, lambda A, places: RoundedCone(A, budget, units[places]))

@@ -1,0 +1,91 @@
+"""`separability diagnose`, on files."""
+
+import csv
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from separability._cli import app
+
+TRIAL = """dose,site,cured,n
+1.5,east,no,1
+
+2,east,no,0
+1,north,yes,1
+2,north,no,1
+3,north,yes,1
+4,north,no,1
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def diagnose(*flags, text=TRIAL):
+        if text is not None:
+            (tmp_path / "data.csv").write_text(text)
+        return CliRunner().invoke(app, ["diagnose", "data.csv", *flags])
+
+    return diagnose
+
+
+def test_rows_are_cited_as_lines(run):
+    result = run("--formula", "cured ~ dose + site")
+    assert result.exit_code == 1
+    assert "both rows with site = east have cured = no" in result.stdout
+    assert "(lines 2, 4)" in result.stdout
+
+
+@pytest.mark.parametrize("model", [("--target", "cured"), ("--formula", "cured ~ .")])
+def test_json(run, model):
+    record = json.loads(run(*model, "--weights", "n", "--json").stdout)
+    assert (record["format"], record["version"]) == ("separability-diagnosis", 1)
+    assert (record["kind"], record["rows"], record["lines"]) == ("quasi-complete", [0], [2])
+    assert list(record["coefficients"]) == ["Intercept", "dose", "site[T.north]"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        (["--formula", "cured ~ dose"], 0),
+        (["--target", "cured", "--ignore", "site,n"], 0),
+        (["--formula", "cured ~ . - site - n"], 0),
+        (["--formula", "n ~ dose", "--family", "poisson"], 0),
+        (["--target", "cured", "--columns", "site"], 1),
+        (["--target", "n", "--positive", "0.0"], 1),
+        (["--formula", "cured ~ site", "--family", "ordinal", "--order", "yes,no"], 1),
+        ([], 2),
+        (["--target", "cured", "--formula", "cured ~ ."], 2),
+        (["--formula", "cured ~ age"], 2),
+        (["--formula", "cured ~ dose", "--ignore", "site"], 2),
+        (["--target", "dose"], 2),
+        (["--target", "cured", "--time-limit", "0"], 3),
+    ],
+)
+def test_exit_codes(run, flags, code):
+    assert run(*flags).exit_code == code
+
+
+def test_missing_values(run):
+    text = TRIAL.replace("1.5", "")
+    assert "'dose' (line 2)" in run("--target", "cured", text=text).stderr
+    result = run("--target", "cured", "--missing", "drop", "--json", text=text)
+    assert [json.loads(result.stdout)[key] for key in ("lines", "dropped_lines")] == [[4], [2]]
+
+
+def test_a_saved_index_is_no_predictor(run):
+    result = run("--formula", "y ~ .", text=",x,y\n0,1,0\n1,2,0\n2,1,1\n3,2,1\n")
+    assert result.exit_code == 0 and "saved index" in result.stderr
+
+
+@pytest.mark.parametrize("wrap", ["{}", "{{{}}}", "I({})", "a`+{{{}}}+`b", 'Q("a")+I({})'])
+def test_column_names_are_never_evaluated(run, tmp_path, wrap):
+    name = wrap.format("open('evaluated','w').close()")
+    with open(tmp_path / "data.csv", "w", newline="") as file:
+        csv.writer(file).writerows([[name, "y"], [1, 0], [2, 0], [3, 1]])
+    assert run("--formula", "y ~ .", text=None).exit_code == 1
+    assert run("--target", "y", text=None).exit_code == 1
+    assert run("--target", name, "--family", "poisson", text=None).exit_code == 0
+    assert not (tmp_path / "evaluated").exists()
