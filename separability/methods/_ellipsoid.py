@@ -9,12 +9,10 @@ import numpy as np
 
 from separability._budget import Budget, require_memory
 from separability._problem.system import System
-from separability.methods._protocol import Proposal, Stop
+from separability.methods._protocol import Proposal
 from separability.methods._rows import rows_of
 from separability.methods._state import PAUSED, STOPPED, State
-from separability.methods._stepping import Capped, Run, follow
-
-_THINNEST = 2.0**-64
+from separability.methods._stepping import NO_ROOM, THINNEST_BITS, Capped, Run, follow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,12 +35,11 @@ class Ellipsoid(Capped):
         d = system.shape[1]
         require_memory(8 * d * d, f"an ellipsoid in {d:,} dimensions")
         rows, axes, move = rows_of(system), np.eye(d), np.empty(d)
-        state, enough = State.zero(rows), math.ceil(2 * d * (d + 1) * -math.log(_THINNEST))
+        state, enough = State.zero(rows), math.ceil(2 * d * (d + 1) * THINNEST_BITS * math.log(2))
 
         def advance(steps: int, work: int) -> int:
             status = ellipsoid(rows, state, axes, move, min(steps, enough), work)
             return STOPPED if status == PAUSED and state.now["steps"] == enough else status
 
-        stopped = "the ellipsoid has no room left for a solution", Stop.STOPPING_RULE
-        run = Run(rows, state, advance, state.w.copy, stopped=stopped)
+        run = Run(rows, state, advance, state.w.copy, stopped=NO_ROOM)
         return follow(run, budget, self.trace, self.max_iterations)

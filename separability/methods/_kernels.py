@@ -306,7 +306,14 @@ def _offer_to_pocket(rows: Rows, state: State, rule: Rule) -> None:
 
 @_compiled
 def von_neumann(
-    rows: Rows, state: State, p: Floats, gram: Gram, near: float, steps: int, work: int
+    rows: Rows,
+    state: State,
+    p: Floats,
+    gram: Gram,
+    near: float,
+    search: bool,
+    steps: int,
+    work: int,
 ) -> int:
     """Stops once ‖w‖ <= near."""
     now, w, scores = state.clock[0], state.w, state.scores
@@ -318,7 +325,8 @@ def von_neumann(
         if size <= near * near:
             return STOPPED
         products = _products(rows, state, gram, i)
-        t = min(1.0, (size - scores[i]) / (size - 2 * scores[i] + products[i]))
+        t = (size - scores[i]) / (size - 2 * scores[i] + products[i])
+        t = min(1.0, t) if search else 1 / (now.steps + 2)
         _blend(1 - t, scores, t, products)
         _blend(1 - t, w, 0.0, w)
         _blend(1 - t, p, 0.0, p)

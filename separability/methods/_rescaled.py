@@ -20,10 +20,19 @@ from separability._problem.arrays import (
 from separability._problem.system import System
 from separability.methods._protocol import Proposal
 from separability.methods._rows import packed, signed_block
-from separability.methods._state import BROKE, PAUSED, SOLVED, Gram, State
-from separability.methods._stepping import Capped, Run, follow, likely_witness
+from separability.methods._state import BROKE, PAUSED, SOLVED, STOPPED, Gram, State
+from separability.methods._stepping import (
+    NO_ROOM,
+    THINNEST_BITS,
+    Capped,
+    Run,
+    follow,
+    likely_witness,
+)
+from separability.methods._von_neumann import AT_ZERO
 
 _STRETCH = 10.0
+_LEAST_STEPS = 10  # between rescalings, for each dimension
 _PHASE_OVERHEAD = 500_000  # what the Python around a rescaling costs, in multiplications
 
 
@@ -33,9 +42,10 @@ class Rescaled(Capped):
 
     With M = I + 10 Σ pᵢ aᵢaᵢᵀ, the rows become M^(−½) aᵢ, at norm 1 again. A solution w has
     Σ pᵢ (aᵢ·w)² <= ε ‖w‖², so its squared length grows by at most 1 + 10 ε, while det M >= 11. The
-    solutions' share of the unit ball therefore doubles: there are O(d log 1/ρ) rescalings, with at
-    most 121 d² iterations between two. An iteration is a von Neumann step or a rescaling. The
-    weights are offered as a witness. The rescaled rows are dense.
+    solutions' share of the unit ball therefore doubles: there are at most d log₂(1 + 1/ρ)
+    rescalings, with 10 d to 121 d² steps between two. It gives up where that leaves only ρ < 2⁻⁶⁴.
+    An iteration is a step or a rescaling. The weights are offered as a witness. The rescaled rows
+    are dense.
     """
 
     name: ClassVar[str] = "rescaled"
@@ -44,7 +54,7 @@ class Rescaled(Capped):
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
         phases = _Phases(system)
-        run = Run(phases.rows, phases.state, phases.advance, phases.plane, phases.witness)
+        run = Run(phases.rows, phases.state, phases.advance, phases.plane, phases.witness, NO_ROOM)
         return follow(run, budget, self.trace, self.max_iterations)
 
 
@@ -60,7 +70,7 @@ class _Phases:
         self.inner = State.zero(self.rows)._replace(clock=self.state.clock)
         self.T: Floats | None = None
         self.p, self.lengths = np.full(count, 1 / count), np.ones(count)
-        self.near = 1 / (11 * width)
+        self.near, self.rescalings_left = 1 / (11 * width), THINNEST_BITS * width
         self._begin(self.A)
 
     def plane(self) -> Floats:
@@ -76,23 +86,33 @@ class _Phases:
 
         now = self.state.now
         while True:
-            errors = now["errors"]
-            status = von_neumann(self.packed, self.inner, self.p, self.gram, self.near, steps, work)
+            errors, early = now["errors"], now["steps"] < self.earliest
+            near, until = (AT_ZERO, min(steps, self.earliest)) if early else (self.near, steps)
+            status = von_neumann(
+                self.packed, self.inner, self.p, self.gram, near, True, until, work
+            )
             now["errors"] = errors
             if status == PAUSED:
+                if early and now["steps"] < steps and now["work"] < work:
+                    continue
                 return PAUSED
             w = self.plane()
             if status == SOLVED and first_tie(self.rows, w) < 0:
                 return SOLVED
             keep_if_better(self.rows, self.state, w)
+            if not self.rescalings_left:
+                return STOPPED
             if status == SOLVED or not self._rescale():
                 return BROKE
             now["steps"] += 1
+            self.rescalings_left -= 1
 
     def _begin(self, B: Block) -> None:
         from separability.methods._kernels import combine, score_all
 
         self.B, self.packed = B, packed(B)
+        # If there is no plane, rescaling alone would leave the weights short of a witness.
+        self.earliest = int(self.state.now["steps"]) + _LEAST_STEPS * B.shape[1]
         self.gram.slots[:] = -1
         self.state.now["cached"] = 0
         combine(self.packed, self.p, self.inner.w)

@@ -21,6 +21,9 @@ DEFAULT_PASSES = 4_000_000  # with no cap set, a run ends after this many epochs
 _DEFAULT_WORK = 2 * 10**10  # or this many multiplications,
 _LEAST_PASSES = 50  # if those pay for this many passes over the rows
 
+THINNEST_BITS = 64  # methods that bound the margin as they go give up below 2**-THINNEST_BITS
+NO_ROOM = "no plane has a margin that floating point could show", Stop.STOPPING_RULE
+
 _CHUNK = 10**8  # multiplications between looks at the clock and at Ctrl-C
 _MOST_SAMPLES, _TRACE_ENTRIES = 1024, 2**22
 

@@ -12,9 +12,9 @@ from separability._problem.system import System
 from separability.methods._protocol import Proposal
 from separability.methods._rows import rows_of
 from separability.methods._state import Gram, State
-from separability.methods._stepping import Capped, Run, follow, witness_from
+from separability.methods._stepping import Capped, Run, follow, require_flags, witness_from
 
-_AT_ZERO = 1e-14  # rounding hides any progress nearer than this
+AT_ZERO = 1e-14  # rounding hides any progress nearer than this
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,10 +24,17 @@ class VonNeumann(Capped):
         t = min(1, w·(w − a) / ‖w − a‖²),    w ← (1 − t) w + t a
 
     It finds a plane within 1/ρ² iterations. If there is none, w tends to 0, and the weights that
-    make it up are offered as a witness.
+    make it up are offered as a witness. Without `line_search`, step k has t = 1/(k + 2), which
+    makes w a multiple of the worst-row perceptron's.
     """
 
+    line_search: bool = True
+
     name: ClassVar[str] = "von-neumann"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_flags(line_search=self.line_search)
 
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
@@ -37,6 +44,8 @@ class VonNeumann(Capped):
         rows, p = rows_of(system), np.full(system.shape[0], 1 / system.shape[0])
         state = State.zero(rows)
         combine(rows, p, state.w)
-        advance = partial(von_neumann, rows, state, p, Gram.empty(rows), _AT_ZERO)
+        advance = partial(
+            von_neumann, rows, state, p, Gram.empty(rows), AT_ZERO, bool(self.line_search)
+        )
         run = Run(rows, state, advance, state.w.copy, witness_from(system, p))
         return follow(run, budget, self.trace, self.max_iterations)
