@@ -28,11 +28,11 @@ def read_table(path: str, reading: Reading) -> Table:
             raise InputError(f"--{field.replace('_', '-')} does not apply to {kind} files")
     match kind:
         case "npz":
-            return read_npz(data)
+            return read_npz(data[:])
         case "libsvm":
-            return read_libsvm(data)
+            return read_libsvm(data[:])
         case "parquet":
-            return CellTable(read_parquet(data), reading)
+            return CellTable(read_parquet(data[:]), reading)
         case "xlsx":
-            return CellTable(read_workbook(data, reading), reading)
+            return CellTable(read_workbook(data[:], reading), reading)
     return CellTable(read_delimited(data, reading), reading)

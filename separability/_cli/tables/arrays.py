@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from separability._cli.tables import reading
-from separability._cli.tables.bulk import has_long_number, has_tiny_number
 from separability._cli.tables.grid import shown
 from separability._cli.tables.loading import blaming_the_file, require_small_archive
 from separability._cli.tables.numerals import Notation
+from separability._cli.tables.scanning import has_long_number, has_tiny_exponent
 from separability._cli.tables.table import Selection, Table, narrowed
 from separability._errors import InputError, import_extra
 from separability._problem.arrays import Array, densified
@@ -184,7 +184,7 @@ def read_libsvm(data: bytes) -> Table:
             f"the limit is {reading.MOST_SPARSE_COLUMNS:,}"
         )
     table = ArrayTable(sparse.csr_array(X)[:, first:], {"y": y}, lines, "line", first)
-    if has_long_number(data) or has_tiny_number(data):
+    if has_long_number(data) or has_tiny_exponent(data):
         table.notes += _rounding_notes(texts)
     return table
 

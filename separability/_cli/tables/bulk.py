@@ -7,6 +7,7 @@ This only saves time. It declines any block that it might read otherwise than th
 import csv
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
@@ -16,13 +17,15 @@ import numpy as np
 
 from separability._cli.tables.grid import Column
 from separability._cli.tables.layout import Layout
+from separability._cli.tables.loading import Content
 from separability._cli.tables.numerals import USUAL_MISSING, Notation
-from separability._problem.arrays import Array, Indices
+from separability._cli.tables.scanning import find_lines, has_long_number, has_tiny_exponent
+from separability._problem.arrays import Indices
 
 SMALL_FILE_BYTES = 2**20  # read sooner than pandas is imported
-BLOCK_BYTES = 2**22
-_BLOCK_BYTES_PER_COLUMN = 2**12  # pandas spends time on each column of each block
+BLOCK_BYTES = 2**24
 _MOST_THREADS = 8
+_NO_MARK = "\1"  # with no decimal mark known, only whole numbers are certain
 _LINE_END = re.compile(rb"\r\n?|\n|\Z")
 
 
@@ -36,27 +39,30 @@ class Part(NamedTuple):
 
 
 def parse_blocks(
-    data: bytes, start: int, delimiter: str, layout: Layout, notation: Notation
+    data: Content, start: int, delimiter: str, layout: Layout, notation: Notation
 ) -> Iterator[tuple[int, int, Part | None]]:
     """Cut the data at line ends; give each block's start, end and, unless declined, rows."""
-    if len(data) <= SMALL_FILE_BYTES:
+    if len(data) <= SMALL_FILE_BYTES or not delimiter.isascii():
         yield start, len(data), None
         return
-    size = max(BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * layout.width)
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    size = min(BLOCK_BYTES, len(data) // threads + 1)
     starts, ends = [], [start]
     while ends[-1] < len(data):
         starts.append(ends[-1])
         ends.append(next(_LINE_END.finditer(data, ends[-1] + size)).end())
     parser = _Parser(data, delimiter, layout, notation)
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    pool = ThreadPoolExecutor(threads)
     try:
-        yield from zip(starts, ends[1:], pool.map(parser.parse, starts, ends[1:]), strict=True)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Columns .* have mixed types")  # those are read again
+            yield from zip(starts, ends[1:], pool.map(parser.parse, starts, ends[1:]), strict=True)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 class _Parser:
-    def __init__(self, data: bytes, delimiter: str, layout: Layout, notation: Notation) -> None:
+    def __init__(self, data: Content, delimiter: str, layout: Layout, notation: Notation) -> None:
         import pandas as pd
 
         self.read_csv = pd.read_csv
@@ -66,10 +72,9 @@ class _Parser:
             "sep": delimiter,
             "header": None,
             "engine": "c",
-            "low_memory": False,
-            "skipinitialspace": True,
-            "decimal": notation.mark or "\0",  # with no mark known, only whole numbers are sure
-            "dtype": dict.fromkeys(set(range(layout.length)).difference(numeric), "category"),
+            "decimal": notation.mark or _NO_MARK,
+            # Not "category", under which pandas turns texts such as 01 and TRUE into values.
+            "dtype": dict.fromkeys(set(range(layout.length)).difference(numeric), object),
             "keep_default_na": False,
             "na_values": {j: ["", *USUAL_MISSING] for j in numeric},
         }
@@ -78,19 +83,20 @@ class _Parser:
 
     def parse(self, start: int, end: int) -> Part | None:
         block = self.data[start:end]
-        found = _find_lines(block)
-        if found is None or b"\0" in block or not self.delimiter.isascii():
+        found = find_lines(block)
+        if found is None or b"\0" in block or _NO_MARK.encode() in block:
             return None
         edges, lines = found
         try:
-            frame = self.read_csv(BytesIO(block), **self.options)
+            # Skipping spaces slows the parser, so ask only where there are any.
+            frame = self.read_csv(BytesIO(block), skipinitialspace=b" " in block, **self.options)
             # With as many rows as lines, no cell holds a line break.
             if len(frame) != len(lines) or not frame.shape[1] - self.layout.width >= 0:
                 return None
             columns = self._columns(frame, block, edges[lines], edges[lines + 1])
         except (ValueError, IndexError, OverflowError, csv.Error):
             return None
-        if frame.shape[1] > self.layout.length or not self._is_regular(columns, block):
+        if not self._is_regular(columns, block):
             return None
         return Part(columns[: self.layout.width], start + edges[lines], lines, len(edges) - 1)
 
@@ -106,24 +112,21 @@ class _Parser:
             return records[row]
 
         is_long = has_long_number(block, self.notation.mark or ".")
-        is_tiny: bool | None = None
+        may_underflow = has_tiny_exponent(block) or (is_long and b"0" * 200 in block)
         columns = []
         for j, series in frame.items():
-            if series.dtype == "category":
-                values = series.array
-                columns.append(
-                    Column.of_codes(values.codes, list(values.categories), self.notation)
-                )
+            kind = series.dtype.kind
+            if j >= self.layout.width or not self.layout.numeric[j]:
+                codes, texts = series.factorize()
+                if codes.min() < 0:
+                    raise ValueError("a row is short")
+                columns.append(Column.of_codes(codes, texts.tolist(), self.notation))
                 continue
-            is_read = series.dtype.kind in "iuf"
-            numbers = series.to_numpy(np.float64) if is_read else np.full(len(series), np.nan)
-            sizes = np.abs(numbers)
-            unsure = ~np.isfinite(sizes)
-            if series.dtype.kind == "f" and (sizes < 1e-300).any():
-                is_tiny = has_tiny_number(block) if is_tiny is None else is_tiny
-                if is_tiny:
-                    unsure |= sizes < 1e-300
-            rounded = is_long and (series.dtype.kind == "f" or bool(sizes.max() >= 2**53))
+            numbers = series.to_numpy(np.float64) if kind in "iuf" else np.full(len(series), np.nan)
+            unsure = ~np.isfinite(numbers)
+            if kind == "f" and may_underflow:
+                unsure |= np.abs(numbers) < 1e-300
+            rounded = is_long and (kind == "f" or bool(np.abs(numbers).max() >= 2**53))
             if not unsure.any():
                 columns.append(Column.of_numbers(numbers, rounded))
                 continue
@@ -148,43 +151,3 @@ class _Parser:
         if b'"' in block:
             block = re.sub(rb'"[^"\n]*"', b"", block)
         return block.count(self.delimiter.encode()) == len(empty) * (len(columns) - 1)
-
-
-def _find_lines(block: bytes) -> tuple[Indices, Indices] | None:
-    """The edges of the lines, and which lines are not blank. None if any ends in a bare CR."""
-    codes = np.frombuffer(block, np.uint8)
-    breaks = np.flatnonzero(codes == ord("\n"))
-    edges = np.concatenate([[0], breaks + 1, [len(block)][: not block.endswith(b"\n")]]).astype(
-        np.intp
-    )
-    lengths = np.diff(edges)
-    lengths[: len(breaks)] -= 1
-    if b"\r" in block:
-        paired = codes[np.maximum(breaks - 1, 0)] == ord("\r")
-        if np.count_nonzero(paired) != np.count_nonzero(codes == ord("\r")):
-            return None
-        lengths[: len(breaks)] -= paired
-    return edges, np.flatnonzero(lengths)
-
-
-def has_long_number(text: bytes, mark: str = ".") -> bool:
-    """Whether 16 digits or marks stand in a row. Fewer are kept by a float."""
-    codes = np.frombuffer(text, np.uint8)
-    for start in range(0, len(codes), 2**17):  # in pieces that stay in the cache
-        piece = codes[start : start + 2**17 + 15]
-        run: Array = (piece - ord("0") < 10) | (piece == ord(mark))
-        for length in (1, 2, 4, 8):
-            run = run[:-length] & run[length:]
-        if run.any():
-            return True
-    return False
-
-
-def has_tiny_number(text: bytes) -> bool:
-    """Whether a number could be under 1e-300, which takes 200 zeros or an exponent under -99."""
-    codes = np.frombuffer(text + b"\n" * 5, np.uint8)
-    marks = np.flatnonzero((codes | 0x20) == ord("e"))
-    marks = marks[codes[marks + 1] == ord("-")]
-    marks = marks[codes[marks + 4] - ord("0") < 10]
-    padded = (codes[marks + 2] == ord("0")) & (codes[marks + 5] - ord("0") >= 10)  # as in e-005
-    return not padded.all() or b"0" * 200 in text

@@ -151,7 +151,8 @@ class CellTable(Table):
         for k, variable in variables.items():
             if variable.missing.all():
                 judge = self._judge(k)
-                raise judge.error(0, f"the column has no values; see {judge.flag('--ignore')}")
+                advice = f"fill it in or, if it is a feature, pass {judge.flag('--ignore')}"
+                raise judge.error(0, f"the whole column is empty; {advice}")
             gaps |= variable.missing
         if gaps.any() and not drop:
             row = int(np.argmax(gaps))
@@ -214,10 +215,20 @@ class CellTable(Table):
             parts.append((values, len(used)))
             names += [f"{name}={levels[code]}" for code in used]
             origins += [None] * len(used)
-        X = _assembled(parts, (len(rows), len(names)), coded)
+        X = self._view(variables, rows)
+        if X is None:
+            X = _assembled(parts, (len(rows), len(names)), coded)
         if any(origin is not None for origin in origins):
             return TypedPoints(X, self._grid, rows, origins), names
         return X, names
+
+    def _view(self, variables: dict[int, Variable], rows: Indices) -> Block | None:
+        """Whole columns of numbers that stand next to each other, without a copy."""
+        places = [self._places[k] for k, variable in variables.items() if variable.levels is None]
+        if self._grid.numbers is None or len(rows) < len(self.lines) or not places:
+            return None
+        run = range(places[0], places[0] + len(variables))
+        return self._grid.numbers[:, run.start : run.stop] if places == list(run) else None
 
     def _note_saved(self, besides: int | None = None) -> None:
         for k in self._saved:

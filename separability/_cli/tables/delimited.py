@@ -2,6 +2,7 @@
 
 import csv
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
@@ -11,6 +12,7 @@ import numpy as np
 from separability._cli.tables.bulk import Part, parse_blocks
 from separability._cli.tables.grid import Column, Grid, tidy
 from separability._cli.tables.layout import Layout, Record, find_layout, fitted
+from separability._cli.tables.loading import Content
 from separability._cli.tables.numerals import Notation, notation_of
 from separability._cli.tables.reading import Reading, require_shape
 from separability._errors import InputError
@@ -24,10 +26,10 @@ _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _RAGGED_ADVICE = ", or see --delimiter and --skip-lines"
 
 
-def read_delimited(data: bytes, reading: Reading) -> Grid:
+def read_delimited(data: Content, reading: Reading) -> Grid:
     data, notes = _as_utf8(data, reading.encoding)
-    start, line = 0, 1
-    for skipped in islice(_LINE.finditer(data), min(reading.skip_lines or 0, len(data))):
+    start, line = len(BOM_UTF8) * (data[:3] == BOM_UTF8), 1
+    for skipped in islice(_LINE.finditer(data, start), min(reading.skip_lines or 0, len(data))):
         start, line = skipped.end(), line + 1
     delimiter = reading.delimiter or ("\t" if reading.format == "tsv" else _sniff(data, start))
     layout = find_layout(_Cursor(data, delimiter, start, line), reading)
@@ -41,18 +43,26 @@ def read_delimited(data: bytes, reading: Reading) -> Grid:
     # Where semicolons are used, 1.234 is as likely to be a thousand and more.
     notation = notation_of(cells, reading.decimal_mark, None if delimiter == ";" else ".")
 
+    if delimiter == notation.mark and not notation.stated:
+        notes.append("took commas in numbers as decimal marks; if they are not, see --decimal-mark")
+
     parts = list(_parts(_Cursor(data, delimiter, first.start, first.line), layout, notation))
     starts = np.concatenate([part.starts for part in parts])
     lines = np.concatenate([part.lines for part in parts])
-    columns = [Column.joined([part.columns[j] for part in parts]) for j in range(layout.width)]
+    numbers = np.empty((layout.width, len(lines)))  # side by side, so that X need not copy them
+    columns = [
+        Column.joined([part.columns[j] for part in parts], numbers[j]) for j in range(layout.width)
+    ]
 
     def typed(row: int) -> list[str]:
         return next(iter(_Cursor(data, delimiter, int(starts[row]), int(lines[row])))).cells
 
-    return Grid(layout.header, columns, lines, typed, notation, notes + layout.notes)
+    return Grid(
+        layout.header, columns, lines, typed, notation, notes + layout.notes, numbers=numbers.T
+    )
 
 
-def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
+def _as_utf8(data: Content, encoding: str | None) -> tuple[Content, list[str]]:
     notes = []
     if encoding is None:
         cuts = range(_SAMPLE_BYTES, len(data), 4)
@@ -69,15 +79,15 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
             notes.append("read the text as Windows-1252; if names look wrong, pass --encoding")
     try:
         if encoding not in ("ascii", "utf_8"):
-            data = data.decode(encoding).encode()
+            data = str(data, encoding).encode()
     except LookupError as error:
         raise InputError(f"unknown --encoding {encoding!r}") from error
     except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line = data[: getattr(error, "start", 0)].count(b"\n") + 1
         raise _undecodable(line, encoding) from error
-    if data.count(b"\0", 0, 4096) > min(len(data), 4096) / 4:
+    if data[:4096].count(b"\0") > min(len(data), 4096) / 4:
         raise InputError("the file is not plain text; pass --encoding (utf-16-le?) or --format")
-    return data.removeprefix(b"\xef\xbb\xbf"), notes
+    return data, notes
 
 
 def _undecodable(line: int, encoding: str) -> InputError:
@@ -86,12 +96,12 @@ def _undecodable(line: int, encoding: str) -> InputError:
     )
 
 
-def _sniff(data: bytes, start: int) -> str:
+def _sniff(data: Content, start: int) -> str:
     """Show the sniffer the first lines, with what is inside their cells taken out."""
     lines = (match[0] for match in _LINE.finditer(data, start))
     head = b"".join(islice((line for line in lines if line.strip()), 40))
     if not head:
-        raise InputError("the file has no rows" + (" after --skip-lines" if start else ""))
+        raise InputError("the file has no rows, or --skip-lines skips them all")
     unquoted = re.sub(rb'"[^"]*"', b"x", head).splitlines()
     unpadded = (
         re.sub(rb" ?([,;|\t]) ?", rb"\1", re.sub(rb" +", b" ", u.strip(b" "))) for u in unquoted
@@ -113,7 +123,7 @@ def _sniff(data: bytes, start: int) -> str:
 class _Cursor:
     """The records from a place in the file onward. It stands after the last one given."""
 
-    def __init__(self, data: bytes, delimiter: str, offset: int, line: int) -> None:
+    def __init__(self, data: Content, delimiter: str, offset: int, line: int) -> None:
         self.data, self.delimiter, self.offset, self.line = data, delimiter, offset, line
 
     def __iter__(self) -> Iterator[Record]:

@@ -46,14 +46,15 @@ class Column(NamedTuple):
         return cls(np.array(numbers, float)[codes], coded[coded >= 0], list(words), rounded)
 
     @classmethod
-    def joined(cls, parts: Sequence["Column"]) -> "Column":
+    def joined(cls, parts: Sequence["Column"], numbers: Floats) -> "Column":
+        """The parts end to end, with their numbers written into the given array."""
         words: dict[str, int] = {}
         codes = [np.empty(0, np.intp)]
         for part in parts:
             if part.words:
                 positions = [words.setdefault(word, len(words)) for word in part.words]
                 codes.append(np.array(positions)[part.codes])
-        numbers = np.concatenate([part.numbers for part in parts])
+        np.concatenate([part.numbers for part in parts], out=numbers)
         return cls(numbers, np.concatenate(codes), list(words), any(p.rounded for p in parts))
 
     @property
@@ -81,6 +82,7 @@ class Grid(NamedTuple):
     notes: list[str]
     unit: str = "line"  # what `lines` count
     saved_indices: tuple[int, ...] = ()  # columns that the file itself calls an index
+    numbers: Floats | None = None  # all the columns' numbers, if they are views of one matrix
 
     def text(self, row: int, column: int) -> str:
         return tidy(self.typed(row)[column])

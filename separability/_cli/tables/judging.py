@@ -84,15 +84,20 @@ class Judge:
                 f"{shown(word)} needs the decimal mark to be a {used}, and the file is read with a "
                 f"{other}; mend the cell, or pass --decimal-mark {used}",
             )
+        if looks_numeric(word) and not word.lstrip("+-").isalpha():
+            return self.error(
+                row,
+                f"{shown(word)} is not a plain number. Write it like -1234.5, "
+                f"or pass {self.flag('--text')} to read the column as categories",
+            )
         choices = [f"{command('--na', word)} --missing drop to leave out such rows"]
         if not is_target:
             choices.append(f"{self.flag('--ignore')} to leave out the column")
         choices.append(f"{self.flag('--text')} to read it as categories")
+        message = f"{shown(word)} is not a number. Mend the cell, or pass {', or '.join(choices)}"
         if row == 0:
-            choices.append("--skip-lines if the table starts further down")
-        return self.error(
-            row, f"{shown(word)} is not a number. Mend the cell, or pass {', or '.join(choices)}"
-        )
+            message += ". If this row holds names or units, delete it or see --skip-lines"
+        return self.error(row, message)
 
     def _categories(self, missing: Array) -> Variable:
         column = self.column
@@ -100,9 +105,8 @@ class Judge:
         codes[column.word_rows] = column.codes
         numeric = np.flatnonzero(~np.isnan(column.numbers))
         codes[numeric] = len(texts) + np.arange(len(numeric))
-        texts += [
-            self.grid.text(row, self.position) for row in numeric.tolist()
-        ]  # 01 is not 1 here
+        # As text, 01 is not 1.
+        texts += [self.grid.text(row, self.position) for row in numeric.tolist()]
         return _recoded(Variable(codes, missing, texts), lambda text: text)
 
     def _doubt(self, row: int, variable: Variable, is_target: bool) -> None:

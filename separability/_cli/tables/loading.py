@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import mmap
 import os
 import re
 import sys
@@ -11,11 +12,15 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from separability._cli.tables import reading
 from separability._errors import InputError
 from separability._text import printable
+
+Content: TypeAlias = bytes | mmap.mmap
+
+MAPPED_ABOVE_BYTES = 2**24  # copying a larger file takes a good part of the time to parse it
 
 _PACKINGS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -27,8 +32,9 @@ _LIBSVM_LINE = re.compile(rb"^[-+.\de]+(?:[ \t]+(?:qid|\d+):[-+.\deE]+)+[ \t]*(?
 _LIBSVM_START = re.compile(rb"(?:\s|#.*\n)*+[-+.\de]+\s")
 
 
-def load(path: str) -> bytes:
+def load(path: str) -> Content:
     """The whole file, or standard input for "-"."""
+    data: Content
     try:
         if path == "-":
             data = _drain(sys.stdin.buffer, reading.MOST_BYTES, "standard input")
@@ -36,14 +42,17 @@ def load(path: str) -> bytes:
             with open(path, "rb") as file:
                 size = os.fstat(file.fileno()).st_size  # 0 for a pipe
                 reading.require_size(size, reading.MOST_BYTES, "the file")
-                data = file.read() if size else _drain(file, reading.MOST_BYTES, "the file")
+                if size > MAPPED_ABOVE_BYTES:
+                    data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                else:
+                    data = _drain(file, reading.MOST_BYTES, "the file")
     except OSError as error:
         raise InputError(f"cannot read {printable(path)}: {error.strerror}") from error
     for signature, unpack in _PACKINGS.items():
         if re.match(signature, data):
             with blaming_the_file("compressed"), unpack(io.BytesIO(data)) as stream:
                 data = _drain(stream, reading.MOST_UNPACKED_BYTES, "the file, once unpacked,")
-    if not data:
+    if not len(data):
         raise InputError("standard input is empty" if path == "-" else "the file is empty")
     return data
 
@@ -57,22 +66,22 @@ def _drain(stream: Any, most: int, what: str) -> bytes:
     return gathered.getvalue()
 
 
-def format_of(path: str, data: bytes) -> str:
+def format_of(path: str, data: Content) -> str:
     """Go by the content, since a pipe has no name and names mislead."""
-    if data.startswith(b"PAR1") and b"\0" in data[:4096]:
+    head = data[: 2**20]
+    if head.startswith(b"PAR1") and b"\0" in head:
         return "parquet"
-    if data.startswith(b"PK\x03\x04"):
+    if head.startswith(b"PK\x03\x04"):
         names = [member.filename for member in _members(data)]
         if "[Content_Types].xml" in names:
             return "xlsx"
         if any(name.endswith(".npy") for name in names):
             return "npz"
         raise InputError("this zip archive is not xlsx or npz; unpack it, or save the table as CSV")
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("this is an old or encrypted Excel file; save it as plain xlsx or CSV")
-    if data.startswith(b"\x93NUMPY"):
+    if head.startswith(b"\x93NUMPY"):
         raise InputError("this is one bare array; save it with numpy.savez(path, X=X, y=y)")
-    head = data[: 2**20]
     if _LIBSVM_SUFFIXES.intersection(Path(path.lower()).suffixes) or (
         _LIBSVM_START.match(head) and _LIBSVM_LINE.search(head)
     ):
@@ -80,13 +89,13 @@ def format_of(path: str, data: bytes) -> str:
     return "csv"
 
 
-def require_small_archive(data: bytes, most: int) -> None:
+def require_small_archive(data: Content, most: int) -> None:
     """zipfile never yields more than a member declares, so the declarations can be trusted."""
     size = sum(member.file_size for member in _members(data))
     reading.require_size(size, most, "the file, once unpacked,")
 
 
-def _members(data: bytes) -> list[zipfile.ZipInfo]:
+def _members(data: Content) -> list[zipfile.ZipInfo]:
     with blaming_the_file("xlsx or npz"), zipfile.ZipFile(io.BytesIO(data)) as archive:
         return archive.infolist()
 

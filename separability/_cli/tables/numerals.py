@@ -12,6 +12,7 @@ _MISSING = {"", *(text.casefold() for text in USUAL_MISSING)}
 
 _SPACERS = " \u00a0\u202f\u2009'’"
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+_CANDIDATE = re.compile(rf"[-+−]?[0-9.,{_SPACERS}]+(?:[eE][-+−]?[0-9]+)?")
 _PLAIN = {
     mark: re.compile(rf"[-+]?(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}")
     for mark in ".,"
@@ -38,6 +39,8 @@ class Notation(NamedTuple):
         if self.mark == "." and _PLAIN["."].fullmatch(text):
             return text
         found = readings(text)
+        if not found:
+            return None
         if self.mark is None:
             return None if len(set(found.values())) != 1 else next(iter(found.values()))
         if is_ambiguous(text) and self.mark not in text and not self.stated:
@@ -67,6 +70,8 @@ class Notation(NamedTuple):
 
 def readings(text: str) -> dict[str, str]:
     """The number that the text is under each decimal mark that fits it."""
+    if not _CANDIDATE.fullmatch(text):  # one quick test for names and dates
+        return {}
     text = text.replace("−", "-")
     found = {}
     for mark in ".,":
