@@ -107,6 +107,16 @@ def test_a_tie_broken_either_way_is_restored_and_flagged(y):
     assert "Not exact" in str(computed) and "Not exact" not in str(typed)
 
 
+@pytest.mark.parametrize("seed", [237, 253])
+def test_a_sign_that_rests_on_a_tie_survives_standardising(seed):
+    family = FAMILIES[seed % 4]
+    X, y = integer_model(seed, family, most_columns=4)
+    plain, scaled = (sep.diagnose(Z, y, family=family) for Z in (X, standardised(X)))
+    slopes = [name for name in plain.coefficients if "x" in name]
+    assert all(plain.coefficients[name] == scaled.coefficients[name] for name in slopes)
+    assert plain.exact and not scaled.exact
+
+
 def test_a_rounded_sum_is_aliased_and_does_not_separate():
     a, b = np.random.default_rng(1).normal(size=(2, 60))
     y = (a + b) - a - b > 0  # only the rounding predicts this

@@ -120,6 +120,8 @@ def test_missing_values_are_named_or_dropped(trial):
     assert "2 rows with missing values (rows 0, 10)" in str(found)
     found = sep.diagnose("cured ~ np.sqrt(dose - 2)", data=trial, missing="drop")
     assert found.dropped.tolist() == [0, 3, 7]
+    found = sep.diagnose("cured ~ lag(dose) + C(site)", data=trial, missing="drop")
+    assert (found.rows.tolist(), found.dropped.tolist()) == ([2], [0, 1, 10])
     found = sep.diagnose([np.nan, -1, 0, 0, 5, 1], [1, 0, 0, 1, None, 1], missing="drop")
     assert (found.rows.tolist(), found.dropped.tolist()) == ([1, 5], [0, 4])
 
@@ -174,6 +176,12 @@ def test_the_cause_names_the_fewest_terms():
     assert sep.diagnose(X, X[:, 3] > 0).terms == ("x3",)
     found = sep.diagnose(X, X[:, 1] > X[:, 4])
     assert found.cause == ("a combination of x1, x4 predicts y perfectly in 150 rows",)
+
+
+def test_a_leak_is_found_among_many_rows_and_columns():
+    X = np.random.default_rng(0).normal(size=(12_000, 40))
+    assert sep.diagnose(X, X[:, 17] > 0).terms == ("x17",)
+    assert sep.diagnose(X, X[:, 3] + X[:, 30] > X[:, 11]).terms == ("x3", "x11", "x30")
 
 
 def test_the_cause_of_a_class_that_a_level_lacks():
@@ -233,6 +241,8 @@ FRAME = {"y": [0, 1, 0], "x": [1, 2, 3]}
         ([1, np.inf], [0, 1], {}, "'x0', row 1: inf"),
         (["a", "b"], [0, 1], {}, "'x0', row 0: 'a' is not a number"),
         ([0, 2**60 + 1], [0, 1], {}, "'x0', row 1"),
+        ([0.5, 2**60 + 1], [0, 1], {}, "'x0', row 1"),
+        ([[1, 2], [3, "a"]], [0, 1], {}, "'x1', row 1"),
         ([0, Fraction(1, 3)], [0, 1], {}, "'x0', row 1"),
         (pd.DataFrame({"t": pd.date_range("2020", periods=2)}), [0, 1], {}, "'t', row 0"),
         (pd.DataFrame([[1, 2]] * 2, columns=["a", "a"]), [0, 1], {}, "more than one column"),

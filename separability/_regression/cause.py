@@ -1,76 +1,17 @@
-"""Why a model separates: the fewest terms that do it, and what they do in plain words."""
+"""What the terms that separate a model do, in plain words."""
 
-import math
 from collections.abc import Iterator, Mapping
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from separability._budget import Budget
 from separability._problem.arrays import Array, Indices, densified
 from separability._regression.design import Design, Term
 from separability._regression.families import Response
-from separability._regression.solution import Solution, solve
 from separability._text import counted, listing, printable
 
 _MOST_SENTENCES = 6
-_SEARCH_WORK = 1e7  # in matrix entries; a count, so that the answer is the same on any machine
-_WORK_OF_ANY_SOLVE = 2e4
-
-
-def explaining_terms(
-    design: Design, response: Response, solution: Solution, budget: Budget
-) -> list[Term]:
-    """Terms that, with the intercept, separate all that the whole model does.
-
-    Every smaller set is tried while the work allows. Past that, terms are dropped one at a time
-    for as long as it allows.
-    """
-    moving = np.zeros(len(design.names), bool)
-    moving[solution.kept[solution.system.columns[solution.cone.moving()]]] = True
-    suspects = [term for term in design.terms if moving[term.columns].any()]
-    base = np.ones(len(design.names), bool)
-    for term in design.terms:
-        base[term.columns] = False
-    is_dense = isinstance(design.X, np.ndarray)
-
-    def columns_of(terms: list[Term]) -> Indices:
-        return np.sort(np.concatenate([np.flatnonzero(base), *(term.columns for term in terms)]))
-
-    def work(terms: list[Term]) -> float:
-        width = response.coefficients(len(columns_of(terms)))
-        entries = len(solution.system.owners) * (width if is_dense else len(terms) + 1)
-        return _WORK_OF_ANY_SOLVE + entries + width**3 / 100
-
-    def suffices(terms: list[Term]) -> bool:
-        columns = columns_of(terms)
-        if not len(columns):
-            return False
-        part = solve(design.X[:, columns], design.spacings[columns], response, budget)
-        return np.array_equal(part.cone.open, solution.cone.open)
-
-    if len(np.unique(response.codes)) == 1 and suffices([]):
-        return []
-    left = _SEARCH_WORK / 2
-    for size in range(1, len(suspects)):
-        if math.comb(len(suspects), size) * _WORK_OF_ANY_SOLVE > left:
-            break
-        subsets = list(map(list, combinations(suspects, size)))
-        if (left := left - sum(map(work, subsets))) < 0:
-            break
-        if found := next(filter(suffices, subsets), None):
-            return found
-    else:
-        return suspects
-    left = _SEARCH_WORK
-    for term in suspects[::-1]:
-        others = [other for other in suspects if other is not term]
-        if (left := left - work(others)) < 0:
-            break
-        suspects = others if others and suffices(others) else suspects
-    return suspects
 
 
 class _Group(NamedTuple):

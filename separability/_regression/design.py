@@ -119,7 +119,7 @@ def read_matrix(X: Any) -> Block:
     """A two-dimensional array of any dtype, or a CSR matrix of our own."""
     if not sparse.issparse(X):
         try:
-            X = X.astype(object).filled(np.nan) if np.ma.is_masked(X) else np.asarray(X)
+            X = _array(X)
         except ValueError as error:
             raise InputError("the rows of X must all have the same length") from error
     if X.ndim not in (1, 2):
@@ -129,6 +129,16 @@ def read_matrix(X: Any) -> Block:
         X = sparse.csr_array(X, copy=True)
         X.sum_duplicates()
     return X
+
+
+def _array(X: Any) -> Array:
+    if np.ma.is_masked(X):
+        return np.asarray(X.astype(object).filled(np.nan))
+    values = np.asarray(X)
+    # numpy turns a list's numbers into text beside text, and rounds integers beside floats.
+    kind = "" if hasattr(X, "dtype") else values.dtype.kind
+    is_changed = kind == "U" or (kind == "f" and (np.abs(values) >= 2**53).any())
+    return np.asarray(X, dtype=object) if is_changed else values
 
 
 def from_matrix(X: Block, names: Sequence[str], y: pd.DataFrame, seen: Observations) -> Design:

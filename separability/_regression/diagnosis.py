@@ -11,13 +11,13 @@ import pandas as pd
 from separability._budget import Budget, OutOfTime
 from separability._errors import UndecidedError
 from separability._problem.arrays import Indices
-from separability._regression.cause import explaining_terms, sentences
+from separability._regression.cause import sentences
 from separability._regression.design import Design, Term
 from separability._regression.families import Response
-from separability._regression.solution import Solution
+from separability._regression.solution import FEW_SIGNS, Solution
+from separability._regression.terms import explaining_terms
 from separability._text import counted, listing, printable
 
-_SIGNS_PRINTED = 12  # each sign can cost a solve, so printing works out only a few
 _FATES = {(True, False): "+inf", (False, True): "-inf"}
 
 
@@ -196,9 +196,9 @@ class Diagnosis:
 
     def _infinite(self) -> str:
         names = self._named("either")
-        if len(names) <= _SIGNS_PRINTED or "coefficients" in vars(self):
+        if len(names) <= FEW_SIGNS or "coefficients" in vars(self):
             with suppress(UndecidedError):
                 fates = {**self.coefficients}
                 shown = [f"{n} ({fates[n].replace('either', 'either sign')})" for n in names]
-                return listing(shown, _SIGNS_PRINTED)
+                return listing(shown, FEW_SIGNS)
         return listing(names)

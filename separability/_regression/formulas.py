@@ -97,17 +97,15 @@ def from_formula(
     frame = frame[columns_read(sides, list(frame.columns))]
     gaps = {name: column.isna().to_numpy() for name, column in seen.pick(frame).items()}
     seen = seen.without_missing(gaps | (response_gaps(seen.pick(response)) if is_given else {}))
-    while True:  # a transform can make missing values of its own, as log(-1) does
-        data, spacings = _prepared(seen.pick(frame), seen)
-        materializer = PandasMaterializer(data)
-        values = {f.expr: _evaluate(f, materializer) for f in _factors(*sides)}
-        count = len(seen.positions)
-        seen = seen.without_missing({expr: _gaps(value) for expr, value in values.items()})
-        if len(seen.positions) == count:
-            y = seen.pick(response) if is_given else _response(response, values)
-            seen = seen.answered(y)
-        if len(seen.positions) == count:
-            break
+    data, spacings = _prepared(seen.pick(frame), seen)
+    materializer, evaluated = PandasMaterializer(data), seen.positions
+    values = {factor.expr: _evaluate(factor, materializer) for factor in _factors(*sides)}
+    y = seen.pick(response) if is_given else _response(response, values)
+    # A transform can make missing values of its own, as log(-1) does.
+    seen = seen.without_missing({expr: _gaps(value) for expr, value in values.items()})
+    seen = seen.answered(y[np.isin(evaluated, seen.positions)])
+    if not (kept := np.isin(evaluated, seen.positions)).all():
+        y, data, values = y[kept], data[kept], {expr: v[kept] for expr, v in values.items()}
 
     for factor in _factors(predictors):
         if isinstance(value := values[factor.expr], pd.Series) and value.dtype.kind in "iumMc":
@@ -119,7 +117,9 @@ def from_formula(
         require_size(sum(w for w in widths if w > 1), f", {max(widths):,} of them for {widest!r}")
     output = "sparse" if sum(widths) > max(DENSE_COLUMNS, 10 * len(widths)) else "numpy"
     with _formula_errors():
-        matrix: Any = materializer.get_model_matrix(predictors, output=output, na_action="ignore")
+        matrix: Any = materializer.get_model_matrix(
+            predictors, set(np.flatnonzero(~kept).tolist()), output=output, na_action="ignore"
+        )
         X = matrix.__wrapped__.astype(np.float64, copy=False)
 
     names: list[str] = []
@@ -219,12 +219,12 @@ def _evaluate(factor: types.Factor, materializer: PandasMaterializer) -> Any:
             value = value.__wrapped__
         if isinstance(value, dict):
             value = {key: part for key, part in value.items() if not str(key).startswith("__")}
-        table = pd.DataFrame(value)
+        table = pd.DataFrame(value).reset_index(drop=True)
     if len(table) != materializer.nrows:
         raise InputError(f"{factor.expr!r} does not give one value for each row")
     if table.shape[1] > 1:
         return table
-    column = table.iloc[:, 0].reset_index(drop=True)
+    column = table.iloc[:, 0]
     return column.astype("category") if kind is types.Factor.Kind.CATEGORICAL else column
 
 

@@ -14,6 +14,7 @@ from separability._regression.families import Constraints, Response, constraints
 from separability._regression.rounded import RoundedCone, Unclear, rounding_units
 
 _MOST_ROUNDED_COEFFICIENTS, _MOST_ROUNDED_CELLS = 1000, 5e7  # that judgement is dense
+FEW_SIGNS, _CHEAP_ROWS = 12, 1000  # each sign can cost a solve
 
 Cone: TypeAlias = ExactCone | RoundedCone
 _Maker: TypeAlias = Callable[[Block, Indices], Cone]  # from rows, and their columns' places in X
@@ -65,7 +66,16 @@ def solve(X: Block, spacings: Floats, response: Response, budget: Budget) -> Sol
         if span.dimension != rounded.cone.dimension:
             return rounded
     proved = _settle(rounded.kept, system, exactly)
-    return proved if np.array_equal(proved.cone.open, strict) else rounded
+    return proved if _agree(proved.cone, rounded.cone, budget) else rounded
+
+
+def _agree(proved: Cone, rounded: Cone, budget: Budget) -> bool:
+    """In their rows and, where these cost little to work out now, in their signs."""
+    if not np.array_equal(proved.open, rounded.open):
+        return False
+    if not 0 < len(proved.open) <= _CHEAP_ROWS or len(proved.moving()) > FEW_SIGNS:
+        return True
+    return np.array_equal(proved.signs(budget), rounded.signs(budget))
 
 
 def _solve(X: Block, response: Response, make: _Maker) -> Solution:
