@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from separability._budget import require_memory
 from separability._errors import InputError
@@ -54,7 +53,10 @@ def read_program(c: Any, A_ub: Any, b_ub: Any, A_eq: Any, b_eq: Any, bounds: Any
 
 
 def _length(values: Any) -> int:
-    return len(values) if hasattr(values, "__len__") and getattr(values, "ndim", 1) else 1
+    shape = getattr(values, "shape", None)
+    if shape is not None:
+        return shape[0] if shape else 1
+    return len(values) if hasattr(values, "__len__") else 1
 
 
 def _constraints(kind: str, A: Any, b: Any, width: int) -> tuple[Floats, Floats]:
@@ -71,12 +73,14 @@ def _constraints(kind: str, A: Any, b: Any, width: int) -> tuple[Floats, Floats]
 
 
 def _is_empty(values: Any) -> bool:
-    return values is None or (values.shape[0] if sparse.issparse(values) else _length(values)) == 0
+    return values is None or _length(values) == 0
 
 
 def _vector(name: str, values: Any) -> Floats:
     if _is_empty(values):
         return np.empty(0)
+    if isinstance(values, np.ndarray):
+        values = np.atleast_1d(values.squeeze())
     matrix = _matrix(name, [values] if np.isscalar(values) else values)
     if min(matrix.shape) > 1:
         raise InputError(f"{name} must be a vector, but its shape is {matrix.shape}")

@@ -66,7 +66,7 @@ class Region:
         return Region(np.vstack([self.A, sides, -sides]), limits)
 
     def clears(self, x: Array, share: float, rows: Indices | slice = slice(None)) -> bool:
-        """Whether these rows' slacks are at least `share` (of either sign) of their terms' sizes."""
+        """Whether these rows' slacks reach `share` (of either sign) of their terms' sizes."""
         integers, point = self.integers[rows], whole(x)[0]
         top, bottom = share.as_integer_ratio()
         return bool((bottom * (integers @ point) >= top * (abs(integers) @ abs(point))).all())
@@ -136,7 +136,7 @@ class Probe:
         self.scale = power_near(scale)
         grid = self.scale / 2**_CENTRE_BITS
         self.centre = fractions([*(round(value / grid) * grid for value in centre[:-1]), 1])
-        frame, _ = whole(np.append(self.centre, self.scale))
+        frame, _ = whole(fractions([*self.centre, self.scale]))
         seen = np.column_stack([self.rows[:, :-1] * frame[-1], self.rows @ frame[:-1]])
         self.system = System.bare(_IntegerRows(seen))
 

@@ -83,7 +83,7 @@ class Descent:
     def __init__(self, oracle: Oracle, face: Face, c: Floats, start: Array, tol: float) -> None:
         self.oracle, self.face, self.tol = oracle, face, Fraction(tol)
         self.cost = face.form(c)
-        self.slope = abs(self.cost[:-1]).max(initial=Fraction(0))
+        self.slope = max(map(abs, self.cost[:-1]), default=Fraction(0))
         self.x, self.upper = start, self.value(start)
         self.lower: Fraction | None = None if self.slope else self.upper  # proved
         self.floor = self.lower  # the highest level at which no point was found
@@ -91,7 +91,7 @@ class Descent:
         self.unit = min(Fraction(1), self.drop)  # below this, the tolerance is absolute
 
     def value(self, x: Array) -> Fraction:
-        return self.cost @ x[self.face.free]
+        return (self.cost * x[self.face.free]).sum()
 
     def near(self, level: Fraction | None, share: Fraction = Fraction(1)) -> bool:
         allowed = share * self.tol * max(self.unit, abs(self.upper))
@@ -171,10 +171,10 @@ def find_ray(oracle: Oracle, A: Floats, c: Floats) -> Ray | None:
         found = oracle.explore(Region(cone.A, cone.b + room), found.face.pinned)
     if found.point is None:
         return None
-    d = np.append(found.point[:-1] / abs(found.point[:-1]).max(), Fraction(0))
+    d = fractions([*found.point[:-1], 0]) / abs(found.point[:-1]).max()
     if not exact:
         d[abs(d) < _NEGLIGIBLE * ROUNDING] = Fraction(0)
-    steep = bool(fractions(c) @ d[:-1]) and cone.clears(d, ROUNDING, slice(-1, None))
+    steep = bool(d[:-1][c != 0].any()) and cone.clears(d, ROUNDING, slice(-1, None))
     if exact or (steep and cone.clears(d, -_NEGLIGIBLE * ROUNDING)):
         return Ray(d[:-1], exact, steep)
     return None

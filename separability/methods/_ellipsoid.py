@@ -30,7 +30,7 @@ class Ellipsoid(Capped):
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from separability.methods._kernels import ellipsoid
+        from separability.methods._iterative_loops import ellipsoid
 
         d = system.shape[1]
         require_memory(8 * d * d, f"an ellipsoid in {d:,} dimensions")

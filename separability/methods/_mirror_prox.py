@@ -38,7 +38,7 @@ class MirrorProx(Capped):
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from separability.methods._kernels import mirror_prox
+        from separability.methods._iterative_loops import mirror_prox
 
         rows, (count, width) = rows_of(system), system.shape
         state, p = State.zero(rows), np.zeros(count)

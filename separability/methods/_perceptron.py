@@ -85,12 +85,14 @@ class Perceptron:
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
+        from separability.methods._kernels import first_tie
+
         rows = self._noisy_rows(system, rng) if self.sigma else rows_of(system, self.normalize)
         max_epochs, max_updates = caps(self.max_epochs, self.max_updates)
         run = self._start(rows, max_epochs, rng)
         (last,) = follow(run, budget, self.trace, max_updates, self.unit)
         solved = last.claim == "separable"
-        if solved and self.average and measure(rows, run.plane())[0] and last.stop is Stop.UNPROVED:
+        if solved and self.average and first_tie(rows, last.plane) >= 0:
             last = replace(last, claim="separable, though not by the mean", plane=run.state.w)
         if self.sigma:
             margin = measure(rows, np.asarray(last.plane))[1] if solved else None
@@ -110,7 +112,7 @@ class Perceptron:
         return packed(noisy)
 
     def _start(self, rows: Rows, max_epochs: int, rng: np.random.Generator) -> Run:
-        from separability.methods import _kernels
+        from separability.methods._perceptron_loops import perceptron, worst_row_perceptron
 
         state, lag, mean = State.zero(rows), np.zeros(rows.width), np.zeros(rows.width)
         if self.start == "random":
@@ -126,9 +128,9 @@ class Perceptron:
         )
         shared = rows, state, rule, lag, mean
         if self.order == "worst":
-            advance = partial(_kernels.worst_row_perceptron, *shared, Gram.empty(rows))
+            advance = partial(worst_row_perceptron, *shared, Gram.empty(rows))
         else:
-            advance = partial(_kernels.perceptron, *shared, np.arange(len(rows.factors)), rng)
+            advance = partial(perceptron, *shared, np.arange(len(rows.factors)), rng)
 
         @np.errstate(all="ignore")
         def plane() -> Floats:

@@ -13,7 +13,14 @@ from separability.methods._perceptron import caps
 from separability.methods._protocol import Proposal, Stop
 from separability.methods._rows import rows_of
 from separability.methods._state import SOLVED, Rule, State
-from separability.methods._stepping import UNLIMITED, Run, follow, require_cap, require_flags
+from separability.methods._stepping import (
+    UNLIMITED,
+    Run,
+    follow,
+    measure,
+    require_cap,
+    require_flags,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +64,7 @@ class Pocket:
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from separability.methods._kernels import perceptron
+        from separability.methods._perceptron_loops import perceptron
 
         rows = rows_of(system, self.normalize)
         state, order, unused = State.zero(rows), np.arange(system.shape[0]), np.zeros(0)
@@ -78,6 +85,8 @@ class Pocket:
             status = perceptron(rows, state, rule, unused, unused, order, rng, steps, work)
             if status == SOLVED:
                 state.best[:] = state.w
+            if not self.ratchet:
+                state.now["errors"] = measure(rows, state.best)[0]
             return status
 
         stopped = "the pocket stopped changing", Stop.STOPPING_RULE

@@ -82,7 +82,8 @@ class _Phases:
         return likely_witness(self.A, self.p / self.lengths, budget) if found is None else found
 
     def advance(self, steps: int, work: int) -> int:
-        from separability.methods._kernels import first_tie, keep_if_better, von_neumann
+        from separability.methods._iterative_loops import von_neumann
+        from separability.methods._kernels import first_tie, keep_if_better
 
         now = self.state.now
         while True:

@@ -31,7 +31,8 @@ class Smooth(Capped):
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from separability.methods._kernels import combine, score_all, smooth, softmax
+        from separability.methods._iterative_loops import smooth, softmax
+        from separability.methods._kernels import combine, score_all
 
         rows, p = rows_of(system), np.full(system.shape[0], 1 / system.shape[0])
         state, pulls = State.zero(rows), np.empty((2, rows.width))

@@ -68,7 +68,10 @@ def require_flags(**flags: object) -> None:
 def follow(
     run: Run, budget: Budget, trace: bool, max_steps: int | None, unit: str = "iterations"
 ) -> Iterator[Proposal]:
-    """Yield witnesses now and then, and at the end a plane. None stands for the default cap."""
+    """Yield witnesses now and then, and at the end a plane. None stands for the default cap.
+
+    A method whose unit is "updates" has epochs too, and caps those itself.
+    """
     rows, now = run.rows, run.state.now
     one_pass = len(rows.factors) * rows.cost
     steps, work = min(int(max_steps or 0), UNLIMITED), UNLIMITED
@@ -77,9 +80,8 @@ def follow(
         work = max(_DEFAULT_WORK, _LEAST_PASSES * one_pass)
     tracer = _Tracer(run) if trace else None
     # Looking for a witness costs about this much, so it takes a bounded share of the time.
-    next_offer = 10**7 + 50 * min(len(rows.factors), rows.width) ** 3 + 50 * one_pass
-    if run.witness is None:
-        next_offer = UNLIMITED
+    offer_cost = 10**7 + 50 * min(len(rows.factors), rows.width) ** 3 + 50 * one_pass
+    next_offer = offer_cost if run.witness else UNLIMITED
 
     def proposal(claim: str, stop: Stop, plane: Floats | None = None) -> Proposal:
         samples = tracer.trace() if tracer else None
@@ -112,7 +114,8 @@ def follow(
         if status == SOLVED:
             yield proposal("separable", Stop.UNPROVED, run.plane())
             return
-        yield from witnesses()
+        if offer_cost < 5 * max(_DEFAULT_WORK, int(now["work"])):
+            yield from witnesses()
         claim, stop = {
             CAPPED: (f"no separating plane after {now['steps']:,} {unit}", Stop.ITERATION_LIMIT),
             STOPPED: run.stopped,

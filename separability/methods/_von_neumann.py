@@ -39,7 +39,8 @@ class VonNeumann(Capped):
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from separability.methods._kernels import combine, von_neumann
+        from separability.methods._iterative_loops import von_neumann
+        from separability.methods._kernels import combine
 
         rows, p = rows_of(system), np.full(system.shape[0], 1 / system.shape[0])
         state = State.zero(rows)
