@@ -260,6 +260,11 @@ def test_one_hot_does_not_hide_a_stray_word_or_an_identifier(read):
     assert "--ignore who" in table.notes[0]
 
 
+def test_dates_and_ranges_are_text(read):
+    data = read("day,age,y\n05.01.2024,26-34,0\n2024-01-05,65+,1\n").problem("y", one_hot=True)
+    assert data.names == ["day=05.01.2024", "day=2024-01-05", "age=26-34", "age=65+"]
+
+
 def test_frame_keeps_types_and_gaps(read):
     table = read(",n,x,c\n0,1,,red\n1,7,2.5,\n")
     expected = pd.DataFrame({"n": [1, 7], "x": [np.nan, 2.5], "c": ["red", None]})

@@ -81,14 +81,16 @@ def test_a_missing_library_names_its_extra(read, monkeypatch, kind, module):
 
 def test_a_sheet_with_a_title_a_margin_and_numbers_as_text(read):
     rows = [["Title"], [], [None, "x", "y"], [None, 1.234, "a"], [], [None, " 2,5 ", "b"]]
-    content = workbook(blank=[], data=rows, other=[["x", "y"], [9, "#DIV/0!"], [8, 1], [7, 0]])
+    content = workbook(
+        cover=[["Read me"]], data=rows, other=[["x", "y"], [9, "#DIV/0!"], [8, 1], [7, 0]]
+    )
     table = read(content)
     data = table.problem("y")
     assert (data.X.tolist(), data.lines.tolist()) == ([[1.234], [2.5]], [4, 6])
     assert mentions(table.notes[0], "'data'", "--sheet")
     for sheet in ("OTHER", "3"):
         assert "row 2, column 'y'" in refusal(read(content, sheet=sheet).problem, "y")
-    assert "blank, data, other" in refusal(read, content, sheet="4")
+    assert "cover, data, other" in refusal(read, content, sheet="4")
 
 
 def test_parquet_keeps_each_type_as_stored(read):

@@ -23,9 +23,6 @@ _GROUPED = {
     )
     for mark, other in (".,", ",.")
 }
-_DRESSED = re.compile(
-    r"[-+−(]?[$€£¥]? ?[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)? ?[-)%$€£¥]?|[-+]?inf(?:inity)?", re.I
-)
 
 
 class Notation(NamedTuple):
@@ -89,7 +86,8 @@ def is_ambiguous(text: str) -> bool:
 
 def looks_numeric(text: str) -> bool:
     """Whether a person would call this a number, as they would 5%, (3.0) or 1,234."""
-    return bool(_DRESSED.fullmatch(text) or readings(text))
+    bare = text.lstrip("-+−($€£¥ ").rstrip("-)%$€£¥ \u00a0")
+    return bool(readings(bare)) or bare.casefold() in ("inf", "infinity")
 
 
 def looks_missing(text: str) -> bool:

@@ -57,13 +57,14 @@ def _chosen_sheet(sheets: list[Any], wanted: str | None) -> tuple[dict[int, list
         if wanted.strip().casefold() not in keys:
             raise InputError(f"--sheet {shown(wanted)} is not among the sheets: {listing(titles)}")
         return _values(sheets[keys.index(wanted.strip().casefold()) % len(sheets)]), []
+    if len(sheets) == 1:
+        return _values(sheets[0]), []
     for sheet in sheets:
-        if sheet.sheet_state == "visible" and (values := _values(sheet)):
-            note = (
-                f"read the sheet {shown(sheet.title)} of {listing(titles)}; --sheet picks another"
-            )
-            return values, [note] if len(sheets) > 1 else []
-    raise InputError(f"no visible sheet has any rows; --sheet picks one of {listing(titles)}")
+        values = _values(sheet) if sheet.sheet_state == "visible" else {}
+        if sum(len(row) - row.count(None) > 1 for row in values.values()) > 1:  # not a cover page
+            title = shown(sheet.title)
+            return values, [f"read the sheet {title} of {listing(titles)}; --sheet picks another"]
+    raise InputError(f"no visible sheet holds a table; --sheet picks one of {listing(titles)}")
 
 
 def _values(sheet: Any) -> dict[int, list[Any]]:
