@@ -8,7 +8,8 @@ from scipy import sparse
 import separability as sep
 
 SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]
-REFUTERS = {"auto", "linprog", "cvxpy"}  # the others may leave an overlap undecided
+# The others have no witness to offer, and leave an overlap undecided.
+REFUTERS = set(sep.methods.names()) - {"perceptron", "pocket", "ellipsoid"}
 
 
 def with_gap(n, d, seed):

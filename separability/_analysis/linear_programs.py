@@ -28,6 +28,7 @@ from separability.methods._table import resolve
 
 _OPTIMAL, _LIMIT, _INFEASIBLE, _UNBOUNDED, _UNDECIDED = range(5)
 _BOXES, _BOX_GROWTH = 8, 16
+_LESS_ROOM = 1e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,6 +139,7 @@ def solve_lp(
 class _Solver:
     def __init__(self, program: Program, oracle: Oracle, tol: float) -> None:
         self.program, self.oracle, self.tol = program, oracle, tol
+        self.region = Region(program.A, program.b)
         self.descent: Descent | None = None
         self.relaxed = False
 
@@ -155,7 +157,7 @@ class _Solver:
         if ray is None:
             descent.close()
         if descent.closed:
-            return self._optimal(descent)
+            return self._optimal(self._less_relaxed(descent) if self.relaxed else descent)
         if descent.lower is None and not (ray and ray.steep):
             level = self._level_in_boxes(face, start)
             if level is not None:
@@ -163,7 +165,7 @@ class _Solver:
         return self._unbounded(ray) if ray else self._gave_up("did not refute the levels below it")
 
     def _first_point(self) -> Finding:
-        region = Region(self.program.A, self.program.b)
+        region = self.region
         found = self.oracle.explore(region, region.opposed())
         face = found.face
         # A region as thin as rounding error is the ghost of a flat one, and may miss most of it.
@@ -176,6 +178,17 @@ class _Solver:
         if wider.conflict is not None and found.conflict is None:
             return wider._replace(conflict=np.union1d(wider.conflict, face.tight))
         return found
+
+    def _less_relaxed(self, descent: Descent) -> Descent:
+        """Solve again with far less room, if the method can: a sharp corner magnifies the room."""
+        pinned = descent.face.pinned
+        region = self.region.relaxed(self.tol * _LESS_ROOM, pinned)
+        face, start, _ = self.oracle.explore(region, pinned)
+        if start is None:
+            return descent
+        again = Descent(self.oracle, face, self.program.c, start, self.tol)
+        again.close()
+        return again if again.closed else descent
 
     def _level_in_boxes(self, face: Face, start: Array) -> LPResult | None:
         """The optimum, if the objective falls along a ray only through the rounding of c.

@@ -53,7 +53,7 @@ class Region:
         return np.flatnonzero([tuple(-key) in present for key in keys])
 
     def relaxed(self, share: float, kept: Indices) -> "Region":
-        """Each row but the `kept` ones moves out, by no more than share × (1 + |b|)."""
+        """Each row but the `kept` ones moves out, by share × (1 + |b|) at most."""
         unit = float(min(1, self.reach)) * np.where(self.sizes > 0, np.minimum(1, self.sizes), 1)
         room = share * (np.abs(self.b) + unit)
         room[kept] = 0
