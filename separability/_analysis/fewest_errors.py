@@ -11,12 +11,13 @@ from separability._analysis.error_search import ErrorSearch
 from separability._analysis.hitting_sets import Packing, Rows
 from separability._budget import Budget
 from separability._core.api import Progress, status_line
-from separability._core.summary import _boundary, _classes, _equation, _size, cited
+from separability._core.summary import boundary_text, cited, class_names, equation_text, size_text
+from separability._core.verification import is_well_formed
 from separability._errors import require_integer
 from separability._problem.arrays import Indices
 from separability._problem.question import Question, pose
 from separability._problem.system import System
-from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
+from separability._proof.hyperplane import Hyperplane, inspect_plane
 from separability._proof.witness import prove_witness
 from separability._text import counted, listing
 
@@ -68,8 +69,8 @@ class FewestErrors:
 
     def _explanation(self, lines: Any) -> Iterator[str]:
         asked = self.question
-        positive, negative = _classes(asked)
-        split = f"a {_boundary(asked)} splits {positive} from {negative} ({_size(asked)})"
+        positive, negative = class_names(asked)
+        split = f"a {boundary_text(asked)} splits {positive} from {negative} ({size_text(asked)})"
         noun, rows = cited(self.rows, lines)
         if not rows:
             yield f"Fewest errors: 0 (proved). With no {noun} dropped, {split}."
@@ -77,7 +78,7 @@ class FewestErrors:
             count = f"{self.upper:,}" if self.optimal else f"{self.lower:,} to {self.upper:,}"
             yield f"Fewest errors: {count}. Without {counted(len(rows), noun)}, {split}."
             yield f"  Drop: {listing(rows, 12)}."
-        equation = _equation(self.hyperplane, asked.coefficient_names())
+        equation = equation_text(self.hyperplane, asked.coefficient_names())
         yield f"  {'Among the rest, class' if rows else 'Class'} {positive} has {equation} > 0"
         if self.proved_lower:
             yield f"  Every plane fails at least {counted(self.proved_lower, noun)} (proved)."
@@ -103,13 +104,9 @@ class FewestErrors:
         )
 
     def _plane_holds(self, system: System) -> bool:
-        claimed, exact = self.hyperplane, self.hyperplane.exact
-        if len(exact) != system.points.shape[1] + 1 or (exact[-1] and not system.intercept):
+        if not is_well_formed(self.hyperplane, system):
             return False
-        plane = plane_from(exact, intercept=True)
-        if not np.array_equal(plane.coef, claimed.coef) or plane.intercept != claimed.intercept:
-            return False
-        failing = inspect_plane(system, plane, Budget(), enough=self.upper + 2).failing
+        failing = inspect_plane(system, self.hyperplane, Budget(), enough=self.upper + 1).failing
         return np.array_equal(np.sort(failing), self.rows)
 
     def _packing_holds(self, system: System) -> bool:

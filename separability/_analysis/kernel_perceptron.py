@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from separability._budget import Budget, require_memory
-from separability._core.summary import _classes, _size
+from separability._core.summary import class_names, size_text
 from separability._errors import InputError, require_choice, require_integer, require_number
 from separability._problem.arrays import Array, Block, Floats, Indices, densified, row_norms
 from separability._problem.points import read_points
@@ -86,11 +86,11 @@ class KernelFit:
         return self.summary()
 
     def summary(self) -> str:
-        positive, negative = _classes(self.question)
+        positive, negative = class_names(self.question)
         outcome = f"fails {counted(self.errors, 'row')} of" if self.errors else "splits"
         lines = [
             f"The kernel perceptron {outcome} {positive} {'against' if self.errors else 'from'} "
-            f"{negative} ({_size(self.question)}), in floating point.",
+            f"{negative} ({size_text(self.question)}), in floating point.",
             f"  {counted(self.updates, 'update')} in {counted(self.epochs, 'epoch')}; "
             f"{counted(len(self.support), 'support row')}.",
         ]

@@ -21,7 +21,13 @@ from separability._budget import Budget, OutOfTime
 from separability._core.api import Progress, status_line
 from separability._core.driver import GRACE, decide
 from separability._core.result import Result
-from separability._core.summary import _classes, _equation, _not_separable, _size, cited
+from separability._core.summary import (
+    cited,
+    class_names,
+    equation_text,
+    size_text,
+    witness_sentences,
+)
 from separability._core.verification import certificate_holds
 from separability._errors import InputError, UndecidedError, require_integer, require_number
 from separability._problem.arrays import Array, Floats, Indices
@@ -83,7 +89,7 @@ class MaxMargin:
     def summary(self, lines: Any = None) -> str:
         """The explanation. With `lines`, a file's line number for each row, it cites those."""
         if self.witness is not None:
-            verdict, *reasons = _not_separable(self.question, self.witness, lines)
+            verdict, *reasons = witness_sentences(self.question, self.witness, lines)
             return "\n".join([verdict, "  So there is no margin.", *reasons])
         if self.hyperplane is None:
             return "Undecided (time limit): nothing was proved. Allow more with time_limit."
@@ -91,11 +97,11 @@ class MaxMargin:
 
     def _explanation(self, plane: Hyperplane, lines: Any) -> Iterator[str]:
         asked = self.question
-        positive, negative = _classes(asked)
+        positive, negative = class_names(asked)
         kind = "plane" if asked.intercept else "plane through the origin"
         yield (
             f"Separable (proved): the widest {kind} {'' if self.converged else 'found '}between "
-            f"{positive} and {negative} has margin {self.margin:.6g} ({_size(asked)})."
+            f"{positive} and {negative} has margin {self.margin:.6g} ({size_text(asked)})."
         )
         yield f"  The best margin is at least {self.lower!r} and at most {self.upper!r} (proved)."
         if not self.converged:
@@ -104,7 +110,7 @@ class MaxMargin:
                 if self._timed_out
                 else "floating point can do no better on this data. Try scaling the columns alike."
             )
-        yield f"  Class {positive} has {_equation(plane, asked.coefficient_names())} > 0"
+        yield f"  Class {positive} has {equation_text(plane, asked.coefficient_names())} > 0"
         if len(self.support):
             noun, rows = cited(self.support, lines)
             yield f"  {counted(len(rows), f'support {noun}')}: {listing(rows, 12)}."

@@ -22,41 +22,41 @@ def summarise(result: Result, lines: Any = None) -> str:
     elif result.hyperplane is not None:
         body = _separable(result, result.hyperplane)
     elif result.witness is not None:
-        body = _not_separable(result.question, result.witness, lines)
+        body = witness_sentences(result.question, result.witness, lines)
     else:
         body = _undecided(result)
     return "\n".join([*body, *_footer(result)])
 
 
-def _boundary(question: Question) -> str:
+def boundary_text(question: Question) -> str:
     lift = question.lift
     shape = f"polynomial of degree {lift}" if isinstance(lift, int) else lift or "plane"
     return shape if question.intercept else f"{shape} through the origin"
 
 
-def _classes(question: Question) -> tuple[str, str]:
+def class_names(question: Question) -> tuple[str, str]:
     negative = "the rest" if question.negative is None else printable(question.negative)
     return printable(question.positive), negative
 
 
-def _size(question: Question) -> str:
+def size_text(question: Question) -> str:
     return f"{counted(question.shape[0], 'row')}, {counted(question.shape[1], 'column')}"
 
 
 def _separable(result: Result, plane: Hyperplane) -> Iterator[str]:
     question, surface = result.question, result.surface
-    positive, negative = _classes(question)
+    positive, negative = class_names(question)
     if question.labelled:
-        split = f"a {_boundary(question)} splits {positive} from {negative}"
-        yield f"Separable (proved): {split} ({_size(question)})."
+        split = f"a {boundary_text(question)} splits {positive} from {negative}"
+        yield f"Separable (proved): {split} ({size_text(question)})."
     else:
-        yield f"Feasible (proved): some w has A w > 0 ({_size(question)})."
+        yield f"Feasible (proved): some w has A w > 0 ({size_text(question)})."
     if isinstance(surface, Sphere):
         inside = "the rest" if surface.inside is None else printable(surface.inside)
         yield f"  Inside: {inside}. Centre {_vector(surface.centre)}, radius {surface.radius:.6g}."
     else:
         side = f"Class {positive}" if question.labelled else "Every row"
-        yield f"  {side} has {_equation(plane, question.coefficient_names())} > 0"
+        yield f"  {side} has {equation_text(plane, question.coefficient_names())} > 0"
     if isinstance(surface, Quadric):
         yield f"  This quadric is {'an' if surface.is_ellipsoid else 'not an'} ellipsoid."
     space = "" if question.lift is None else ", among the lifted points"
@@ -83,13 +83,13 @@ def _fragility(result: Result) -> Iterator[str]:
         yield "  The gap is near rounding error, and time ran out before it could be widened."
 
 
-def _not_separable(question: Question, witness: Witness, lines: Any) -> Iterator[str]:
+def witness_sentences(question: Question, witness: Witness, lines: Any) -> Iterator[str]:
     noun, rows = cited(witness.rows, lines)
     if question.labelled:
-        split = "no {} splits {} from {}".format(_boundary(question), *_classes(question))
-        yield f"Not separable (proved): {split} ({_size(question)})."
+        split = "no {} splits {} from {}".format(boundary_text(question), *class_names(question))
+        yield f"Not separable (proved): {split} ({size_text(question)})."
     else:
-        yield f"Infeasible (proved): no w has A w > 0 ({_size(question)})."
+        yield f"Infeasible (proved): no w has A w > 0 ({size_text(question)})."
     if len(rows) == 1:
         yield f"  {noun.capitalize()} {rows[0]} is all zeros, so it lies on every such plane."
         return
@@ -106,11 +106,11 @@ def _not_separable(question: Question, witness: Witness, lines: Any) -> Iterator
 def _joint(result: Result, classes: Sequence[Any], lines: Any) -> Iterator[str]:
     scores = f"scores, one for each of {len(classes):,} classes, put every row's own class first"
     if result.witness is None:
-        yield f"Separable (proved): linear {scores} ({_size(result.question)})."
+        yield f"Separable (proved): linear {scores} ({size_text(result.question)})."
         yield from _fragility(result)
         return
     noun, rows = cited(np.unique(result.witness.rows), lines)
-    yield f"Not separable (proved): no linear {scores} ({_size(result.question)})."
+    yield f"Not separable (proved): no linear {scores} ({size_text(result.question)})."
     yield f"  {counted(len(rows), noun)} alone make it impossible: {listing(rows, 12)}."
 
 
@@ -137,7 +137,7 @@ def _footer(result: Result) -> Iterator[str]:
     )
 
 
-def _equation(plane: Hyperplane, names: Sequence[str]) -> str:
+def equation_text(plane: Hyperplane, names: Sequence[str]) -> str:
     used = np.flatnonzero(plane.coef)
     terms = [f"{plane.coef[j]:+.4g}*{printable(names[j])}" for j in used[:_MOST_TERMS]]
     if len(used) > _MOST_TERMS:

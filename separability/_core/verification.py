@@ -79,7 +79,8 @@ def _in_range(positions: Indices | None, count: int) -> bool:
     return bool(values.min() >= 0 and values.max() < count)
 
 
-def _plane_holds(claimed: Hyperplane, system: System, margin: float | None) -> bool:
+def is_well_formed(claimed: Hyperplane, system: System) -> bool:
+    """Whether a plane has the system's shape, and floats that are nearest to its fractions."""
     exact = claimed.exact
     if len(exact) != system.points.shape[1] + 1 or (exact[-1] and not system.intercept):
         return False
@@ -87,7 +88,11 @@ def _plane_holds(claimed: Hyperplane, system: System, margin: float | None) -> b
         plane = plane_from(exact, intercept=True)
     except OverflowError:
         return False
-    if not np.array_equal(plane.coef, claimed.coef) or plane.intercept != claimed.intercept:
+    return np.array_equal(plane.coef, claimed.coef) and plane.intercept == claimed.intercept
+
+
+def _plane_holds(plane: Hyperplane, system: System, margin: float | None) -> bool:
+    if not is_well_formed(plane, system):
         return False
     inspection = inspect_plane(system, plane, Budget())
     # Rounding may make two machines take different rows for the nearest.
