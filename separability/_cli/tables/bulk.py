@@ -24,7 +24,7 @@ from separability._problem.arrays import Indices
 
 SMALL_FILE_BYTES = 2**20  # read sooner than pandas is imported
 BLOCK_BYTES = 2**24
-_MOST_THREADS = 8
+THREADS = min(os.cpu_count() or 1, 8)
 _NO_MARK = "\1"  # with no decimal mark known, only whole numbers are certain
 _LINE_END = re.compile(rb"\r\n?|\n|\Z")
 
@@ -45,14 +45,13 @@ def parse_blocks(
     if len(data) <= SMALL_FILE_BYTES or not delimiter.isascii():
         yield start, len(data), None
         return
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    size = min(BLOCK_BYTES, len(data) // threads + 1)
+    size = min(BLOCK_BYTES, len(data) // THREADS + 1)
     starts, ends = [], [start]
     while ends[-1] < len(data):
         starts.append(ends[-1])
         ends.append(next(_LINE_END.finditer(data, ends[-1] + size)).end())
     parser = _Parser(data, delimiter, layout, notation)
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(THREADS)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Columns .* have mixed types")  # those are read again

@@ -4,12 +4,13 @@ import csv
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice, takewhile
 
 import charset_normalizer
 import numpy as np
 
-from separability._cli.tables.bulk import Part, parse_blocks
+from separability._cli.tables.bulk import THREADS, Part, parse_blocks
 from separability._cli.tables.grid import Column, Grid, tidy
 from separability._cli.tables.layout import Layout, Record, find_layout, fitted
 from separability._cli.tables.loading import Content
@@ -50,9 +51,9 @@ def read_delimited(data: Content, reading: Reading) -> Grid:
     starts = np.concatenate([part.starts for part in parts])
     lines = np.concatenate([part.lines for part in parts])
     numbers = np.empty((layout.width, len(lines)))  # side by side, so that X need not copy them
-    columns = [
-        Column.joined([part.columns[j] for part in parts], numbers[j]) for j in range(layout.width)
-    ]
+    with ThreadPoolExecutor(THREADS) as pool:
+        pieces = zip(*(part.columns for part in parts), strict=True)
+        columns = list(pool.map(Column.joined, pieces, numbers))
 
     def typed(row: int) -> list[str]:
         return next(iter(_Cursor(data, delimiter, int(starts[row]), int(lines[row])))).cells
@@ -103,6 +104,7 @@ def _sniff(data: Content, start: int) -> str:
     if not head:
         raise InputError("the file has no rows, or --skip-lines skips them all")
     unquoted = re.sub(rb'"[^"]*"', b"x", head).splitlines()
+    unquoted = [line[: 2**14] for line in unquoted]
     unpadded = (
         re.sub(rb" ?([,;|\t]) ?", rb"\1", re.sub(rb" +", b" ", u.strip(b" "))) for u in unquoted
     )

@@ -86,6 +86,8 @@ def is_ambiguous(text: str) -> bool:
 
 def looks_numeric(text: str) -> bool:
     """Whether a person would call this a number, as they would 5%, (3.0) or 1,234."""
+    if _PLAIN["."].fullmatch(text):
+        return True
     bare = text.lstrip("-+−($€£¥ ").rstrip("-)%$€£¥ \u00a0")
     return bool(readings(bare)) or bare.casefold() in ("inf", "infinity")
 
