@@ -117,6 +117,14 @@ def test_a_sign_that_rests_on_a_tie_survives_standardising(seed):
     assert plain.exact and not scaled.exact
 
 
+@pytest.mark.parametrize("seed", [642, 718, 757, 802])
+def test_an_offset_does_not_swamp_thresholds_or_intercepts(seed):
+    family = FAMILIES[seed % 4]
+    X, y = integer_model(seed, family)
+    found = sep.diagnose(standardised(X) + 1e10, y, family=family)
+    assert verdict(found) == answer(X, y, family, signs=False)[:2]
+
+
 def test_a_rounded_sum_is_aliased_and_does_not_separate():
     a, b = np.random.default_rng(1).normal(size=(2, 60))
     y = (a + b) - a - b > 0  # only the rounding predicts this

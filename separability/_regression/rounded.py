@@ -61,14 +61,16 @@ def _unit(distinct: Floats, spread: float, spacing: float) -> float:
 class RoundedCone:
     """A subspace that holds the cone, and the rows, `open`, that are clearly not zero on it."""
 
-    def __init__(self, A: Block, budget: Budget, units: Floats) -> None:
+    def __init__(self, A: Block, budget: Budget, units: Floats, intercepts: Array) -> None:
         require_memory(32 * A.shape[0] * A.shape[1], "judging the model up to rounding")
         self.budget, self.rng = budget, np.random.default_rng(0)
         self.Z = A.toarray() if sparse.issparse(A) else A.copy()
         scale_columns(self.Z, 1 / units)
         # Every entry carries up to a unit, and large ones carry more.
         entries = np.count_nonzero(self.Z, axis=1).max(initial=1)
-        scale_rows(self.Z, 1 / (np.sqrt(entries) + _OWN * row_norms(self.Z)))
+        rounding = np.sqrt(entries) + _OWN * row_norms(self.Z)
+        self.coefficients = _centre(self.Z, intercepts)
+        scale_rows(self.Z, 1 / rounding)
         self.tied = np.zeros((0, A.shape[1]))
         self.basis, self.inverse = np.eye(A.shape[1]), self.tied.T
         self.open = np.flatnonzero(row_norms(self.Z) > 1)
@@ -128,7 +130,7 @@ class RoundedCone:
         return possible[: len(probes) // 2], possible[len(probes) // 2 :]
 
     def _probes(self) -> tuple[Indices, Floats]:
-        return self._reduce(np.eye(len(self.basis)) / (4 * _OWN))
+        return self._reduce(self.coefficients / (4 * _OWN * row_norms(self.coefficients))[:, None])
 
     def _batch(self) -> int:
         return 4 * self.dimension + 300
@@ -166,6 +168,24 @@ class RoundedCone:
             if not len(failing):
                 return plane, held
             working = np.union1d(working, failing[np.argsort(scores[failing])[: self._batch()]])
+
+
+def _centre(Z: Floats, intercepts: Array) -> Floats:
+    """Centre each column, in place, on the run of intercepts or thresholds before it.
+
+    Otherwise a doubt about a slope, times the column's offset, swamps the differences between
+    thresholds. Returns the rows that give the old coefficients from the new.
+    """
+    change = np.eye(Z.shape[1])
+    edges = [0, *(np.flatnonzero(np.diff(intercepts)) + 1), len(intercepts)]
+    for start, middle, end in zip(edges[::2], edges[1::2], edges[2::2], strict=False):
+        ones = Z[:, start:middle].sum(axis=1)
+        some = np.flatnonzero(ones)
+        some = some[:: max(1, len(some) // 31)]
+        centres = np.median(Z[some, middle:end] / ones[some, None], axis=0)
+        Z[:, middle:end] -= np.outer(ones, centres)
+        change[start:middle, middle:end] = -centres
+    return change
 
 
 def _principal_axes(rows: Floats) -> tuple[Floats, Floats, Floats]:
