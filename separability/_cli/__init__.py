@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from separability import __version__
-from separability._cli import commands, smoothed
+from separability._cli import commands, diagnose, smoothed
 from separability._cli.options import flattened
 from separability._errors import InputError, MissingExtraError
 from separability._text import printable
@@ -87,6 +87,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     commands.fewest_errors,
     commands.kernel,
     commands.compare,
+    diagnose.diagnose,
     smoothed.smoothed,
 )
 for _command in _COMMANDS:
