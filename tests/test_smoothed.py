@@ -285,6 +285,16 @@ def test_figures_draw_the_tables(by_noise, heavy_tail):
     assert len(heavy_tail.plot("margins", theory=False, ax=axes()).lines) == 1
 
 
+def test_a_figure_of_some_curves(by_noise):
+    def labels(**where):
+        return by_noise.plot(where=where, ax=axes()).get_legend_handles_labels()[1]
+
+    assert [label[:26] for label in labels(method="smooth")] == ["smooth (iterations): slope"]
+    assert labels(method="smooth", sigma=[0.001, 0.01]) == ["smooth (iterations)"]
+    with pytest.raises(sep.InputError, match="no trial has d = 3"):
+        labels(d=3)
+
+
 def test_a_label_stays_text():
     sweep = smoothed(bits(5), sigmas=0.01, trials=2, methods={"_$\\bad{$\x1b": "smooth"})
     ax = sweep.plot("survival", ax=axes())

@@ -1,7 +1,7 @@
 """A sweep's figures: measurements with their intervals, and theory dashed beside them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from separability._errors import InputError, require_choice
 from separability._figures import axes_for, plain_text
+from separability.experiments._instances import as_list
 from separability.experiments._report import setting, symbol
 from separability.experiments._tables import cell_columns, groups, held_fixed
 from separability.experiments._theory import candes_sur_boundary, cover_probability
@@ -47,15 +48,29 @@ def _table(sweep: "Sweep", kind: str, q: float = 0.5, of: str = "iterations") ->
     return sweep.small_margins() if kind == "margins" else sweep.feasibility()
 
 
-def draw(sweep: "Sweep", kind: str, q: float, of: str, theory: bool, ax: "Axes | None") -> "Axes":
+def draw(
+    sweep: "Sweep",
+    kind: str,
+    q: float,
+    of: str,
+    where: Mapping[str, Any],
+    theory: bool,
+    ax: "Axes | None",
+) -> "Axes":
     require_choice("kind of figure", kind, KINDS)
     table = _table(sweep, kind, q, of)
+    for name, values in where.items():
+        require_choice("column", name, ["method", *cell_columns(sweep.trials)])
+        if absent := [v for v in as_list(values) if v not in sweep.trials[name].unique().tolist()]:
+            raise InputError(f"where: no trial has {name} = {absent[0]!r}")
+        if name in table:  # margins and feasibility are the same for every method
+            table = table[table[name].isin(as_list(values))]
     if table.empty:
         needed = "feasible draw with σ above 0" if kind == "sigma" else "feasible draw"
         raise InputError(f"nothing to draw for {kind!r}: no {needed} has a measured value")
     ax = axes_for(ax)
     if kind in _AXIS_NAMES:
-        _costs(ax, sweep, table, kind, q, of, theory)
+        _costs(ax, sweep, table, kind, q, of, theory, fitted=kind not in where)
     elif kind == "survival":
         _survival(ax, sweep, table, of, theory)
     elif kind == "margins":
@@ -70,10 +85,18 @@ def draw(sweep: "Sweep", kind: str, q: float, of: str, theory: bool, ax: "Axes |
 
 
 def _costs(
-    ax: "Axes", sweep: "Sweep", table: pd.DataFrame, against: str, q: float, of: str, theory: bool
+    ax: "Axes",
+    sweep: "Sweep",
+    table: pd.DataFrame,
+    against: str,
+    q: float,
+    of: str,
+    theory: bool,
+    fitted: bool,
 ) -> None:
+    """`fitted` is False where the sweep's slopes rest on points that are not shown."""
     fits = sweep.exponents(q, of=of)
-    fits = fits[fits["against"] == against]
+    fits = fits[(fits["against"] == against) & fitted]
     units = {method["label"]: method["unit"] for method in sweep.settings["methods"]}
     by = ["method", *held_fixed(sweep.trials, against)]
     for number, (label, line) in enumerate(_series(table, by)):
@@ -91,7 +114,9 @@ def _costs(
         ax.fill_between(line[against], line["low"], line["high"], color=colour, **_BAND)
         # An interval with no upper end, as past a cap, is an arrow from its lower one.
         unbounded = line[np.isinf(line["high"]) & (line["low"] > 0)]
-        ax.plot(unbounded[against], unbounded["low"], ls="", marker="$↑$", ms=9, color=colour)
+        ax.plot(
+            unbounded[against], unbounded["low"], ls="", marker=r"$\uparrow$", ms=14, color=colour
+        )
         if theory and line["bound"].notna().any():
             ax.plot(line[against], line["bound"], color=colour, **_THEORY)
     if theory and table["bound"].notna().any():
@@ -103,16 +128,14 @@ def _costs(
         ax.set_ylim(bottom=0)
     elif (table["estimate"] > 0).any() or table["low"].between(0, np.inf, "neither").any():
         ax.set_yscale("log")
-    if against != "sigma" and table[against].nunique() <= 12:
-        ticks = np.unique(table[against])
-        ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-        ax.set_xticks([], minor=True)
+    _tick_at(ax, table[against])
 
 
 def _survival(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, of: str, theory: bool) -> None:
     by = ["method", *cell_columns(sweep.trials)]
-    for label, line in _series(table, by):
-        _steps(ax, line[of], line["survival"], line, label)
+    curves = [*_series(table, by)]
+    for label, line in curves:
+        _steps(ax, line[of], line["survival"], line, label, len(curves))
     ax.set(
         xlabel=f"{_cost_name(sweep, of)} t", ylabel="share of feasible draws that need more than t"
     )
@@ -128,12 +151,12 @@ def _survival(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, of: str, theory: 
 
 
 def _margins(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool) -> None:
-    lowest = 1.0
-    for label, line in _series(table, cell_columns(sweep.trials)):
+    lowest, curves = 1.0, [*_series(table, cell_columns(sweep.trials))]
+    for label, line in curves:
         if len(line) >= 10 * _FEWEST_DRAWS:  # the first few steps are all sampling error
             line = line.iloc[_FEWEST_DRAWS - 1 :]
         lowest = min(lowest, line["share"].min())
-        colour = _steps(ax, line["epsilon"], line["share"], line, label or "measured")
+        colour = _steps(ax, line["epsilon"], line["share"], line, label or "measured", len(curves))
         if theory and line["bound"].notna().any():
             ax.plot(line["epsilon"], line["bound"], color=colour, **_THEORY)
     if theory and table["bound"].notna().any():
@@ -173,8 +196,24 @@ def _feasibility(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool) 
     positive = table["sigma"][table["sigma"] > 0]
     if against == "sigma" and len(positive) == len(table):
         ax.set_xscale("log")
+        _tick_at(ax, positive)
     elif against == "sigma" and len(positive):
-        ax.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(positive.min())))
+        linear = 10 ** math.floor(math.log10(positive.min()))
+        ax.set_xscale("symlog", linthresh=linear)
+        ax.set_xlim(-linear / 5, 1.5 * positive.max())
+
+
+def _tick_at(ax: "Axes", values: pd.Series) -> None:
+    """Label a log axis at the values that were run, each clear of the last."""
+    distinct = np.unique(values)
+    labels = {value: f"{value:,.3g}" if value < 100 else f"{value:,.0f}" for value in distinct}
+    room = (distinct[-1] / distinct[0]) ** ((1 + max(map(len, labels.values()))) / 60)
+    ticks = [distinct[0]]
+    for value in distinct[1:]:
+        if value / ticks[-1] > room:
+            ticks.append(value)
+    ax.set_xticks(ticks, [labels[tick] for tick in ticks])
+    ax.set_xticks([], minor=True)
 
 
 def _family(sweep: "Sweep") -> tuple[Any, dict[str, Any]]:
@@ -197,9 +236,10 @@ def _series(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.Da
         yield plain_text(", ".join([values["method"], *parts] if "method" in by else parts)), line
 
 
-def _steps(ax: "Axes", x: Any, y: Any, line: pd.DataFrame, label: str) -> Any:
+def _steps(ax: "Axes", x: Any, y: Any, line: pd.DataFrame, label: str, curves: int) -> Any:
     (drawn,) = ax.step(x, y, where="post", label=label, marker="o" if len(x) == 1 else "")
-    ax.fill_between(x, line["low"], line["high"], step="post", color=drawn.get_color(), **_BAND)
+    band = _BAND | {"alpha": _BAND["alpha"] * min(1, 3 / curves)}  # many bands add up to mud
+    ax.fill_between(x, line["low"], line["high"], step="post", color=drawn.get_color(), **band)
     return drawn.get_color()
 
 

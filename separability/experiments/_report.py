@@ -37,7 +37,8 @@ def report(sweep: "Sweep") -> str:
     ]
     trials = sweep.trials
     cell = cell_columns(trials)
-    shown = [name for name in cell if name == "sigma" or trials[name].nunique() > 1]
+    echoes = {"family_d", "n"} if "n" in cell and trials["n"].equals(trials["m"]) else set()
+    shown = [n for n in cell if n == "sigma" or (trials[n].nunique() > 1 and n not in echoes)]
     shares = sweep.feasibility().set_index(cell)
     fits = sweep.exponents()
     for method in settings["methods"]:

@@ -114,17 +114,19 @@ class Sweep:
         *,
         q: float = 0.5,
         of: str = "iterations",
+        where: dict[str, Any] | None = None,
         theory: bool = True,
         ax: "Axes | None" = None,
     ) -> "Axes":
         """Draw one figure, with 95 % intervals. This needs the `plot` extra.
 
         `kind` is "sigma", "d" or "m" for the quantile `q` of the cost against that; or "survival",
-        "margins" or "feasibility". `theory` adds the bound or limit curve that applies.
+        "margins" or "feasibility". `where` keeps some of the curves, as in
+        ``{"method": "smooth", "d": [10, 20]}``. `theory` adds the bound or curve that applies.
         """
         from separability.experiments._figures import draw
 
-        return draw(self, kind, q, of, theory, ax)
+        return draw(self, kind, q, of, where or {}, theory, ax)
 
     def summary(self) -> str:
         from separability.experiments._report import report
