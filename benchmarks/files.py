@@ -1,6 +1,5 @@
 """The whole `check` command on a large CSV, against pandas merely loading it."""
 
-import json
 import subprocess
 import sys
 import tempfile
@@ -46,8 +45,8 @@ def compare(path: Path, rows: int, repeats: int) -> list[object]:
         calls.append(float(seconds))
 
     def check() -> None:
-        output = python("-m", "separability", "check", path, "--target", "label", "--json")
-        assert json.loads(output)["separable"] is True
+        output = python("-m", "separability", "check", path, "--target", "label")
+        assert output.startswith("Separable (proved)") and f"{rows:,} rows" in output
 
     peer, ours = timed(load, repeats, patience=12), timed(check, repeats, patience=12)
     call = float(np.median(calls))
