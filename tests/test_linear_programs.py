@@ -100,6 +100,12 @@ def test_what_holds_only_up_to_tol_says_so():
     assert sep.solve_lp(**just_infeasible, bounds=(0, 1), tol=1e-6).status == 0
 
 
+@deciders
+def test_parallel_equalities_that_rounding_lets_meet_are_infeasible(method):
+    result = assert_agrees(programs.seeded(programs.inconsistent_equalities, 83), method)
+    assert (result.status, result.exact, result.lower) == (2, False, -math.inf)
+
+
 @pytest.mark.parametrize("size", [1e-300, 1e-12, 1e12, 1e300])
 def test_the_units_do_not_matter(size):
     A, b, c = (np.array(TEXTBOOK[key]) for key in ("A_ub", "b_ub", "c"))

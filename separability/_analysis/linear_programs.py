@@ -29,6 +29,7 @@ from separability.methods._table import resolve
 _OPTIMAL, _LIMIT, _INFEASIBLE, _UNBOUNDED, _UNDECIDED = range(5)
 _BOXES, _BOX_GROWTH = 8, 16
 _LESS_ROOM = 1e-3
+_REMOTE = 2**36  # times the distance of the farthest constraint
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,6 +150,8 @@ class _Solver:
             return self._infeasible(conflict)
         if start is None:
             return self._gave_up("found neither a feasible point nor a proof that there is none")
+        if self.relaxed and (remote := self._only_remote(face, start)):
+            return remote
         self.descent = descent = Descent(self.oracle, face, self.program.c, start, self.tol)
         descent.look_far()
         ray = None
@@ -178,6 +181,21 @@ class _Solver:
         if wider.conflict is not None and found.conflict is None:
             return wider._replace(conflict=np.union1d(wider.conflict, face.tight))
         return found
+
+    def _only_remote(self, face: Face, start: Array) -> LPResult | None:
+        """Infeasibility, if constraints that are parallel but for rounding meet only far away."""
+        radius = self.region.reach * _REMOTE
+        if not radius < min(abs(start).max(), 2**1000):
+            return None
+        rows = self.oracle.explore(face.region.boxed(float(radius)), face.pinned).conflict
+        if rows is None:
+            return None
+        result = self._infeasible(np.union1d(rows[rows < len(self.program.b)], face.tight))
+        message = (
+            f"Infeasible among points with no entry above {float(radius):.3g} in size (proved). "
+            "Farther out, the last digits of the data may let the constraints meet."
+        )
+        return replace(result, message=message, lower=-math.inf, exact=False)
 
     def _less_relaxed(self, descent: Descent) -> Descent:
         """Solve again with far less room, if the method can: a sharp corner magnifies the room."""
