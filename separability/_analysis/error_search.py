@@ -115,7 +115,7 @@ class ErrorSearch:
             self.plane, self.failing = plane, np.sort(failing)
             self._announce()
             parts = self.system.map_scores(self._w, lambda _, scores: scores, self.budget)
-            self.scores = np.nan_to_num(np.concatenate([scores for _, scores in parts]))
+            self.scores = np.nan_to_num(np.concatenate([scores for _, scores in sorted(parts)]))
 
     def _fit(self, pool: Pool, fits: Iterable[Floats]) -> None:
         """Offer the best of some fits, also when time runs out among them."""

@@ -16,9 +16,13 @@ import numpy as np
 from separability._budget import Budget
 from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Array, Block, Floats, Indices, times
 from separability._problem.system import System
-from separability._proof.hyperplane import Hyperplane, exact_scores, vector_of
-
-_EXACT_ROWS_AT_ONCE = 64
+from separability._proof.hyperplane import (
+    EXACT_ROWS_AT_ONCE,
+    Hyperplane,
+    ScoreError,
+    exact_scores,
+    vector_of,
+)
 
 
 class Floor(NamedTuple):
@@ -37,19 +41,15 @@ def floor_of(
 ) -> Floor:
     """Bound the least distance, in one pass, and find about `count` rows that come nearest to it.
 
-    The error bound is that of `inspect_plane`. Where it is above `accuracy`, relative to the
+    Where the error bound is above `accuracy`, relative to the
     distance, the rows that may be the nearest get exact arithmetic.
     """
-    points, width = system.points, system.shape[1]
-    sizes, offset = np.abs(plane.coef), abs(plane.intercept)
-    total = float(sizes.sum())
-    relative = (width + 2) * UNIT_ROUNDOFF + points.relative_error
-    absolute = TINY * (1 + points.magnitude) * width + points.absolute_error * (total + 1)
-    any_error = 2 * (points.magnitude * total + offset) * relative + 4 * absolute
+    bound = ScoreError(system, plane)
+    any_error = bound.at(bound.longest_reach)
 
     def sift(block: Block, scores: Floats) -> tuple[Array, ...]:
         close = np.flatnonzero(~(scores > scores.min() + 2 * any_error))
-        error = 2 * (abs(block[close]) @ sizes + offset) * relative + 4 * absolute
+        error = bound.at(bound.reach(block[close]))
         low, high = np.fmax(scores[close] - error, -np.inf), np.fmin(scores[close] + error, np.inf)
         near = np.argpartition(scores, count)[:count] if count < len(scores) else scores.argsort()
         return close, near, low, high, scores[near]
@@ -66,18 +66,18 @@ def floor_of(
     if math.isfinite(most - least) and most - least <= accuracy * abs(most):
         score, estimate = Fraction(least), Fraction(least / 2 + most / 2)
     else:
-        close = close[low <= most]
+        close = np.sort(close[low <= most])
         exact: list[Fraction] = []
-        for first in range(0, len(close), _EXACT_ROWS_AT_ONCE):
+        for first in range(0, len(close), EXACT_ROWS_AT_ONCE):
             budget.check()
-            chunk = close[first : first + _EXACT_ROWS_AT_ONCE]
+            chunk = close[first : first + EXACT_ROWS_AT_ONCE]
             tops, bottom = exact_scores(system, chunk, plane.exact)
             exact.extend(Fraction(top, bottom) for top in tops)
         order = sorted(range(len(exact)), key=exact.__getitem__)[:count]
         score = estimate = exact[order[0]]
         near = np.union1d(near, close[order])
     length = math.hypot(*plane.coef.tolist())
-    return Floor(score / _widened(length, width), estimate / Fraction(length), near)
+    return Floor(score / _widened(length, system.shape[1]), estimate / Fraction(length), near)
 
 
 def ceiling_of(
@@ -109,9 +109,9 @@ def ceiling_of(
     common = math.lcm(*(share.denominator for share in exact))
     whole = np.array([s.numerator * (common // s.denominator) for s in exact], dtype=object)
     gap: defaultdict[int, Fraction] = defaultdict(Fraction)
-    for first in range(0, len(rows), _EXACT_ROWS_AT_ONCE):
+    for first in range(0, len(rows), EXACT_ROWS_AT_ONCE):
         budget.check()
-        chunk = slice(first, first + _EXACT_ROWS_AT_ONCE)
+        chunk = slice(first, first + EXACT_ROWS_AT_ONCE)
         columns, tops, bottoms = system.exact(rows[chunk])  # an intercept's column sums to zero
         for column, top, bottom in zip(columns.tolist(), whole[chunk] @ tops, bottoms, strict=True):
             gap[column] += Fraction(top, bottom)

@@ -27,6 +27,7 @@ def times(block: Block, vector: Floats) -> Floats:
             return blas.dgemv(1.0, block.T, vector, trans=1)
         if block.flags.f_contiguous:
             return blas.dgemv(1.0, block, vector)
+        return np.einsum("ij,j->i", block, vector)  # scipy would copy it; this uses no BLAS
     return block @ vector
 
 

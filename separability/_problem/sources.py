@@ -38,8 +38,11 @@ class Source:
     def map(
         self, function: Callable[[Block, Array], T], per_row: Array, budget: Budget
     ) -> Iterator[tuple[int, T]]:
-        """One pass: each block's first row number, and `function(block, its part of per_row)`."""
-        for rows in self.spans():
+        """One pass: each block's first row number, and `function(block, its part of per_row)`.
+
+        Blocks come in a scattered order, so that a pass cut short has still seen a fair sample.
+        """
+        for rows in _scattered(list(self.spans())):
             budget.check()
             yield rows.start, function(self.take(rows), per_row[rows])
 
@@ -127,21 +130,25 @@ class Chunked(Stored):
 def map_chunks(
     values: Any, function: Callable[[Array, Array], T], per_row: Array, budget: Budget
 ) -> Iterator[tuple[int, T]]:
-    """Map over a Dask array's chunks, a wave at a time so that a deadline can end the pass."""
+    """Map over a Dask array's chunks, a wave at a time so that the pass can end early."""
     import dask
 
     edges = np.cumsum([0, *values.chunks[0]]).tolist()
     task = dask.delayed(function)
-    jobs = [
-        (start, task(chunk, per_row[start:end]))
-        for chunk, start, end in zip(values.to_delayed()[:, 0], edges, edges[1:], strict=False)
-        if start < end
-    ]
-    wave = len(jobs) if budget.remaining == np.inf else 32
-    for first in range(0, len(jobs), wave):
+    chunks = zip(values.to_delayed()[:, 0], edges, edges[1:], strict=False)
+    jobs = _scattered([(a, task(chunk, per_row[a:b])) for chunk, a, b in chunks if a < b])
+    done, wave = 0, 32
+    while done < len(jobs):
         budget.check()
-        starts, tasks = zip(*jobs[first : first + wave], strict=True)
+        starts, tasks = zip(*jobs[done : done + wave], strict=True)
         yield from zip(starts, dask.compute(*tasks), strict=True)
+        done += wave
+        wave *= 4 if budget.remaining == np.inf else 1  # long waves keep a large cluster busy
+
+
+def _scattered(items: list[T]) -> list[T]:
+    """A fixed order in which every prefix is spread evenly, by steps of the golden ratio."""
+    return [items[k] for k in sorted(range(len(items)), key=lambda k: k * 0.618033988749895 % 1)]
 
 
 class Subset(Source):

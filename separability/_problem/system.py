@@ -48,7 +48,7 @@ class Scan(NamedTuple):
 
     rows: Indices  # lowest score first
     scores: Floats
-    errors: int  # how many of all the rows scored zero or less
+    errors: int  # how many of the rows seen scored zero or less
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +120,13 @@ class System:
 
         return self.points.map(on_block, self.signs, budget)
 
-    def scan(self, w: Floats, budget: Budget, count: int = 0, below: float = 0.0) -> Scan:
-        """Find the `count` rows with the lowest A w, among those at or under `below` (>= 0)."""
+    def scan(
+        self, w: Floats, budget: Budget, count: int = 0, below: float = 0.0, enough: float = np.inf
+    ) -> Scan:
+        """Find the `count` rows with the lowest A w, among those at or under `below` (>= 0).
+
+        The pass ends early once it has seen `enough` errors.
+        """
 
         def lowest(_: Block, scores: Floats) -> Scan:
             rows = np.flatnonzero(~(scores > below))
@@ -132,8 +137,12 @@ class System:
                 rows, low = rows[kept], low[kept]
             return Scan(rows, low, errors)
 
-        parts = list(self.map_scores(w, lowest, budget))
+        parts, errors = [], 0
+        for start, part in self.map_scores(w, lowest, budget):
+            parts.append((start, part))
+            if (errors := errors + part.errors) >= enough:
+                break
         rows = np.concatenate([start + part.rows for start, part in parts])
         scores = np.concatenate([part.scores for _, part in parts])
         order = np.argsort(scores, kind="stable")[:count]
-        return Scan(rows[order], scores[order], sum(part.errors for _, part in parts))
+        return Scan(rows[order], scores[order], errors)

@@ -4,18 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices
+from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices, times
 from separability._problem.system import System
 from separability._proof.algebra import integer_combination
 
 LAST_BITS = 4  # a plane is sturdy if it survives moving every entry by this many spacings
 
-_EXACT_ROWS_AT_ONCE = 256
+EXACT_ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,27 +51,39 @@ class Inspection(NamedTuple):
     sturdy: bool  # shown to separate even if the data's last bits were different
 
 
+class ScoreError:
+    """A bound on how far a floating-point score can be from the exact one.
+
+    A dot product of n terms, summed in any order, rounds no term more than n times, so it is off by
+    at most about n u Σ|aⱼwⱼ|, where u is the unit roundoff. That sum is the row's reach.
+    """
+
+    @np.errstate(over="ignore")
+    def __init__(self, system: System, plane: Hyperplane) -> None:
+        points, width = system.points, system.shape[1]
+        self.sizes, self.offset = np.abs(plane.coef), abs(plane.intercept)
+        total = float(self.sizes.sum())
+        self.longest_reach = points.magnitude * total + self.offset
+        # Rounding in the sum, in w and in the entries; then underflow in each of the three.
+        self.relative = (width + 2) * UNIT_ROUNDOFF + points.relative_error
+        self.absolute = TINY * (1 + points.magnitude) * width + points.absolute_error * (total + 1)
+
+    def reach(self, points: Block) -> Floats:
+        return times(abs(points), self.sizes) + self.offset
+
+    def at(self, reach: Any, allowance: float = 0.0) -> Any:
+        """The bound, plus what moving each entry by the share `allowance` could do."""
+        # Doubling covers second-order terms, and makes the bound infinite before a sum overflows.
+        return (2 * reach) * (self.relative + allowance / 2) + 4 * self.absolute
+
+
 def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int = 1) -> Inspection:
     """Decide the sign of every row of A w, stopping once `enough` rows have failed.
 
-    A dot product of n terms, summed in any order, rounds no term more than n times, so it is off by
-    at most about n u Σ|aⱼwⱼ|, where u is the unit roundoff. Rows that clear that bound are proved
-    in floating point; the rest get exact arithmetic.
+    Rows that clear the error bound are proved in floating point; the rest get exact arithmetic.
     """
-    points, width = system.points, system.shape[1]
-    sizes, offset = np.abs(plane.coef), abs(plane.intercept)
-    with np.errstate(over="ignore"):
-        total = float(sizes.sum())
-    # Rounding in the sum, in w and in the entries; then underflow in each of the three.
-    relative = (width + 2) * UNIT_ROUNDOFF + points.relative_error
-    absolute = TINY * (1 + points.magnitude) * width + points.absolute_error * (total + 1)
-    last_bits = LAST_BITS * points.resolution
-
-    def bound(reach: Floats | float, allowance: float = 0.0) -> Floats | float:
-        # Doubling covers second-order terms, and makes the bound infinite before a sum overflows.
-        return (2 * reach) * (relative + allowance / 2) + 4 * absolute
-
-    clears_any_row = bound(points.magnitude * total + offset, last_bits)
+    error, last_bits = ScoreError(system, plane), LAST_BITS * system.points.resolution
+    clears_any_row = error.at(error.longest_reach, last_bits)
 
     def sift(block: Block, scores: Floats) -> tuple[Indices, Indices, bool, float, int]:
         """Rows that surely fail, rows in doubt, whether all are sturdy, and the lowest."""
@@ -79,9 +91,9 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
         lowest = int(scores.argmin())
         if not len(rows):
             return rows, rows, True, scores[lowest], lowest
-        reach, close = abs(block[rows]) @ sizes + offset, scores[rows]
-        fails, passes = close < -bound(reach), close > bound(reach)
-        sturdy = bool((close > bound(reach, last_bits)).all())
+        reach, close = error.reach(block[rows]), scores[rows]
+        fails, passes = close < -error.at(reach), close > error.at(reach)
+        sturdy = bool((close > error.at(reach, last_bits)).all())
         return rows[fails][:enough], rows[~(fails | passes)], sturdy, scores[lowest], lowest
 
     failing: list[int] = []
@@ -90,21 +102,21 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
         fails, doubts, sturdy, score, row = part
         failing.extend(start + fails)
         if len(failing) >= enough:
-            return Inspection(np.array(failing), math.nan, False)
+            return Inspection(np.sort(failing), math.nan, False)
         doubtful.append(start + doubts)
         all_sturdy &= sturdy
         if score < least:
             least, least_row = score, start + row
 
-    rows = np.concatenate(doubtful)
+    rows = np.sort(np.concatenate(doubtful))
     length = math.hypot(*plane.coef.tolist())
     if not len(rows) and not failing and 2**30 * clears_any_row < least < math.inf:
         return Inspection(rows, _distance(Fraction(least), length), all_sturdy)
 
     rows, lowest_scores = rows if failing else np.union1d(rows, [least_row]), []
-    for first in range(0, len(rows), _EXACT_ROWS_AT_ONCE):
+    for first in range(0, len(rows), EXACT_ROWS_AT_ONCE):
         budget.check()
-        chunk = rows[first : first + _EXACT_ROWS_AT_ONCE]
+        chunk = rows[first : first + EXACT_ROWS_AT_ONCE]
         scores, denominator = exact_scores(system, chunk, plane.exact)
         failing.extend(chunk[scores <= 0])
         lowest_scores.append(Fraction(scores.min(), denominator))

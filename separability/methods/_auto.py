@@ -72,11 +72,12 @@ class _Search:
                 yield Proposal(self.steps, "not separable", rows=self.rows[support])
                 return
             if len(self.rows) < system.shape[0] and np.isfinite(w).all():
+                enough = 2 * self.batch  # a poor plane shows these in a small part of the data
                 hinge = factor * float(scaling.norms.mean())
-                scan = system.scan(w, self.budget, self.batch, below=hinge)
-                self.budget.report(f"{len(self.rows):,} rows solved, {scan.errors:,} others fail")
-                if scan.errors < self.fewest_errors:
-                    self.best, self.fewest_errors = w, scan.errors
+                scan = system.scan(w, self.budget, self.batch, below=hinge, enough=enough)
+                self.budget.report(f"{len(self.rows):,} rows solved, {scan.errors:,} more failed")
+                if min(scan.errors, enough) <= self.fewest_errors:
+                    self.best, self.fewest_errors = w, min(scan.errors, enough)
                 if scan.errors and scan.rows[0] not in self.rows:
                     self.rows = np.union1d(self.rows, scan.rows)
                     continue
