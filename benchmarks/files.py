@@ -17,6 +17,15 @@ frame = pandas.read_csv(sys.argv[1], float_precision="round_trip")
 print(len(frame), time.perf_counter() - started)
 """
 
+_CHECK = """
+import sys, time, pandas
+import separability._cli.certificates, separability._core.api
+from separability._cli import app
+started = time.perf_counter()
+app(["check", sys.argv[1], "--target", "label"], standalone_mode=False)
+print(time.perf_counter() - started)
+"""
+
 
 def write_csv(path: Path, rows: int, number_format: str) -> None:
     """Separable points. Formatting is slow, so the file is one block of rows, ten times."""
@@ -50,15 +59,17 @@ def compare(path: Path, rows: int, repeats: int) -> list[object]:
 
     peer, ours = timed(load, repeats, patience=12), timed(check, repeats, patience=12)
     call = float(np.median(calls))
-    ratios = f"{ours.seconds / peer.seconds:.2f}×", f"{ours.seconds / call:.2f}×"
-    return [ours, peer, ratios[0], duration(call), ratios[1]]
+    work = np.median([float(python("-c", _CHECK, path).split()[-1]) for _ in range(len(calls))])
+    whole = [ours, peer, f"{ours.seconds / peer.seconds:.2f}×"]
+    return [*whole, duration(work), duration(call), f"{work / call:.2f}×"]
 
 
 def run(quick: bool = False) -> None:
     rows = 1_000 if quick else 1_000_000
     formats = {"repr": "%r", "%.18e": "%.18e", "%.4f": "%.4f"}
-    names = ["pandas, as a command", "ours ÷ it", "its read_csv call alone", "ours ÷ it"]
-    print_row([f"{rows:,} × 20 CSV", "size", "separability check", *names], header=True)
+    whole = ["`check`, whole process", "pandas", "Ours ÷ it"]
+    after_imports = ["`check`, after imports", "`read_csv`", "Ours ÷ it"]
+    print_row([f"{rows:,} × 20 CSV", "Size", *whole, *after_imports], header=True)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "points.csv"
         for name in list(formats)[: 1 if quick else None]:

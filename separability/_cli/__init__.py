@@ -1,6 +1,7 @@
 """The `separability` command. Numerical libraries load inside each command, so help is instant."""
 
 import functools
+import gc
 import io
 import os
 import sys
@@ -97,4 +98,7 @@ for _command in _COMMANDS:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="separability")
+    try:
+        app(prog_name="separability")
+    finally:
+        gc.freeze()  # or collecting the libraries' objects at exit adds a tenth of a second

@@ -56,7 +56,7 @@ def check(
     Example:
       separability check examples/breast_cancer.csv --target diagnosis
     """
-    from separability._cli.certificates import certificate_record
+    from separability._cli.certificates import certificate_record, result_record
     from separability._core import api
 
     check_outputs(file, certificate, plot)
@@ -64,17 +64,17 @@ def check(
     data = load_problem(file, chosen, reading)
     options = solving.for_pair(data, positive)
     result = _named(api.check(data.X, data.y, method=method, lift=_lift(lift), **options), data)
-    record = certificate_record(result, data, chosen, reading) if as_json or certificate else {}
     if certificate and result.separable is None:
         print("note: no certificate was written, as nothing was proved", file=sys.stderr)
     elif certificate:
+        record = certificate_record(result, data, chosen, reading)
         with written_whole(certificate) as draft:
             draft.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
     if plot and ax:
         from separability.plot import points
 
         save(points(data.X, data.y, result, ax), plot)
-    finish(result.separable, record if as_json else result.summary(data.lines))
+    finish(result.separable, result_record(result, data) if as_json else result.summary(data.lines))
 
 
 def verify(

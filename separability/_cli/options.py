@@ -191,9 +191,7 @@ def finish(verdict: bool | None, output: str | dict[str, Any]) -> NoReturn:
 
 def positive_label(data: "Selection", typed: str | None) -> Any:
     """The label that --positive names: as typed, as a number, or in another letter case."""
-    from separability._problem.labels import read_labels
-
-    classes = read_labels(data.y, len(data.lines)).classes
+    classes = sorted(set(data.y.tolist()))
     if typed is None:
         if len(classes) > 2:
             raise InputError(

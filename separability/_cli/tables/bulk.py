@@ -10,6 +10,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from io import BytesIO
 from typing import Any, NamedTuple
 
@@ -111,7 +112,7 @@ class _Parser:
             return records[row]
 
         is_long = has_long_number(block, self.notation.mark or ".")
-        may_underflow = has_tiny_exponent(block) or (is_long and b"0" * 200 in block)
+        may_underflow = cache(lambda: has_tiny_exponent(block) or (is_long and b"0" * 200 in block))
         columns = []
         for j, series in frame.items():
             kind = series.dtype.kind
@@ -123,8 +124,8 @@ class _Parser:
                 continue
             numbers = series.to_numpy(np.float64) if kind in "iuf" else np.full(len(series), np.nan)
             unsure = ~np.isfinite(numbers)
-            if kind == "f" and may_underflow:
-                unsure |= np.abs(numbers) < 1e-300
+            if kind == "f" and (tiny := np.abs(numbers) < 1e-300).any() and may_underflow():
+                unsure |= tiny
             rounded = is_long and (kind == "f" or bool(np.abs(numbers).max() >= 2**53))
             if not unsure.any():
                 columns.append(Column.of_numbers(numbers, rounded))
