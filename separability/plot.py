@@ -69,7 +69,8 @@ def points(X: Any, y: Any, result: "Result | MaxMargin", ax: "Axes | None" = Non
         _draw_witness(ax, (cloud[chosen] - origin) @ view, signs[chosen])
         if asked.intercept and len(witness.point) == len(origin):
             common = (witness.point - origin) @ view
-            ax.scatter(*common, marker="*", s=220, color="crimson", zorder=5, label="in both hulls")
+            star: Any = {"marker": "*", "s": 220, "color": "crimson", "zorder": 5}
+            ax.scatter(*common, label="in both hulls", **star)
     verdict = {True: "Separable", False: "Not separable", None: "Undecided"}[result.separable]
     sampled = f" ({len(rows):,} of {len(members):,} rows)" if len(rows) < len(members) else ""
     ax.set_title(verdict + (f", margin {result.margin:.3g}" if plane else "") + sampled)
@@ -229,7 +230,8 @@ def _scatter(ax: "Axes", places: Floats, signs: Array, asked: Question) -> None:
     size = 36 if len(places) < 100 else 12
     for sign, colour, marker in _SIDES:
         style: Any = {"color": colour, "marker": marker, "linewidths": 0, "alpha": 0.8}
-        ax.scatter(*places[signs == sign].T, s=size, label=plain_text(names[sign]), **style)
+        across, up = places[signs == sign].T
+        ax.scatter(across, up, s=size, label=plain_text(names[sign]), **style)
 
 
 def _name_axes(ax: "Axes", asked: Question) -> None:
@@ -253,7 +255,8 @@ def _draw_boundary(ax: "Axes", result: Any) -> None:
 def _draw_witness(ax: "Axes", places: Floats, signs: Array) -> None:
     from scipy.spatial import ConvexHull
 
-    ax.scatter(*places.T, s=130, facecolors="none", edgecolors="black", zorder=4, label="witness")
+    across, up = places.T
+    ax.scatter(across, up, s=130, facecolors="none", edgecolors="black", zorder=4, label="witness")
     for sign, colour, _ in _SIDES:
         corners = places[signs == sign]
         if len(corners) > 3:

@@ -85,7 +85,9 @@ def test_dask_cluster_sends_only_the_working_set(monkeypatch, flips):
 
     monkeypatch.setattr(Chunked, "take", counting)
     X, y = planted(60_000, 6, flips=flips)
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+    with Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ):
         chunked = da.from_array(X, chunks=(20_000, 4)).persist()
         result = sep.check(chunked, da.from_array(y))
     assert result.separable is (flips == 0)

@@ -112,7 +112,8 @@ class SolvingFlags:
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of each dataclass parameter as flags of the command itself."""
-    groups, flat = {}, []
+    groups = {}
+    flat: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
         group: Any = parameter.annotation
         if is_dataclass(parameter.annotation):
@@ -137,8 +138,8 @@ def load(file: str, reading: ReadingFlags) -> Iterator["Table"]:
     from separability._cli.tables import Reading, read_table
 
     given = {name: value for name, value in asdict(reading).items() if value not in (None, [])}
-    repeated = {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
-    table = read_table(file, Reading(**given | repeated))
+    given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+    table = read_table(file, Reading(**given))
     try:
         yield table
     finally:

@@ -82,7 +82,7 @@ class Result:
     @property
     def surface(self) -> Surface | None:
         """With a lift, the surface in the original coordinates; for a joint test, the scores."""
-        return self.hyperplane and surface_of(self.hyperplane, self.question)
+        return None if self.hyperplane is None else surface_of(self.hyperplane, self.question)
 
     @property
     def chance(self) -> float:
