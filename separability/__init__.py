@@ -11,8 +11,35 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from separability import estimators as estimators
     from separability import experiments as experiments
     from separability import methods as methods
+    from separability import plot as plot
+    from separability._analysis.classes import check_classes as check_classes
+    from separability._analysis.fewest_errors import FewestErrors as FewestErrors
+    from separability._analysis.fewest_errors import fewest_errors as fewest_errors
+    from separability._analysis.kernel_perceptron import KernelFit as KernelFit
+    from separability._analysis.kernel_perceptron import kernel_perceptron as kernel_perceptron
+    from separability._analysis.linear_programs import LPResult as LPResult
+    from separability._analysis.linear_programs import solve_lp as solve_lp
+    from separability._analysis.margin import MaxMargin as MaxMargin
+    from separability._analysis.margin import max_margin as max_margin
+    from separability._core.api import check as check
+    from separability._core.api import find_halfspace as find_halfspace
+    from separability._core.api import is_separable as is_separable
+    from separability._core.result import Result as Result
+    from separability._core.surface import Polynomial as Polynomial
+    from separability._core.surface import Quadric as Quadric
+    from separability._core.surface import Scores as Scores
+    from separability._core.surface import Sphere as Sphere
+    from separability._errors import InputError as InputError
+    from separability._errors import UndecidedError as UndecidedError
+    from separability._proof.hyperplane import Hyperplane as Hyperplane
+    from separability._proof.witness import Witness as Witness
+    from separability._regression.api import diagnose as diagnose
+    from separability._regression.diagnosis import Diagnosis as Diagnosis
+    from separability.experiments._compare import compare as compare
+    from separability.methods import Stop as Stop
 
 # Names load on first use, so that `separability --help` imports no numerical library.
 _HOMES = {
@@ -21,6 +48,7 @@ _HOMES = {
     "_proof.witness": ("Witness",),
     "methods": ("Stop",),
     "_core.result": ("Result",),
+    "_core.surface": ("Polynomial", "Quadric", "Scores", "Sphere"),
     "_core.api": ("check", "find_halfspace", "is_separable"),
     "_analysis.classes": ("check_classes",),
     "_analysis.fewest_errors": ("FewestErrors", "fewest_errors"),
@@ -46,4 +74,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *_SUBMODULES, "__version__"]
+    return [*__all__, "experiments", "methods", "plot", "__version__"]  # estimators needs an extra

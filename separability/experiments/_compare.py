@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +21,8 @@ from separability._problem.points import read_points
 from separability._problem.question import Question, pose, pose_bare
 from separability._problem.system import System
 from separability.experiments._baselines import BASELINES
-from separability.experiments._contenders import _labels
+from separability.experiments._contenders import labels_of
+from separability.experiments._warm_up import warm_up
 from separability.methods import Perceptron
 from separability.methods._protocol import Method, Stop
 from separability.methods._rows import signed_block
@@ -136,7 +136,7 @@ def _labelled(methods: Any) -> list[tuple[str, Method]]:
         chosen = [(str(label), find(method)) for label, method in methods.items()]
     else:
         found = [find(method) for method in methods]
-        chosen = list(zip(_labels(found, found), found, strict=True))
+        chosen = list(zip(labels_of(found, found), found, strict=True))
     if not chosen:
         raise InputError("methods is empty; leave it out to run them all")
     return chosen
@@ -152,7 +152,7 @@ def _measure(
 ) -> dict[str, Any]:
     runs: list[Result] = []
     try:
-        _warm_up(method)
+        warm_up(method)
         while len(runs) < repeats and not (runs and runs[-1].stop is Stop.TIME_LIMIT):
             runs.append(run(system, question, method, Budget(time_limit), seed))
     except Exception as error:  # one broken backend must not cost the other rows
@@ -174,17 +174,6 @@ def _measure(
         "proof_seconds": middle[1],
         "proof_spread": spread[1],
     }
-
-
-def _warm_up(method: Method) -> None:
-    """Pay for the method's imports and compilation, and the prover's, on four points."""
-    points = [[-2.0], [-1.0], [1.0], [2.0]]
-    run(*pose(points, [0, 0, 1, 1]), METHODS["auto"], Budget(), 0)
-    run(*pose([[1.0], [1.0]], [0, 1]), METHODS["auto"], Budget(), 0)
-    # Noise could make the points overlap, and the run last for as long as its cap allows.
-    quiet = replace(method, sigma=0.0) if isinstance(method, Perceptron) else method
-    with suppress(Exception):  # the real run reports it
-        run(*pose(points, [0, 0, 1, 1]), quiet, Budget(30), 0)
 
 
 def _obeys_novikoff(method: Perceptron) -> bool:

@@ -61,7 +61,7 @@ def contenders(methods: Any, cap: int | None) -> dict[str, Method]:
     if not given:
         raise InputError("methods must name at least one method")
     built = [_build(method, cap) for method in given]
-    labels = list(map(str, methods)) if isinstance(methods, Mapping) else _labels(given, built)
+    labels = list(map(str, methods)) if isinstance(methods, Mapping) else labels_of(given, built)
     label, uses = Counter(labels).most_common(1)[0]
     if uses > 1:
         raise InputError(f"two methods are called {label!r}; pass a dict to give each a label")
@@ -96,7 +96,7 @@ def _from_function(function: Callable[..., Any], cap: int | None) -> FunctionMet
     return FunctionMethod(function, name, wanted, None if limit is None else cap)
 
 
-def _labels(given: list[Any], built: list[Method]) -> list[str]:
+def labels_of(given: list[Any], built: list[Method]) -> list[str]:
     """Each method's name; where several share it, with the settings that are not defaults."""
     uses = Counter(method.name for method in built)
     labels = []

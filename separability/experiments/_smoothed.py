@@ -2,10 +2,9 @@
 
 import warnings
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any
 
-from separability._errors import InputError, require_integer
+from separability._errors import InputError, require_integer, require_jobs
 from separability._files import require_writable
 from separability._problem.arrays import Floats
 from separability.experiments import _journal
@@ -13,7 +12,8 @@ from separability.experiments._instances import Posing, instances_of
 from separability.experiments._perturbation import Perturbation, require_sigma, theorem_notes
 from separability.experiments._plan import Plan, keys_of, make_plan, trial_count
 from separability.experiments._sweep import Sweep
-from separability.experiments._trial import one_blas_thread, run_trial, warm_up
+from separability.experiments._trial import one_blas_thread, run_trial
+from separability.experiments._warm_up import warm_up
 
 _BLUM_DUNAGAN = Perturbation()
 
@@ -75,8 +75,7 @@ def smoothed(
     InputError
         Before any trial, if an argument cannot be used or `out` was made with other settings.
     """
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or not n_jobs):
-        raise InputError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}")
+    require_jobs(n_jobs)
     if out is not None:
         require_writable(out)
     with one_blas_thread():

@@ -4,10 +4,8 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
-
-import numpy as np
 
 from separability._analysis.margin import widest
 from separability._budget import Budget
@@ -19,6 +17,7 @@ from separability.experiments._contenders import UNCOUNTED
 from separability.experiments._instances import Instances
 from separability.experiments._journal import Record
 from separability.experiments._plan import Key
+from separability.experiments._warm_up import warm_up
 from separability.methods._protocol import Method, Stop
 
 _lock = threading.Lock()
@@ -55,17 +54,6 @@ def one_blas_thread() -> Iterator[None]:
         with _lock:
             if (limit := _limits.pop()) is not None:
                 limit.restore_original_limits()
-
-
-def warm_up(method: Any) -> None:
-    """Pay for imports and compilation off the clock. This also meets a missing solver early."""
-    if type(method).__module__.startswith("separability.methods."):
-        _run_once(method)
-
-
-@lru_cache(maxsize=64)
-def _run_once(method: Method) -> None:
-    decide(pose_bare(np.array([[1.0, 0.0], [-1.0, 0.5], [-1.0, 0.25]]))[0], Budget(), method)
 
 
 @cache

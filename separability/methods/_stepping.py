@@ -14,7 +14,7 @@ from separability._problem.system import System
 from separability.methods._protocol import Proposal, Stop, Trace
 from separability.methods._rows import Rows, signed_block
 from separability.methods._state import BROKE, CAPPED, PAUSED, SOLVED, STOPPED, State
-from separability.methods._support import irreducible_support
+from separability.methods._support import NEGLIGIBLE, cancelling_weights, irreducible_support
 
 UNLIMITED = 2**62
 DEFAULT_PASSES = 4_000_000  # with no cap set, a run ends after this many epochs or iterations,
@@ -184,8 +184,5 @@ def likely_witness(A: Block, weights: Floats, budget: Budget) -> Indices | None:
         return None
     support = irreducible_support(A, weights, budget)
     block = A[support]
-    equations = np.vstack([densified(block[:, used_columns(block)]).T, np.ones(len(support))])
-    target = np.eye(1, len(equations), len(equations) - 1)[0]
-    shares = linalg.lstsq(equations, target, check_finite=False, lapack_driver="gelsy")[0]
-    holds = shares.min() > -1e-9 and np.abs(equations @ shares - target).max() < 1e-9
-    return support if holds else None
+    shares = cancelling_weights(densified(block[:, used_columns(block)]))
+    return support if shares is not None and shares.min() > -NEGLIGIBLE else None

@@ -1,0 +1,26 @@
+"""Pay for imports and compilation before anything is timed."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from separability._budget import Budget
+from separability._core.driver import decide
+from separability._problem.question import pose
+from separability.methods import Perceptron
+from separability.methods._protocol import Method
+
+
+def warm_up(method: Any) -> None:
+    """Run a built-in method on four points. This also meets a missing solver early."""
+    home = type(method).__module__
+    if home.startswith("separability.methods.") or home.endswith("._baselines"):
+        # Noise could make the points overlap, and the run last for as long as its cap allows.
+        _run_once(replace(method, sigma=0.0) if isinstance(method, Perceptron) else method)
+
+
+@lru_cache(maxsize=64)
+def _run_once(method: Method) -> None:
+    import flint  # noqa: F401  (the prover loads it only when floating point is not enough)
+
+    decide(pose([0.0, 1.0, 3.0, 4.0], [0, 0, 1, 1])[0], Budget(), method)
