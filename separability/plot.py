@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from separability._analysis.margin import MaxMargin
 from separability._budget import Budget
 from separability._core.result import Result
-from separability._errors import InputError, import_extra, require_choice
+from separability._errors import InputError, import_extra, require_choice, require_integer
 from separability._figures import axes_for, plain_text
 from separability._problem.arrays import Array, Floats, Indices, densified
 from separability._problem.labels import read_labels
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.axes import Axes
 
-    from separability._analysis.margin import MaxMargin
-
 __all__ = ["against", "comparison", "convergence", "points", "steps"]
 
 _MOST_POINTS, _MOST_ENTRIES = 5_000, 2**24
@@ -34,15 +33,20 @@ _SIDES = ((-1, "tab:blue", "o"), (1, "tab:orange", "^"))
 _MEASURES = {"iterations": "iterations", "margin": "margin", "solve_seconds": "seconds to solve"}
 
 
-def points(X: Any, y: Any, result: "Result | MaxMargin", ax: "Axes | None" = None) -> "Axes":
+def points(X: Any, y: Any, result: Result | MaxMargin, ax: "Axes | None" = None) -> "Axes":
     """The points, with the plane and its margin or with the witness.
 
     Data with other than two columns is projected: on the plane's normal, so that the gap is true
     to scale, or else on the line between the class means; and on the main direction across that.
     Of more than 5,000 rows a sample is drawn, with the witness or the rows nearest the plane.
     """
-    ax, asked, plane, witness = axes_for(ax), result.question, result.hyperplane, result.witness
+    if not isinstance(result, Result | MaxMargin):
+        raise InputError(
+            f"points draws what check or max_margin gives, not {type(result).__name__}"
+        )
+    asked, plane, witness = result.question, result.hyperplane, result.witness
     source, signs, members = _labelled(X, y, asked)
+    ax = axes_for(ax)
     flat = source.shape[1] == 2
     shown = source if flat else lifted(source, asked.lift)
     rows = _sample(members, shown.shape[1])
@@ -81,6 +85,7 @@ def points(X: Any, y: Any, result: "Result | MaxMargin", ax: "Axes | None" = Non
 def steps(X: Any, y: Any, result: Result, ax: "Axes | None" = None, most: int = 12) -> "Axes":
     """Two-dimensional points with up to `most` of a traced run's planes, from light to dark."""
     asked, trace = result.question, _trace_of(result)
+    require_integer("most", most, 1)
     if asked.shape[1] != 2 or asked.lift is not None:
         raise InputError("steps draws data with two columns and no lift")
     ax = axes_for(ax)
@@ -143,8 +148,7 @@ def against(
     `measure` is a column such as "iterations", "margin" or "solve_seconds"; rows with the same x
     give their median. A hollow marker includes a run that ended undecided, so its cost is a floor.
     """
-    for name in (x, measure):
-        require_choice("column", name, list(table.columns))
+    _require_numbers(table, x, measure)
     ax = axes_for(ax)
     for method, runs in table.groupby("method", sort=False):
         values = runs[measure].astype(float).groupby(runs[x]).median()
@@ -161,7 +165,7 @@ def comparison(
     table: "pandas.DataFrame", measure: str = "solve_seconds", ax: "Axes | None" = None
 ) -> "Axes":
     """One `compare` table, with a dot for each method. Undecided runs are hollow."""
-    require_choice("column", measure, list(table.columns))
+    _require_numbers(table, measure)
     ax = axes_for(ax)
     values, places = table[measure].astype(float), np.arange(len(table))
     decided = table["separable"].notna().to_numpy()
@@ -174,6 +178,11 @@ def comparison(
     ax.grid(axis="y", color="0.9")
     ax.legend()
     return ax
+
+
+def _require_numbers(table: "pandas.DataFrame", *columns: str) -> None:
+    for name in columns:
+        require_choice("column of numbers", name, list(table.select_dtypes("number").columns))
 
 
 def _trace_of(result: Result) -> Any:

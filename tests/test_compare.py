@@ -38,6 +38,19 @@ def test_settings_get_their_own_labels():
     assert table.claim.tolist() == ["not separable"] * 3
 
 
+def test_a_plain_function_stands_beside_the_rest():
+    methods = {
+        "counted": lambda A: (np.linalg.solve(A, np.ones(3)), 7),
+        "uncounted": lambda A: np.linalg.solve(A, np.ones(3)),
+        "wrong": lambda A: -A[0],
+        "broken": lambda A: 1 / 0,
+    }
+    table = sep.compare(sep.experiments.bits(3), methods=methods)
+    assert table.separable.tolist() == [True, True, None, None]
+    assert table.iterations.dropna().tolist() == [7]
+    assert table.claim[3].startswith("ZeroDivisionError")
+
+
 def test_failures_get_a_row_and_the_rest_go_on():
     methods = [Cvxpy("nope"), Perceptron(max_epochs=10**12), "auto"]
     table = sep.compare(*planted(50, 3, flips=4), methods, time_limit=0.2)

@@ -59,3 +59,13 @@ def test_against_draws_medians(ax):
     line, hollow = sep.plot.against(table, "n", ax=ax).lines
     assert line.get_xydata().tolist() == [[1, 2], [2, 5]]
     assert hollow.get_xydata().tolist() == [[2, 5]]
+
+
+def test_what_cannot_be_drawn_is_refused(ax):
+    X, y = planted(30, 2)
+    with pytest.raises(sep.InputError, match="not FewestErrors"):
+        sep.plot.points(X, y, sep.fewest_errors(X, y), ax)
+    with pytest.raises(sep.InputError, match="most must be"):
+        sep.plot.steps(X, y, sep.check(X, y, method=Perceptron(trace=True)), ax, most=0)
+    with pytest.raises(sep.InputError, match="column of numbers 'claim'"):
+        sep.plot.comparison(sep.compare(X, y, "auto"), "claim", ax)

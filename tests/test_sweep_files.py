@@ -138,6 +138,24 @@ def test_an_edited_function_is_another_setting(tmp_path):
         run(lambda A: A[0])
 
 
+def test_a_scripts_constants_and_helpers_are_settings_too(tmp_path):
+    script = {"np": np}
+    exec(
+        "STEP, log = 2, []\n"
+        "def helper(A): return [STEP * x for x in np.linalg.solve(A, np.ones(3))]\n"
+        "def method(A): return log.append(1) or helper(A)",
+        script,
+    )
+
+    def run():
+        return smoothed(bits(3), sigmas=0.1, trials=2, methods=script["method"], out=tmp_path / "s")
+
+    assert run().trials.equals(run().trials)
+    script["STEP"] = -2
+    with pytest.raises(sep.InputError, match="STEP was 2"):
+        run()
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

@@ -1,4 +1,4 @@
-"""The usual classifiers, as methods for `compare`. They aim at a good fit, not at separation."""
+"""The usual classifiers, as methods to compare. They aim at a good fit, not at separation."""
 
 import warnings
 from collections.abc import Iterator

@@ -1,7 +1,6 @@
 """Several methods on one data set, side by side."""
 
 import math
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -14,19 +13,18 @@ from separability._budget import Budget
 from separability._core.api import Progress, status_line
 from separability._core.driver import run
 from separability._core.result import Result
-from separability._errors import InputError, require_choice, require_integer
+from separability._errors import InputError, require_integer
 from separability._problem.arrays import row_norms
 from separability._problem.lifts import Lift
 from separability._problem.points import read_points
 from separability._problem.question import Question, pose, pose_bare
 from separability._problem.system import System
-from separability.experiments._baselines import BASELINES
-from separability.experiments._contenders import labels_of
+from separability.experiments._contenders import UNCOUNTED, contenders
 from separability.experiments._warm_up import warm_up
 from separability.methods import Perceptron
 from separability.methods._protocol import Method, Stop
 from separability.methods._rows import signed_block
-from separability.methods._table import METHODS, resolve
+from separability.methods._table import METHODS
 
 if TYPE_CHECKING:
     import pandas
@@ -52,7 +50,7 @@ _COLUMNS = {
 def compare(
     X: Any,
     y: Any = None,
-    methods: Iterable[str | Method] | Mapping[str, str | Method] | None = None,
+    methods: Any = None,
     *,
     intercept: bool = True,
     positive: Any = None,
@@ -68,7 +66,7 @@ def compare(
     Parameters
     ----------
     X, y : labelled points, or with no y the bare system X w > 0
-    methods : names or settings objects, or a mapping from row labels to them
+    methods : names, settings objects or functions as for `smoothed`; or a dict of them, by label
         By default all of `methods.names()`. With the `sklearn` extra there are also "fisher",
         "logistic", "logistic-l1" and "logistic-l2".
     repeats : int
@@ -86,7 +84,7 @@ def compare(
     """
     import pandas
 
-    chosen = _labelled(methods)
+    chosen = contenders(METHODS if methods is None else methods)
     require_integer("repeats", repeats, least=1)
     require_integer("seed", seed)
     Budget(time_limit)
@@ -101,7 +99,7 @@ def compare(
     novikoff = cache(lambda normalize: _novikoff_bound(system, normalize, Budget(time_limit)))
     rows = []
     with status_line(progress) as report:
-        for label, method in chosen:
+        for label, method in chosen.items():
             Budget(report=report).report(f"running {label}")
             row = _measure(system, question, method, repeats, time_limit, seed)
             if isinstance(method, Perceptron) and _obeys_novikoff(method):
@@ -118,28 +116,6 @@ def compare(
         separable=verdict_column(list(table.separable)),
         best_margin=best.margin if best.separable and best.converged else math.nan,
     )
-
-
-def _labelled(methods: Any) -> list[tuple[str, Method]]:
-    def find(method: str | Method) -> Method:
-        if not isinstance(method, str):
-            return resolve(method)
-        known = METHODS | BASELINES
-        require_choice("method", method, known)
-        return known[method]
-
-    if methods is None:
-        methods = METHODS
-    elif isinstance(methods, str) or not isinstance(methods, Iterable):
-        methods = [methods]
-    if isinstance(methods, Mapping):
-        chosen = [(str(label), find(method)) for label, method in methods.items()]
-    else:
-        found = [find(method) for method in methods]
-        chosen = list(zip(labels_of(found, found), found, strict=True))
-    if not chosen:
-        raise InputError("methods is empty; leave it out to run them all")
-    return chosen
 
 
 def _measure(
@@ -165,7 +141,7 @@ def _measure(
         "separable": result.separable,
         "claim": result.claim,
         "stop": str(result.stop),
-        "iterations": result.iterations,
+        "iterations": None if result.iterations == UNCOUNTED else result.iterations,
         "unit": result.unit,
         "margin": result.margin,
         "errors": 0 if result.separable else result.best and result.best.errors,

@@ -1,4 +1,4 @@
-"""The methods of a sweep: names, settings objects or plain functions, each under a label."""
+"""Methods to set side by side: names, settings objects or plain functions, each under a label."""
 
 import inspect
 from collections import Counter
@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from separability._budget import Budget
-from separability._errors import InputError, require_integer
+from separability._errors import InputError, require_choice
 from separability._problem.system import System
+from separability.experiments._baselines import BASELINES
 from separability.experiments._instances import as_list
 from separability.methods._protocol import Method, Proposal, Stop
-from separability.methods._table import resolve
+from separability.methods._table import METHODS, resolve
 
 DEFAULT_CAP = 10_000_000
 UNCOUNTED = -1
@@ -54,32 +55,37 @@ class FunctionMethod:
         yield Proposal(int(count), "separable", stop, plane=plane.astype(np.float64))
 
 
-def contenders(methods: Any, cap: int | None) -> dict[str, Method]:
-    if cap is not None:
-        require_integer("max_iterations", cap, 1)
+def contenders(methods: Any, cap: int | None = None) -> dict[str, Method]:
+    """`cap` is passed to the functions that take `max_iterations`."""
     given = list(methods.values()) if isinstance(methods, Mapping) else as_list(methods)
     if not given:
-        raise InputError("methods must name at least one method")
+        raise InputError("methods is empty; name at least one")
     built = [_build(method, cap) for method in given]
-    labels = list(map(str, methods)) if isinstance(methods, Mapping) else labels_of(given, built)
+    labels = list(map(str, methods)) if isinstance(methods, Mapping) else _labels(built)
     label, uses = Counter(labels).most_common(1)[0]
     if uses > 1:
         raise InputError(f"two methods are called {label!r}; pass a dict to give each a label")
     return dict(zip(labels, built, strict=True))
 
 
-def _build(given: Any, cap: int | None) -> Method:
-    if callable(given) and not isinstance(given, type) and not hasattr(given, "propose"):
-        return _from_function(given, cap)
-    method: Any = resolve(given)
-    if getattr(method, "sigma", None):
-        raise InputError("a sweep adds the noise, the same for every method; leave out sigma=")
-    own = {f.name: getattr(method, f.name) for f in fields(method)} if is_dataclass(method) else {}
+def capped(method: Any, cap: int | None) -> Method:
+    """The method with its runs cut short at `cap`, or at the default if it has no cap at all."""
+    own = _settings(method)
     limits = {name: own[name] for name in ("max_updates", "max_iterations") if name in own}
     if not limits or (cap is None and (any(limits.values()) or own.get("max_epochs"))):
         return method
     cap = int(cap or DEFAULT_CAP)
     return replace(method, **{name: min(cap, limit or cap) for name, limit in limits.items()})
+
+
+def _build(given: Any, cap: int | None) -> Method:
+    if isinstance(given, str):
+        known = METHODS | BASELINES
+        require_choice("method", given, known)
+        return known[given]
+    if callable(given) and not isinstance(given, type) and not hasattr(given, "propose"):
+        return _from_function(given, cap)
+    return resolve(given)
 
 
 def _from_function(function: Callable[..., Any], cap: int | None) -> FunctionMethod:
@@ -96,15 +102,21 @@ def _from_function(function: Callable[..., Any], cap: int | None) -> FunctionMet
     return FunctionMethod(function, name, wanted, None if limit is None else cap)
 
 
-def labels_of(given: list[Any], built: list[Method]) -> list[str]:
+def _settings(method: Method) -> dict[str, Any]:
+    if isinstance(method, FunctionMethod) or not is_dataclass(method):
+        return {}
+    return {field.name: getattr(method, field.name) for field in fields(method)}
+
+
+def _labels(methods: list[Method]) -> list[str]:
     """Each method's name; where several share it, with the settings that are not defaults."""
-    uses = Counter(method.name for method in built)
+    uses = Counter(method.name for method in methods)
     labels = []
-    for original, method in zip(given, built, strict=True):
+    for method in methods:
         changed = [
-            f"{f.name}={getattr(original, f.name)}"
-            for f in (fields(original) if uses[method.name] > 1 and is_dataclass(original) else ())
-            if getattr(original, f.name) != f.default
+            f"{name}={value}"
+            for name, value in _settings(method).items()
+            if uses[method.name] > 1 and value != getattr(type(method), name, None)
         ]
         labels.append(f"{method.name}({', '.join(changed)})" if changed else method.name)
     return labels

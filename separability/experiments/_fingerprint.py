@@ -1,10 +1,12 @@
 """Descriptions of data and code that stay the same from one process to the next."""
 
+import dis
 import hashlib
 import inspect
+from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from functools import partial
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,7 @@ def digest(content: np.ndarray | str) -> str:
 
 
 def describe(value: Any, depth: int = 0) -> Any:
-    """JSON that differs where settings, code or captured values do. Globals are not followed."""
+    """JSON that differs where settings, code or the values that code reads do."""
 
     def each(named: Any) -> dict[str, Any]:
         return {str(name): describe(item, depth + 1) for name, item in named}
@@ -46,13 +48,11 @@ def describe(value: Any, depth: int = 0) -> Any:
     if inspect.isfunction(value):
         if (value.__module__ or "").startswith("separability."):
             return value.__name__
-        captured = inspect.getclosurevars(value).nonlocals.items()
         return {
             "name": value.__name__,
             "code": digest(_spelled(value.__code__)),
             "defaults": describe([value.__defaults__, value.__kwdefaults__], depth + 1),
-            # A captured list or dict is more often a log, which grows, than a setting.
-            "captured": each(pair for pair in captured if not isinstance(pair[1], list | dict)),
+            "captured": each(_read_by(value)),
         }
     if inspect.ismodule(value) or inspect.isclass(value) or inspect.isroutine(value):
         return value.__name__
@@ -61,6 +61,28 @@ def describe(value: Any, depth: int = 0) -> Any:
     )
     public = ((name, getattr(value, name)) for name in names if not name.startswith("_"))
     return {"class": type(value).__name__, **each(public)}
+
+
+def _read_by(function: FunctionType) -> Iterator[tuple[str, Any]]:
+    """The outside values that may be its settings, and the helpers that stand beside it."""
+    for name, value in inspect.getclosurevars(function).nonlocals.items():
+        if not isinstance(value, list | dict):  # more often a log, which grows, than a setting
+            yield name, value
+    for name in sorted(_globals_loaded(function.__code__) & function.__globals__.keys()):
+        value = function.__globals__[name]
+        helper = getattr(value, "py_func", value)
+        if isinstance(value, int | float | str | tuple | np.generic | np.ndarray) or (
+            inspect.isfunction(helper)
+            and helper.__globals__ is function.__globals__
+            and helper is not function
+        ):
+            yield name, value
+
+
+def _globals_loaded(code: CodeType) -> set[str]:
+    inner = (_globals_loaded(each) for each in code.co_consts if isinstance(each, CodeType))
+    own = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+    return own.union(*inner)
 
 
 def _spelled(constant: Any) -> str:

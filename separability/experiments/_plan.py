@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from separability._budget import Budget, require_memory
 from separability._errors import InputError, require_integer
-from separability.experiments._contenders import contenders
+from separability.experiments._contenders import capped, contenders
 from separability.experiments._fingerprint import describe, digest
 from separability.experiments._instances import (
     Instances,
@@ -74,7 +74,7 @@ def make_plan(
     require_integer("trials", trials, 1)
     require_integer("seed", seed)
     Budget(time_limit)
-    labelled = contenders(methods, max_iterations)
+    labelled = _capped_methods(methods, max_iterations)
     grid = size_grid(sizes)
     rows = int(trials) * len(grid) * len(levels) * len(labelled)
     require_memory(_BYTES_PER_ROW * rows, f"a table of {rows:,} rows")
@@ -97,6 +97,15 @@ def make_plan(
         ],
     }
     return Plan(settings, instances, labelled, time_limit)
+
+
+def _capped_methods(methods: Any, cap: int | None) -> dict[str, Method]:
+    if cap is not None:
+        require_integer("max_iterations", cap, 1)
+    labelled = contenders(methods, cap)
+    if any(getattr(method, "sigma", None) for method in labelled.values()):
+        raise InputError("a sweep adds the noise, the same for every method; leave out sigma=")
+    return {label: capped(method, cap) for label, method in labelled.items()}
 
 
 def _noise_levels(sigmas: Any) -> list[float]:
