@@ -1,7 +1,7 @@
 """The errors that callers see, and the checks of arguments that raise them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from importlib import import_module
 from numbers import Integral, Real
 from types import ModuleType
@@ -30,6 +30,13 @@ def require_number(name: str, value: object, *, allow_zero: bool = False) -> Non
     if not (0 < number < math.inf or (allow_zero and number == 0)):
         bound = "zero or more" if allow_zero else "above zero"
         raise InputError(f"{name} must be a finite number, {bound}, not {value!r}")
+
+
+def require_flags(**flags: object) -> None:
+    """Truth alone will not do: the text "False" is true."""
+    for name, value in flags.items():
+        if not (isinstance(value, Hashable) and value in {True, False}):
+            raise InputError(f"{name} must be True or False, not {value!r}")
 
 
 def require_jobs(n_jobs: object) -> None:

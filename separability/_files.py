@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -16,6 +16,8 @@ def require_writable(path: str | os.PathLike[str]) -> None:
         raise InputError(f"cannot write {str(path)!r}: it is not a regular file")
     if target.exists() and not os.access(target, os.W_OK):
         raise InputError(f"cannot write {str(path)!r}: it is read-only")
+    if _is_a_standard_stream(target):
+        raise InputError(f"cannot write {str(path)!r}: stdin, stdout or stderr is that same file")
     with _explained(path), TemporaryFile(dir=target.parent):
         pass
 
@@ -29,6 +31,15 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft = Path(folder, target.name)
         yield draft
         draft.replace(target)
+
+
+def _is_a_standard_stream(target: Path) -> bool:
+    """Replacing such a file, as /dev/stdout may name, would lose what it holds."""
+    for descriptor in range(3):
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(descriptor), target.stat()):
+                return True
+    return False
 
 
 @contextmanager

@@ -71,6 +71,15 @@ def test_bad_input_exits_2(command, message):
     assert "Traceback" not in done.stderr
 
 
+def test_an_output_never_replaces_the_file_behind_stdout(tmp_path):
+    log = tmp_path / "log.txt"
+    log.write_text("earlier lines\n")
+    command = [sys.executable, "-m", "separability", "check", *CANCER, "--certificate", log]
+    with log.open("a") as stdout:
+        assert subprocess.run(command, stdout=stdout, check=False).returncode == 2
+    assert log.read_text() == "earlier lines\n"
+
+
 def test_a_missing_extra_names_its_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     done = run("check xor.csv --target y --plot a.png", code=2)

@@ -51,6 +51,8 @@ BIG = 2**53
         (X3, Y3, {"method": sep.methods.Cvxpy("nope")}, "unknown cvxpy solver"),
         (X3, Y3, {"time_limit": -1}, "time_limit"),
         (X3, Y3, {"seed": -1}, "seed"),
+        (X3, Y3, {"intercept": "False"}, "intercept must be True or False"),
+        (X3, Y3, {"decimal": None}, "decimal must be True or False"),
         (X3, Y3, {"lift": "cube"}, "unknown lift"),
     ],
 )
@@ -108,6 +110,21 @@ def test_the_later_label_is_positive(y):
     result = sep.check(X3, y)
     assert result.hyperplane.coef[0] > 0
     assert sep.Result.from_json(result.to_json()).verify(X3, y)
+
+
+@pytest.mark.parametrize(
+    "ask", [sep.check, sep.check_classes, sep.max_margin, sep.fewest_errors, sep.diagnose]
+)
+def test_labels_with_the_index_in_another_order_are_refused(ask):
+    X, y = pd.DataFrame({"a": [1, 2, 3]}), pd.Series([0, 1, 0], index=[0, 2, 1])
+    with pytest.raises(sep.InputError, match=r"y\.loc\[X\.index\]"):
+        ask(X, y)
+
+
+def test_labels_with_an_unrelated_index_are_paired_by_position():
+    X = pd.DataFrame({"a": [1, 2, 3]}, index=[7, 2, 5])
+    assert sep.check(X, pd.Series(Y3)).separable is True
+    assert sep.check(X3, pd.Series(Y3, index=[0, 2, 1])).separable is True
 
 
 def test_positive_against_the_rest():

@@ -12,8 +12,14 @@ from separability._budget import Budget
 from separability._core.api import Progress, status_line
 from separability._core.driver import decide, run
 from separability._core.result import Result
-from separability._errors import InputError, require_choice, require_integer, require_jobs
-from separability._problem.labels import Labels, read_labels
+from separability._errors import (
+    InputError,
+    require_choice,
+    require_flags,
+    require_integer,
+    require_jobs,
+)
+from separability._problem.labels import Labels, read_labels, require_aligned
 from separability._problem.lifts import Lift, lifted
 from separability._problem.points import read_points
 from separability._problem.question import Question
@@ -70,6 +76,8 @@ def check_classes(
     require_choice("scheme", scheme, SCHEMES)
     require_integer("seed", seed)
     require_jobs(n_jobs)
+    require_flags(intercept=intercept)
+    require_aligned(X, y=y)
     method, deadline = resolve(method), time.time() + Budget(time_limit).remaining
     points, columns = read_points(X, decimal=decimal)
     labels = read_labels(y, points.shape[0])

@@ -1,6 +1,5 @@
 """The command that diagnoses separation in a regression model."""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
@@ -17,13 +16,11 @@ from separability._cli.options import (
     column_list,
     finish,
     load,
+    typed_label,
 )
 from separability._errors import InputError
-from separability._text import listing
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from separability._cli.tables import Table
 
 
@@ -79,13 +76,14 @@ def diagnose(
         named, wants_the_rest = ([target], True) if formula is None else _named(formula, table)
         if not wants_the_rest and (columns or ignore):
             raise InputError("--columns and --ignore go with --target, or with a formula's '.'")
-        rest = _predictors(table, columns, ignore) if wants_the_rest else []
+        chosen = column_list(columns, table), column_list(ignore, table)
+        rest = table.features(*chosen) if wants_the_rest else []
         wanted = {*named, *rest, weights}
         names = [name for name in table.names if name in wanted]
         frame = table.frame(names, keep_missing=True, merge_case=merge_case)
     frame.index = pd.Index(table.lines, name=table.unit)
 
-    response = frame[named[0]] if named else None
+    classes = frame[named[0]].dropna().unique().tolist() if named else []
     model: dict[str, Any] = {"X": formula, "data": frame}
     if target is not None:  # no formula is built, so no column's name is ever parsed
         model = {"X": frame.drop(columns=target), "y": frame[target]}
@@ -94,8 +92,8 @@ def diagnose(
         family=family,
         weights=weights,
         intercept=intercept,
-        positive=None if positive is None else _label(positive, response),
-        order=_order(order, response) if order else None,
+        positive=None if positive is None else _label(positive, classes),
+        order=_order(order, classes) if order else None,
         missing=missing,
         time_limit=time_limit,
     )
@@ -115,25 +113,13 @@ def _named(formula: str, table: "Table") -> tuple[list[Any], bool]:
     return named, list(parse(formula, table.names)[1]) != list(predictors)
 
 
-def _predictors(table: "Table", columns: list[str] | None, ignore: list[str] | None) -> list[str]:
-    """As in the other commands, a saved index is left out unless it is named."""
-    saved = getattr(table, "_saved", [])
-    if saved and not columns:
-        table.notes.append(f"left out {listing([table.names[j] for j in saved])}, a saved index")
-    chosen = table._features(None, column_list(columns, table), column_list(ignore, table), saved)
-    return [table.names[j] for j in chosen]
+def _label(typed: str, classes: list[Any]) -> Any:
+    """One that the file lacks goes on as text: a formula can make labels, as `I(y > 2)` does."""
+    label = typed_label(typed, classes)
+    return typed.strip() if label is None else label
 
 
-def _label(typed: str, response: "pd.Series | None") -> Any:
-    """A label as the file holds it: in a column of numbers, 1 and 1.0 are the same."""
-    if response is not None and response.dtype.kind in "iuf":
-        with suppress(ValueError):
-            return float(typed)
-    return typed.strip()
-
-
-def _order(typed: list[str], response: "pd.Series | None") -> list[Any]:
+def _order(typed: list[str], classes: list[Any]) -> list[Any]:
     """Split at commas, except in a label that the response really has."""
-    known = set() if response is None else set(response.unique())
-    parts = [part for text in typed for part in ([text] if text in known else text.split(","))]
-    return [_label(part, response) for part in parts]
+    parts = [part for text in typed for part in ([text] if text in classes else text.split(","))]
+    return [_label(part, classes) for part in parts]

@@ -191,7 +191,7 @@ def finish(verdict: bool | None, output: str | dict[str, Any]) -> NoReturn:
 
 
 def positive_label(data: "Selection", typed: str | None) -> Any:
-    """The label that --positive names: as typed, as a number, or in another letter case."""
+    """The label that --positive names. With two classes it may name none."""
     classes = sorted(set(data.y.tolist()))
     if typed is None:
         if len(classes) > 2:
@@ -200,11 +200,18 @@ def positive_label(data: "Selection", typed: str | None) -> Any:
                 "--positive to test it against the rest, or use `separability classes`"
             )
         return None
+    if (label := typed_label(typed, classes)) is None:
+        raise InputError(f"--positive {typed!r} is not among the labels: {listing(classes)}")
+    return label
+
+
+def typed_label(typed: str, classes: list[Any]) -> Any:
+    """The label that was meant: as typed, in another letter case, or as a number; else None."""
     for spelling in (str, lambda label: str(label).strip().casefold(), _number_or_text):
         matches = [label for label in classes if spelling(label) == spelling(typed)]
         if len(matches) == 1:
             return matches[0]
-    raise InputError(f"--positive {typed!r} is not among the labels: {listing(classes)}")
+    return None
 
 
 def _number_or_text(label: Any) -> float | str:

@@ -24,7 +24,7 @@ from separability._cli.options import (
     load,
     load_problem,
 )
-from separability._errors import InputError, require_choice
+from separability._errors import InputError, MissingExtraError, require_choice
 from separability._files import written_whole
 from separability._text import printable
 
@@ -112,7 +112,10 @@ def smoothed(
     with _folder(out):
         check_outputs(file or "-", journal, *tables.values(), *pictures.values())
         if pictures:
-            axes_for_file(pictures["sigma"])  # a missing matplotlib is met before the work
+            try:
+                axes_for_file(pictures["sigma"])  # a missing matplotlib is met before the work
+            except MissingExtraError as error:
+                raise InputError(f"{error}, or pass --figures none") from error
         if file is None:
             if matrix or chosen != SelectionFlags() or reading != ReadingFlags():
                 raise InputError("the flags that read and select from FILE do not fit --family")

@@ -10,7 +10,7 @@ from separability._budget import Budget
 from separability._core.result import Result
 from separability._errors import InputError
 from separability._problem.arrays import Indices
-from separability._problem.labels import read_labels
+from separability._problem.labels import read_labels, require_aligned
 from separability._problem.lifts import lifted
 from separability._problem.points import read_points
 from separability._problem.rivals import Contests
@@ -34,6 +34,7 @@ def verify(result: Result, X: Any, y: Any) -> bool:
     if not asked.labelled:
         return count == asked.shape[0] and certificate_holds(result, System.bare(points))
 
+    require_aligned(X, y=y)
     labels = read_labels(y, count)
     if asked.classes is not None:
         if len(labels.classes) != len(asked.classes) or not all(

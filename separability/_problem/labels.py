@@ -51,6 +51,19 @@ def read_labels(y: Any, rows: int) -> Labels:
     return labels
 
 
+def require_aligned(X: Any, **others: Any) -> None:
+    """Rows are paired by position, and in pandas by index. Refuse where those differ."""
+    for name, other in others.items():
+        if not (hasattr(X, "iloc") and hasattr(other, "iloc")) or hasattr(X, "__dask_graph__"):
+            continue
+        ours, theirs = X.index, other.index
+        if len(ours) == len(theirs) and not ours.equals(theirs) and theirs.isin(ours).all():
+            raise InputError(
+                f"{name} has the data's index in another order; pass {name}.loc[X.index] to pair "
+                f"the rows by index, or {name}.to_numpy() to pair them by position"
+            )
+
+
 def _label_array(y: Any) -> Array:
     if np.ma.is_masked(y):
         raise _missing(int(np.argmax(y.mask)))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from separability._budget import Budget, require_memory
-from separability._errors import InputError
+from separability._errors import InputError, require_flags
 from separability._problem.arrays import TINY, Array
 from separability._problem.sources import Chunked, Rounded, Source, Sparse, Stored, map_chunks
 
@@ -42,6 +42,7 @@ def read_points(
     X: Any, *, decimal: bool = False, argument: str = "X", budget: Budget | None = None
 ) -> Points:
     """Validate an array, list, data frame, sparse matrix or Dask array. Arrays are not copied."""
+    require_flags(decimal=decimal)
     if isinstance(X, Source):  # the file reader's, which keeps digits that a float would lose
         return Points(X, None)
     budget = budget or Budget()

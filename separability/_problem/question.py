@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from separability._budget import Budget
-from separability._problem.labels import read_labels
+from separability._errors import require_flags
+from separability._problem.labels import read_labels, require_aligned
 from separability._problem.lifts import Lift, lifted, lifted_names
 from separability._problem.points import read_points
 from separability._problem.system import System
@@ -42,6 +43,8 @@ def pose(
     budget: Budget | None = None,
 ) -> tuple[System, Question]:
     """Validate labelled data, and state it as A w > 0."""
+    require_flags(intercept=intercept)
+    require_aligned(X, y=y)
     points, columns = read_points(X, decimal=decimal, budget=budget)
     labels = read_labels(y, points.shape[0])
     code, signs = labels.split(positive)

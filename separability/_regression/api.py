@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from separability._budget import Budget, OutOfTime
-from separability._errors import InputError, require_choice
+from separability._errors import InputError, require_choice, require_flags
+from separability._problem.labels import require_aligned
 from separability._regression.design import (
     INTERCEPT,
     Design,
@@ -78,11 +79,12 @@ def diagnose(
         raise InputError(f"order must be a list of labels, not {order!r}")
     if data is not None and not isinstance(X, str):
         raise InputError("data goes with a formula; give X and y without it")
+    require_flags(intercept=intercept)
     may_drop = missing == "drop"
     if isinstance(X, str):
         if (y is not None and data is not None) or not intercept:
             raise InputError("a formula names its own response, and drops the intercept by '0 +'")
-        design = _from_text(X, read_frame(y if data is None else data), weights, may_drop)
+        design = _from_text(X, y if data is None else data, weights, may_drop)
     elif is_model(X):
         design, own = from_model(X, weights, may_drop)
         if y is not None or family not in (None, own):
@@ -139,12 +141,15 @@ def _is_plain(frame: pd.DataFrame) -> bool:
     return bool((np.abs(others.to_numpy(np.float64)) < 2**53).all())
 
 
-def _from_text(formula: str, frame: pd.DataFrame, weights: Any, may_drop: bool) -> Design:
+def _from_text(formula: str, data: Any, weights: Any, may_drop: bool) -> Design:
+    require_aligned(data, weights=weights)
+    frame = read_frame(data)
     seen, columns = _weighted(frame, weights, may_drop)
     return from_formula(*parse(formula, columns), frame, seen)
 
 
 def _from_table(X: Any, y: Any, weights: Any, intercept: bool, may_drop: bool) -> Design:
+    require_aligned(X, y=y, weights=weights)
     if isinstance(X, pd.Series | dict) or hasattr(X, "columns"):
         frame = read_frame(X.to_frame() if isinstance(X, pd.Series) else X)
         seen, names = _weighted(frame, weights, may_drop)

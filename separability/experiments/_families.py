@@ -3,7 +3,7 @@
 import numpy as np
 
 from separability._budget import require_memory
-from separability._errors import require_integer, require_number
+from separability._errors import require_flags, require_integer, require_number
 from separability._problem.arrays import Array, Floats, row_norms
 
 
@@ -69,6 +69,7 @@ def bits(d: int, *, doubled: bool = False) -> Floats:
     make the system infeasible, or nearly so, which is where the heavy tail comes from.
     """
     require_integer("d", d, 1)
+    require_flags(doubled=doubled)
     _require_room((2 if doubled else 1) * d, d)
     A = np.eye(d) - np.tri(d, k=-1)
     return np.vstack([A, A]) if doubled else A

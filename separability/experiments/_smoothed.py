@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from separability._errors import InputError, require_integer, require_jobs
+from separability._errors import InputError, require_flags, require_integer, require_jobs
 from separability._files import require_writable
 from separability._problem.arrays import Floats
 from separability.experiments import _journal
@@ -76,6 +76,7 @@ def smoothed(
         Before any trial, if an argument cannot be used or `out` was made with other settings.
     """
     require_jobs(n_jobs)
+    require_flags(intercept=intercept, decimal=decimal)
     if out is not None:
         require_writable(out)
     with one_blas_thread():
@@ -127,6 +128,7 @@ def rebuild(
     """
     require_sigma(sigma)
     require_integer("seed", seed)
+    require_flags(intercept=intercept)
     with one_blas_thread():
         instances = instances_of(A, y, size or {}, Posing(bool(intercept), positive, False), model)
         return instances.draw(abs(float(sigma)), int(seed)).rows

@@ -60,9 +60,8 @@ class Cvxpy:
             stop = Stop.TIME_LIMIT if budget.expired else Stop.SOLVER_FAILED
             yield Proposal(steps, program.status, stop)
             return
-        proposal = from_optimum(
-            scaling, steps, v.value, float(gap.value), np.ravel(above.dual_value)
-        )
+        plane, widest = np.asarray(v.value, float), np.asarray(gap.value, float).item()
+        proposal = from_optimum(scaling, steps, plane, widest, np.ravel(above.dual_value))
         if program.status != "optimal":
             stop = Stop.TIME_LIMIT if budget.expired else Stop.UNPROVED
             proposal = replace(proposal, claim=program.status, stop=stop)

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget, require_memory
-from separability._errors import require_choice, require_integer, require_number
+from separability._errors import require_choice, require_flags, require_integer, require_number
 from separability._problem.arrays import Floats, densified
 from separability._problem.system import System
 from separability.methods._protocol import Perturbed, Proposal, Stop
@@ -21,7 +21,6 @@ from separability.methods._stepping import (
     follow,
     measure,
     require_cap,
-    require_flags,
 )
 
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget
-from separability._errors import require_choice, require_integer
+from separability._errors import require_choice, require_flags, require_integer
 from separability._problem.system import System
 from separability.methods._perceptron import caps
 from separability.methods._protocol import Proposal, Stop
@@ -19,7 +19,6 @@ from separability.methods._stepping import (
     follow,
     measure,
     require_cap,
-    require_flags,
 )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from separability._budget import Budget, OutOfTime
-from separability._errors import InputError, require_integer
+from separability._errors import require_flags, require_integer
 from separability._problem.arrays import Block, Floats, Indices, densified, used_columns
 from separability._problem.system import System
 from separability.methods._protocol import Proposal, Stop, Trace
@@ -57,12 +57,6 @@ class Capped:
 def require_cap(name: str, value: int | None) -> None:
     if value is not None:
         require_integer(name, value)
-
-
-def require_flags(**flags: object) -> None:
-    for name, value in flags.items():
-        if not isinstance(value, bool | np.bool_):
-            raise InputError(f"{name} must be True or False, not {value!r}")
 
 
 def follow(

@@ -8,11 +8,12 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget
+from separability._errors import require_flags
 from separability._problem.system import System
 from separability.methods._protocol import Proposal
 from separability.methods._rows import rows_of
 from separability.methods._state import Gram, State
-from separability.methods._stepping import Capped, Run, follow, require_flags, witness_from
+from separability.methods._stepping import Capped, Run, follow, witness_from
 
 AT_ZERO = 1e-14  # rounding hides any progress nearer than this
 

@@ -13,7 +13,7 @@ from separability._cli.tables.grid import shown
 from separability._cli.tables.loading import blaming_the_file, require_small_archive
 from separability._cli.tables.numerals import Notation
 from separability._cli.tables.scanning import has_long_number, has_tiny_exponent
-from separability._cli.tables.table import Selection, Table, narrowed
+from separability._cli.tables.table import Choices, Selection, Table, narrowed
 from separability._errors import InputError, import_extra
 from separability._problem.arrays import Array, densified
 from separability._text import listing
@@ -36,21 +36,12 @@ class ArrayTable(Table):
         self.names = [*(f"x{first + j}" for j in range(X.shape[1])), *vectors]
         self.lines, self.unit, self.notes = lines, unit, []
 
-    def problem(
-        self,
-        target: str | None,
-        *,
-        columns: Sequence[str] = (),
-        ignore: Sequence[str] = (),
-        one_hot: bool = False,
-        drop_missing: bool = False,
-        merge_case: bool = False,
-    ) -> Selection:
+    def _problem(self, target: str | None, choices: Choices) -> Selection:
         label = self._position("y" if target is None else target, "--target")
-        X, names = self._select(label, columns, ignore)
+        X, names = self._select(label, choices.columns, choices.ignore)
         y = self._column(label)
-        kept = self._complete(X, names, drop_missing)
-        kept &= self._complete(y[:, None], [self.names[label]], drop_missing)
+        kept = self._complete(X, names, choices.drop_missing)
+        kept &= self._complete(y[:, None], [self.names[label]], choices.drop_missing)
         rows = self._rows_without(~kept)
         if not kept.all():
             X, y = X[rows], y[rows]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from separability._cli.tables.exact import TypedPoints
 from separability._cli.tables.grid import Grid, shown, tidy
 from separability._cli.tables.judging import Judge, Variable
 from separability._cli.tables.reading import MOST_ONE_HOT_COLUMNS, Reading, require_shape
-from separability._cli.tables.table import Selection, Table, narrowed
+from separability._cli.tables.table import Choices, Selection, Table, narrowed
 from separability._errors import InputError
 from separability._problem.arrays import Array, Block, Indices
 from separability._text import counted, listing
@@ -45,37 +45,25 @@ class CellTable(Table):
         self._saved = [k for k, j in enumerate(self._places) if self._is_index(j, header[j])]
         self._texts = {self._position(name, "--text") for name in reading.text}
 
-    def problem(
-        self,
-        target: str | None,
-        *,
-        columns: Sequence[str] = (),
-        ignore: Sequence[str] = (),
-        one_hot: bool = False,
-        drop_missing: bool = False,
-        merge_case: bool = False,
-    ) -> Selection:
+    def _problem(self, target: str | None, choices: Choices) -> Selection:
         if target is None:
             raise InputError(f"name the column of labels with --target: {listing(self.names)}")
         label = self._position(target, "--target")
-        features = self._features(label, columns, ignore, self._saved)
-        if not columns:
-            self._note_saved(besides=label)
+        features = self._features(label, choices.columns, choices.ignore)
         variables = {
-            k: self._variable(k, merge_case, k == label) for k in sorted([*features, label])
+            k: self._variable(k, choices.merge_case, k == label) for k in sorted([*features, label])
         }
-        rows = self._complete_rows(variables, drop_missing, ", or pass --missing drop")
+        rows = self._complete_rows(variables, choices.drop_missing, ", or pass --missing drop")
         y = self._labels(label, variables.pop(label), rows)
         for k in features:
             if variables[k].levels is None:
                 self._note_numbering(self.names[k], variables[k].values)
-        X, names = self._points({k: variables[k] for k in features}, rows, one_hot, "--one-hot")
+        in_order = {k: variables[k] for k in features}
+        X, names = self._points(in_order, rows, choices.one_hot, "--one-hot")
         return Selection(X, y, names, self.lines[rows])
 
     def matrix(self, *, columns: Sequence[str] = (), ignore: Sequence[str] = ()) -> Selection:
-        features = self._features(None, columns, ignore, self._saved)
-        if not columns:
-            self._note_saved()
+        features = self._features(None, columns, ignore)
         variables = {k: self._variable(k, merge_case=True) for k in features}
         rows = self._complete_rows(variables, drop=False)
         X, names = self._points(variables, rows, one_hot=False)
@@ -91,8 +79,7 @@ class CellTable(Table):
         import pandas as pd
 
         if names is None:
-            self._note_saved()
-            chosen = self._features(None, (), (), self._saved)
+            chosen = self._features(None, (), ())
         else:
             chosen = [self._position(name, "the name") for name in names]
         variables = {k: self._variable(k, merge_case) for k in chosen}
@@ -230,11 +217,19 @@ class CellTable(Table):
         run = range(places[0], places[0] + len(variables))
         return self._grid.numbers[:, run.start : run.stop] if places == list(run) else None
 
-    def _note_saved(self, besides: int | None = None) -> None:
-        for k in self._saved:
-            if k != besides:
+    def _features(
+        self,
+        target: int | None,
+        columns: Sequence[str],
+        ignore: Sequence[str],
+        left_out: Collection[int] = (),
+    ) -> list[int]:
+        """A saved index is taken only when named."""
+        for k in () if columns else self._saved:
+            if k != target:
                 name = self.names[k]
                 self._note(f"left out column {self._places[k] + 1} ({shown(name)}), a saved index")
+        return super()._features(target, columns, ignore, [*left_out, *self._saved])
 
     def _note_rounding(self, chosen: list[int]) -> None:
         """A data frame holds floats, so say where one is not what was typed."""

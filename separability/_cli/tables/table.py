@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,16 @@ class Selection:
     lines: Array  # where each row of X is in the file
 
 
+class Choices(NamedTuple):
+    """Which columns are features, and what to do with untidy ones."""
+
+    columns: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    one_hot: bool = False
+    drop_missing: bool = False
+    merge_case: bool = False
+
+
 class Table(ABC):
     """A file's rows. A column is judged only when it is asked for."""
 
@@ -41,18 +51,12 @@ class Table(ABC):
     has_header: bool
     _no_header_advice = ""
 
+    def problem(self, target: str | None, **choices: Any) -> Selection:
+        """Points and their labels. The keywords are the fields of `Choices`."""
+        return self._problem(target, Choices(**choices))
+
     @abstractmethod
-    def problem(
-        self,
-        target: str | None,
-        *,
-        columns: Sequence[str] = (),
-        ignore: Sequence[str] = (),
-        one_hot: bool = False,
-        drop_missing: bool = False,
-        merge_case: bool = False,
-    ) -> Selection:
-        """Points and their labels."""
+    def _problem(self, target: str | None, choices: Choices) -> Selection: ...
 
     @abstractmethod
     def matrix(self, *, columns: Sequence[str] = (), ignore: Sequence[str] = ()) -> Selection:
@@ -67,6 +71,10 @@ class Table(ABC):
         merge_case: bool = False,
     ) -> "pd.DataFrame":
         """The named columns, or all but a saved index, with a row for each of `lines`."""
+
+    def features(self, columns: Sequence[str], ignore: Sequence[str]) -> list[str]:
+        """The names that --columns and --ignore leave."""
+        return [self.names[j] for j in self._features(None, columns, ignore)]
 
     def find(self, name: str, flag: str) -> str:
         """A column's real name, from what the user typed after `flag`."""
