@@ -154,6 +154,20 @@ def test_ordinary_large_files_never_take_the_slow_parser(read, monkeypatch, row)
     assert data.lines.tolist() == [2 + i * row.count("\n") for i in range(500)]
 
 
+@pytest.mark.parametrize(
+    "top",
+    ["x,y\n", "\ufeffA title\n\n\nx,y\r\n", '"x\nin cm",y\n', 'A 5" title\nx,y\n', "A\rx,y\n", ""],
+)
+def test_a_file_read_at_once_starts_where_its_table_does(read, monkeypatch, top):
+    content = top + "".join(f"{i},{'ab'[i % 2]}\n" for i in range(50))
+    target = "y" if top else "2"
+    expected = read(content).problem(target)
+    use_blocks(monkeypatch, 80)
+    found = read(content).problem(target)
+    assert found.X[:, 0].tolist() == list(range(50))
+    assert (found.y.tolist(), found.lines.tolist()) == (list("ab" * 25), expected.lines.tolist())
+
+
 def test_scans_see_across_their_pieces(monkeypatch):
     monkeypatch.setattr(scanning, "_PIECE_BYTES", 16)
     for shift in range(20):

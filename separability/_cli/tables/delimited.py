@@ -160,9 +160,7 @@ class _Cursor:
 def _parts(cursor: _Cursor, layout: Layout, notation: Notation) -> Iterator[Part]:
     """Take each block from the quick parser if it can, and record by record if not."""
     rows = 0
-    for start, end, part in parse_blocks(
-        cursor.data, cursor.offset, cursor.delimiter, layout, notation
-    ):
+    for start, end, part in parse_blocks(cursor.data, cursor.delimiter, layout, notation):
         if part is not None and start == cursor.offset:  # else it began inside a quoted cell
             part = part._replace(lines=part.lines + cursor.line)
             cursor.offset, cursor.line = end, cursor.line + part.line_count

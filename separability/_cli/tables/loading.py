@@ -22,6 +22,13 @@ Content: TypeAlias = bytes | mmap.mmap
 
 MAPPED_ABOVE_BYTES = 2**24  # copying a larger file takes a good part of the time to parse it
 
+
+class Mapped(mmap.mmap):
+    """A large file's own bytes, for a parser that is quicker when given the path."""
+
+    path: str
+
+
 _PACKINGS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
@@ -43,7 +50,8 @@ def load(path: str) -> Content:
                 size = os.fstat(file.fileno()).st_size  # 0 for a pipe
                 reading.require_size(size, reading.MOST_BYTES, "the file")
                 if size > MAPPED_ABOVE_BYTES:
-                    data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                    data = mapped = Mapped(file.fileno(), 0, access=mmap.ACCESS_READ)
+                    mapped.path = os.path.abspath(path)
                 else:
                     data = _drain(file, reading.MOST_BYTES, "the file")
     except OSError as error:
