@@ -98,6 +98,11 @@ def test_other_encodings_are_named_by_flag(read):
     assert "--encoding" in refusal(read, "x,y\n1,2\n".encode("utf-16-le"))
 
 
+@pytest.mark.parametrize("label", ["a;b", "a|b"])
+def test_one_odd_row_does_not_choose_the_delimiter(read, label):
+    assert read(f"x,y\n1,a\n2,{label}\n5,b\n").problem("y").y.tolist() == ["a", label, "b"]
+
+
 def test_a_line_break_in_a_cell_keeps_line_numbers_true(read):
     data = read('x,note,y\n1,"two\n\nmore",a\n5,,b\n').problem("y", ignore=["note"])
     assert data.lines.tolist() == [2, 5]

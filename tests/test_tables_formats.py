@@ -121,7 +121,8 @@ def test_npz_keeps_its_dtype_and_finds_its_arrays(read):
     table = read(written(np.savez, X=X, labels=Y, weights=Y * 2))
     assert table.problem("labels").X.tolist() == table.matrix().X.tolist() == X.tolist()
     assert "labels" in refusal(table.problem, None)
-    assert "shape of y" in refusal(read, written(np.savez, X=X, y=Y[:2]))
+    assert "shape (2,)" in refusal(read, written(np.savez, X=X, y=Y[:2]))
+    assert "complex" in refusal(read, written(np.savez, X=X, y=Y * 1j))
     assert "named X" in refusal(read, written(np.savez, a=X, b=X))
 
 

@@ -141,6 +141,13 @@ def test_both_parsers_agree_on_odd_files(read, monkeypatch):
         assert outcome(read, content) == result, content
 
 
+@pytest.mark.parametrize("extra", [",7", ","])
+def test_a_whole_block_of_long_rows_is_refused(read, monkeypatch, extra):
+    use_blocks(monkeypatch, 1)
+    content = "x,y\n" + "1,a\n" * 201 + f"2,b{extra}\n" * 9
+    assert mentions(outcome(read, content), "line 203, column 3", "an extra cell")
+
+
 @pytest.mark.parametrize(
     "row",
     ["1.5,2,a\n", "1,5;2;a\r\n", '"1.5", "2", "a,b"\n', "1.5,NA,\n\n", "1.5,2,a,\n", "1.5  2 a\n"],

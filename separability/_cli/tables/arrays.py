@@ -129,10 +129,13 @@ def read_npz(data: bytes) -> Table:
     vectors = {
         name: array.ravel()
         for name, array in arrays.items()
-        if array.shape in ((len(X),), (len(X), 1)) and array.dtype.kind != "V"
+        if array.shape in ((len(X),), (len(X), 1)) and array.dtype.kind in "biufU"
     }
     if "y" in arrays and "y" not in vectors:
-        raise InputError(f"X has {len(X):,} rows, but the shape of y is {arrays['y'].shape}")
+        raise InputError(
+            f"y must hold a number or a text for each of the {len(X):,} rows of X, "
+            f"and is {arrays['y'].dtype} of shape {arrays['y'].shape}"
+        )
     if len(arrays) == len(vectors) == 1:  # as numpy.savez(path, X, y) leaves them
         vectors = {"y" if name == "arr_1" else name: v for name, v in vectors.items()}
     return ArrayTable(X, vectors, np.arange(1, len(X) + 1), "row")

@@ -126,8 +126,9 @@ class _Parser:
         try:
             if frame is None:  # skipping spaces slows the parser, so ask only where there are any
                 frame = self.read_csv(BytesIO(block.text), skipinitialspace=block.has(b" "))
+            fits = self.layout.width <= frame.shape[1] <= self.layout.length
             # With as many rows as lines, no cell holds a line break.
-            if len(frame) != len(lines) or frame.shape[1] < self.layout.width:
+            if len(frame) != len(lines) or not fits:
                 return None
             columns = self._columns(frame, block, edges[lines], edges[lines + 1])
         except _PARSER_ERRORS:

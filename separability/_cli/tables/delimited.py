@@ -6,6 +6,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice, takewhile
+from statistics import multimode
 
 import charset_normalizer
 import numpy as np
@@ -111,7 +112,8 @@ def _sniff(data: Content, start: int) -> str:
     outlines = [re.sub(rb"[^,;|\t ]+", b"", line)[:1000].decode() for line in unpadded]
     outlines = [outline for outline in outlines if outline]
     # It wants 19 lines in 20 alike, which a title or a ragged row in a short file would spoil.
-    outlines += outlines[len(outlines) // 2 :][:1] * 20 * len(outlines)
+    middle = len(outlines) // 2  # wins a tie
+    outlines += multimode(outlines[middle:] + outlines[:middle])[:1] * 20 * len(outlines)
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     try:
