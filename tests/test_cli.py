@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -60,6 +61,7 @@ def test_a_crash_is_not_a_verdict(monkeypatch):
         ("check xor.csv --target y --method svm", "unknown method"),
         ("check xor.csv --target y --certificate xor.csv", "named twice"),
         ("check xor.csv --target y --certificate no/where.json", "cannot write"),
+        ("check xor.csv --target y --certificate -", "must be a file"),
         ("check xor.csv --target y --plot picture.txt", ".png"),
         ("verify xor.csv three.csv", "JSON"),
     ],
@@ -78,6 +80,16 @@ def test_an_output_never_replaces_the_file_behind_stdout(tmp_path):
     with log.open("a") as stdout:
         assert subprocess.run(command, stdout=stdout, check=False).returncode == 2
     assert log.read_text() == "earlier lines\n"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+@pytest.mark.parametrize(("flag", "stream"), [("--help", "stdout"), ("--unknown", "stderr")])
+def test_a_stream_that_fails_is_not_a_verdict(flag, stream):
+    command = [sys.executable, "-m", "separability", flag]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as closed, open("/dev/full", "w") as full:
+        assert [subprocess.call(command, **{stream: s}) for s in (closed, full)] == [141, 2]
 
 
 def test_a_missing_extra_names_its_command(monkeypatch):

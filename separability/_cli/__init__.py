@@ -7,6 +7,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -57,20 +58,14 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**arguments: Any) -> None:
         try:
-            try:
-                command(**arguments)
-            finally:
-                sys.stdout.flush()
-        except (typer.Exit, typer.BadParameter):
+            command(**arguments)
+        except (typer.Exit, typer.BadParameter, OSError):  # the last is for `main`
             raise
         except (InputError, MissingExtraError, MemoryError) as error:
             print(f"error: {printable(str(error) or 'out of memory')}", file=sys.stderr)
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:
             raise typer.Exit(INTERRUPTED) from None
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the last flush
-            raise typer.Exit(CLOSED_PIPE) from None
         except Exception:
             lines = traceback.format_exc().splitlines()
             print(*map(printable, lines), sep="\n", file=sys.stderr)
@@ -96,9 +91,26 @@ for _command in _COMMANDS:
 
 
 def main() -> None:
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed, and `print` would send stderr's text to stdout
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="separability")
+        try:
+            app(prog_name="separability")
+        except SystemExit as stop:
+            if isinstance(stop.__context__, BrokenPipeError):  # which typer answers with 1
+                raise stop.__context__ from None
+            sys.stdout.flush()
+            raise
+    except OSError as error:  # such as a full disk
+        is_closed = isinstance(error, BrokenPipeError)
+        with suppress(OSError):
+            if not is_closed:
+                print(f"error: {printable(error)}", file=sys.stderr)
+        for descriptor in (1, 2):  # or the last flush fails too
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        sys.exit(CLOSED_PIPE if is_closed else BAD_INPUT)
     finally:
         gc.freeze()  # or collecting the libraries' objects at exit adds a tenth of a second

@@ -173,6 +173,8 @@ def check_outputs(file: str, *outputs: Path | None) -> None:
     """Before any work: each output can be written, and overwrites neither FILE nor another."""
     taken = {Path(file).resolve()}
     for output in filter(None, outputs):
+        if str(output) == "-":
+            raise InputError("an output must be a file, not -; --json prints the result on stdout")
         if output.resolve() in taken:
             raise InputError(f"{str(output)!r} is named twice; writing it would lose a file")
         taken.add(output.resolve())
