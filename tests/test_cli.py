@@ -40,7 +40,7 @@ def test_exit_codes_are_the_verdicts():
     )
     run("check xor.csv --target y --lift quadric", code=0)
     run("check xor.csv --target y --lift 2", code=0)
-    assert "Undecided" in run("check xor.csv --target y --time-limit 0", code=3).stdout
+    assert "with --time-limit" in run("check xor.csv --target y --time-limit 0", code=3).stdout
 
 
 def test_a_crash_is_not_a_verdict(monkeypatch):
@@ -64,6 +64,12 @@ def test_a_crash_is_not_a_verdict(monkeypatch):
         ("check xor.csv --target y --certificate -", "must be a file"),
         ("check xor.csv --target y --plot picture.txt", ".png"),
         ("verify xor.csv three.csv", "JSON"),
+        ("check xor.csv --target y --time-limit -1", "--time-limit must"),
+        ("classes three.csv --target y --jobs 0", "--jobs must"),
+        ("kernel xor.csv --target y --degree 3", "--kernel polynomial"),
+        ("diagnose three.csv --target y", "with --positive"),
+        ("diagnose three.csv --target y --positive z", "--positive 'z' is not"),
+        ("diagnose three.csv --target y --family ordinal", "give --order"),
     ],
 )
 def test_bad_input_exits_2(command, message):
@@ -117,7 +123,7 @@ def test_json_is_a_stored_result():
 @pytest.mark.parametrize(("flags", "code"), [("--positive a", 0), ("--positive b", 1)])
 def test_certificates(tmp_path, flags, code):
     run(f"check three.csv --target y {flags} --certificate proof.json", code=code)
-    assert "Verified" in run("verify three.csv proof.json", code=0).stdout
+    assert f"splits {flags[-1]} from the rest" in run("verify three.csv proof.json", code=0).stdout
     run("verify - proof.json", input=THREE.replace(",", ";"), code=0)
     assert "other data" in run("verify - proof.json", input=THREE.replace("8", "9"), code=1).stdout
     record = json.loads((tmp_path / "proof.json").read_text())

@@ -3,6 +3,7 @@
 import csv
 import json
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -65,6 +66,7 @@ def test_json(run, model):
         (["--formula", "cured ~ age"], 2),
         (["--formula", "cured ~ dose", "--ignore", "site"], 2),
         (["--target", "dose"], 2),
+        (["--target", "cured", "--columns", "cured"], 2),
         (["--target", "cured", "--time-limit", "0"], 3),
     ],
 )
@@ -74,7 +76,8 @@ def test_exit_codes(run, flags, code):
 
 def test_missing_values(run):
     text = TRIAL.replace("1.5", "")
-    assert "'dose' (line 2)" in run("--target", "cured", text=text).stderr
+    message = run("--target", "cured", text=text).stderr
+    assert "'dose' (line 2)" in message and "--missing drop" in message
     result = run("--target", "cured", "--missing", "drop", "--json", text=text)
     assert [json.loads(result.stdout)[key] for key in ("lines", "dropped_lines")] == [[4], [2]]
 
@@ -82,6 +85,22 @@ def test_missing_values(run):
 def test_a_saved_index_is_no_predictor(run):
     result = run("--formula", "y ~ .", text=",x,y\n0,1,0\n1,2,0\n2,1,1\n3,2,1\n")
     assert result.exit_code == 0 and "saved index" in result.stderr
+
+
+def test_true_and_false_are_numbers_and_none_may_be_a_response(run):
+    text = "f,x,y\nTRUE,1,None\nFALSE,5,None\ntrue,3,Some\nFALSE,4,None\n"
+    record = json.loads(run("--formula", "y ~ I(f * x)", "--json", text=text).stdout)
+    assert record["coefficients"] == {"Intercept": "-inf", "I(f * x)": "+inf"}
+
+
+def test_a_column_of_names_draws_a_warning(run):
+    assert "--ignore who" in run("--target", "y", text="who,y\nal,0\nbo,1\ncy,0\n").stderr
+
+
+def test_other_arrays_of_an_npz_are_no_predictors(run):
+    with open("data.csv", "wb") as file:
+        np.savez(file, X=[[1], [2], [1], [2]], y=[0, 0, 1, 1], fold=[0, 0, 1, 1])
+    assert run("--target", "y", text=None).exit_code == 0
 
 
 @pytest.mark.parametrize("wrap", ["{}", "{{{}}}", "I({})", "a`+{{{}}}+`b", 'Q("a")+I({})'])

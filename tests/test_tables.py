@@ -265,6 +265,13 @@ def test_one_hot_does_not_hide_a_stray_word_or_an_identifier(read):
     assert "--ignore who" in table.notes[0]
 
 
+def test_true_and_false_are_numbers_and_text_overrules_numbers(read):
+    content = "f,z,y\nTRUE,7,a\nfalse,9,b\n"
+    assert read(content).problem("y").X.tolist() == [[1, 7], [0, 9]]
+    data = read(content, text=("z",)).problem("y", columns=["z"], one_hot=True)
+    assert data.X.tolist() == [[1, 0], [0, 1]]
+
+
 def test_dates_and_ranges_are_text(read):
     data = read("day,age,y\n05.01.2024,26-34,0\n2024-01-05,65+,1\n").problem("y", one_hot=True)
     assert data.names == ["day=05.01.2024", "day=2024-01-05", "age=26-34", "age=65+"]

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from separability._cli.options import (
     File,
+    Intercept,
     Json,
     PlotFile,
     Positive,
@@ -23,6 +24,7 @@ from separability._cli.options import (
     positive_label,
 )
 from separability._cli.reports import classes_text, comparison_text, fields_of, record_of, rows_of
+from separability._errors import InputError
 from separability._figures import axes_for_file, save
 from separability._files import written_whole
 
@@ -99,10 +101,11 @@ def verify(
     verdict = result.separable if fault is None else None
     if as_json:
         finish(not fault, record_of("verification", holds=not fault, separable=verdict, why=fault))
-    proved = f"Verified: this data is {'separable' if verdict else 'not separable'}"
-    scope = [f" under the lift {result.question.lift}"] * (result.question.lift is not None)
-    scope += [" through the origin"] * (not result.question.intercept)
-    finish(not fault, f"Rejected: {fault}." if fault else f"{proved}{''.join(scope)}.")
+    if fault:
+        finish(False, f"Rejected: {fault}.")
+    if not result.question.pair_only:  # then the proof does not cover the other class's name
+        result = replace(result, question=replace(result.question, negative=None))
+    finish(True, f"Verified. {result.summary().splitlines()[0]}")
 
 
 def compare(
@@ -162,7 +165,7 @@ def classes(
     ] = "pairwise",
     method: Method = "auto",
     lift: Lift = None,
-    jobs: Annotated[int, Option("--jobs", "--n-jobs", help="Workers; -1 for all cores.")] = 1,
+    jobs: Annotated[int, Option(help="Workers; -1 for all cores.")] = 1,
     solving: SolvingFlags,
     as_json: Json = False,
     reading: ReadingFlags,
@@ -268,8 +271,9 @@ def kernel(
     positive: Positive = None,
     kernel: Annotated[Literal["gaussian", "polynomial"], Option(help="Its kind.")] = "gaussian",
     sigma: Annotated[float | None, Option(help="The Gaussian's width.")] = None,
-    degree: Annotated[int, Option(help="The polynomial's degree.")] = 2,
+    degree: Annotated[int | None, Option(help="The polynomial's degree.", show_default="2")] = None,
     max_epochs: Annotated[int, Option(help="Passes over the rows.")] = 100,
+    intercept: Intercept = True,
     time_limit: TimeLimit = None,
     as_json: Json = False,
     reading: ReadingFlags,
@@ -284,13 +288,18 @@ def kernel(
     """
     from separability._analysis.kernel_perceptron import kernel_perceptron
 
+    if (degree if kernel == "gaussian" else sigma) is not None:
+        raise InputError(
+            "--sigma goes with --kernel gaussian, and --degree with --kernel polynomial"
+        )
     data = load_problem(file, chosen, reading)
     fit = kernel_perceptron(
         data.X,
         data.y,
         kernel=kernel,
         sigma=sigma,
-        degree=degree,
+        degree=2 if degree is None else degree,
+        intercept=intercept,
         positive=positive_label(data, positive),
         max_epochs=max_epochs,
         time_limit=time_limit,

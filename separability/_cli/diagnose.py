@@ -77,13 +77,14 @@ def diagnose(
         if not wants_the_rest and (columns or ignore):
             raise InputError("--columns and --ignore go with --target, or with a formula's '.'")
         chosen = column_list(columns, table), column_list(ignore, table)
-        rest = table.features(*chosen) if wants_the_rest else []
+        response = named[0] if named else None
+        rest = table.features(response, *chosen) if wants_the_rest else []
         wanted = {*named, *rest, weights}
         names = [name for name in table.names if name in wanted]
-        frame = table.frame(names, keep_missing=True, merge_case=merge_case)
+        frame = table.frame(names, target=response, keep_missing=True, merge_case=merge_case)
     frame.index = pd.Index(table.lines, name=table.unit)
 
-    classes = frame[named[0]].dropna().unique().tolist() if named else []
+    classes = frame[response].dropna().unique().tolist() if response else []
     model: dict[str, Any] = {"X": formula, "data": frame}
     if target is not None:  # no formula is built, so no column's name is ever parsed
         model = {"X": frame.drop(columns=target), "y": frame[target]}

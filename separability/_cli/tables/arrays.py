@@ -35,6 +35,7 @@ class ArrayTable(Table):
         self._X, self._vectors = X, list(vectors.values())
         self.names = [*(f"x{first + j}" for j in range(X.shape[1])), *vectors]
         self.lines, self.unit, self.notes = lines, unit, []
+        self._aside = range(X.shape[1], len(self.names))
 
     def _problem(self, target: str | None, choices: Choices) -> Selection:
         label = self._position("y" if target is None else target, "--target")
@@ -59,6 +60,7 @@ class ArrayTable(Table):
         self,
         names: Sequence[str] | None = None,
         *,
+        target: str | None = None,
         keep_missing: bool = False,
         merge_case: bool = False,
     ) -> "pd.DataFrame":
@@ -81,7 +83,7 @@ class ArrayTable(Table):
         self, target: int | None, columns: Sequence[str], ignore: Sequence[str]
     ) -> tuple[Any, list[str]]:
         width = self._X.shape[1]
-        chosen = self._features(target, columns, ignore, range(width, len(self.names)))
+        chosen = self._features(target, columns, ignore)
         if max(chosen) >= width:
             raise InputError(f"--columns {shown(self.names[max(chosen)])} is not a column of X")
         X = self._X if chosen == list(range(width)) else self._X[:, chosen]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,7 +42,7 @@ class CellTable(Table):
             if header[j] or column.words != [""] or len(column.codes) < len(self.lines)
         ]
         self.names = self._unique_names(header)
-        self._saved = [k for k, j in enumerate(self._places) if self._is_index(j, header[j])]
+        self._aside = [k for k, j in enumerate(self._places) if self._is_index(j, header[j])]
         self._texts = {self._position(name, "--text") for name in reading.text}
 
     def _problem(self, target: str | None, choices: Choices) -> Selection:
@@ -73,6 +73,7 @@ class CellTable(Table):
         self,
         names: Sequence[str] | None = None,
         *,
+        target: str | None = None,
         keep_missing: bool = False,
         merge_case: bool = False,
     ) -> "pd.DataFrame":
@@ -82,17 +83,20 @@ class CellTable(Table):
             chosen = self._features(None, (), ())
         else:
             chosen = [self._position(name, "the name") for name in names]
-        variables = {k: self._variable(k, merge_case) for k in chosen}
+        variables = {k: self._variable(k, merge_case, self.names[k] == target) for k in chosen}
         if not keep_missing:
             self._complete_rows(variables, False, ", or pass --missing drop")
         data = {}
         for k, (values, missing, levels) in variables.items():
-            if levels is not None:
-                values = np.array([*levels, None], object)[np.where(missing, -1, values)]
+            name = self.names[k]
+            if levels is None:
+                data[name] = narrowed(np.where(missing, np.nan, values))
             else:
-                values = narrowed(np.where(missing, np.nan, values))
-                self._note_numbering(self.names[k], values)
-            data[self.names[k]] = values
+                data[name] = np.array([*levels, None], object)[np.where(missing, -1, values)]
+            if name != target and levels is None:
+                self._note_numbering(name, data[name])
+            elif name != target and levels:
+                self._note_identifier(k, len(levels), int(np.count_nonzero(~missing)))
         self._note_rounding([k for k in chosen if variables[k].levels is None])
         return pd.DataFrame(data, index=pd.RangeIndex(len(self.lines)))
 
@@ -130,6 +134,13 @@ class CellTable(Table):
         for note in judge.notes:
             self._note(note)
         return variable
+
+    def _note_identifier(self, k: int, levels: int, rows: int) -> None:
+        if levels == rows > 2:
+            self._note(
+                f"column {shown(self.names[k])} differs in every row, so once coded it separates "
+                f"any labels; {self._judge(k).flag('--ignore')} leaves it out"
+            )
 
     def _complete_rows(
         self, variables: dict[int, Variable], drop: bool, advice: str = ""
@@ -171,9 +182,7 @@ class CellTable(Table):
         for k, (values, _, levels) in variables.items():
             name, place = self.names[k], self._places[k]
             values = values if len(rows) == len(values) else values[rows]
-            if levels is None or {level.casefold() for level in levels} <= {"true", "false"}:
-                if levels is not None:
-                    values = np.array([level.casefold() == "true" for level in levels])[values]
+            if levels is None:
                 parts.append((values, None))
                 names.append(name)
                 origins.append(place if self._grid.columns[place].rounded else None)
@@ -194,11 +203,7 @@ class CellTable(Table):
                     f"--one-hot past its limit of {MOST_ONE_HOT_COLUMNS:,} columns; "
                     f"see {judge.flag('--ignore')}"
                 )
-            if len(used) == len(rows) > 2:
-                self._note(
-                    f"column {shown(name)} differs in every row, so once coded it separates any "
-                    f"labels; {judge.flag('--ignore')} leaves it out"
-                )
+            self._note_identifier(k, len(used), len(rows))
             parts.append((values, len(used)))
             names += [f"{name}={levels[code]}" for code in used]
             origins += [None] * len(used)
@@ -212,24 +217,20 @@ class CellTable(Table):
     def _view(self, variables: dict[int, Variable], rows: Indices) -> Block | None:
         """Whole columns of numbers that stand next to each other, without a copy."""
         places = [self._places[k] for k, variable in variables.items() if variable.levels is None]
+        places = [j for j in places if not self._grid.columns[j].words]  # such as true and false
         if self._grid.numbers is None or len(rows) < len(self.lines) or not places:
             return None
         run = range(places[0], places[0] + len(variables))
         return self._grid.numbers[:, run.start : run.stop] if places == list(run) else None
 
     def _features(
-        self,
-        target: int | None,
-        columns: Sequence[str],
-        ignore: Sequence[str],
-        left_out: Collection[int] = (),
+        self, target: int | None, columns: Sequence[str], ignore: Sequence[str]
     ) -> list[int]:
-        """A saved index is taken only when named."""
-        for k in () if columns else self._saved:
+        for k in () if columns else self._aside:
             if k != target:
                 name = self.names[k]
                 self._note(f"left out column {self._places[k] + 1} ({shown(name)}), a saved index")
-        return super()._features(target, columns, ignore, [*left_out, *self._saved])
+        return super()._features(target, columns, ignore)
 
     def _note_rounding(self, chosen: list[int]) -> None:
         """A data frame holds floats, so say where one is not what was typed."""

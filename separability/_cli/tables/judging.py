@@ -47,6 +47,11 @@ class Judge:
         variable = self._categories(missing)
         if doubtful.any():
             self._doubt(int(np.argmax(doubtful)), variable, is_target)
+        spellings = [level.casefold() for level in variable.levels or ()]
+        if spellings and set(spellings) <= {"true", "false"} and not (is_text or is_target):
+            return Variable(
+                np.array([s == "true" for s in spellings], float)[variable.values], missing
+            )
         return variable if self.reading.keep_case else self._unify_case(variable, merge_case)
 
     def error(self, row: int, message: str) -> InputError:

@@ -49,6 +49,7 @@ class Table(ABC):
     notes: list[str]  # for the user to see; the methods add to them
     unit: str  # what `lines` count: "line" or "row"
     has_header: bool
+    _aside: Collection[int]  # columns that are features only when named
     _no_header_advice = ""
 
     def problem(self, target: str | None, **choices: Any) -> Selection:
@@ -67,14 +68,18 @@ class Table(ABC):
         self,
         names: Sequence[str] | None = None,
         *,
+        target: str | None = None,
         keep_missing: bool = False,
         merge_case: bool = False,
     ) -> "pd.DataFrame":
         """The named columns, or all but a saved index, with a row for each of `lines`."""
 
-    def features(self, columns: Sequence[str], ignore: Sequence[str]) -> list[str]:
-        """The names that --columns and --ignore leave."""
-        return [self.names[j] for j in self._features(None, columns, ignore)]
+    def features(
+        self, target: str | None, columns: Sequence[str], ignore: Sequence[str]
+    ) -> list[str]:
+        """The names that --columns and --ignore leave beside the target."""
+        label = None if target is None else self._positions[target]
+        return [self.names[j] for j in self._features(label, columns, ignore)]
 
     def find(self, name: str, flag: str) -> str:
         """A column's real name, from what the user typed after `flag`."""
@@ -104,18 +109,15 @@ class Table(ABC):
         raise InputError(f"{message}. If those are not names, see --no-header and --skip-lines")
 
     def _features(
-        self,
-        target: int | None,
-        columns: Sequence[str],
-        ignore: Sequence[str],
-        left_out: Collection[int] = (),
+        self, target: int | None, columns: Sequence[str], ignore: Sequence[str]
     ) -> list[int]:
-        """The chosen columns. Those in `left_out` are taken only when named."""
         named = [self._position(name, "--columns") for name in columns]
         if target is not None and target in named:
             raise InputError(f"--columns includes the target, {shown(self.names[target])}")
         unwanted = {target, *(self._position(name, "--ignore") for name in ignore)}
-        offered = dict.fromkeys(named) or (j for j in range(len(self.names)) if j not in left_out)
+        offered = dict.fromkeys(named) or (
+            j for j in range(len(self.names)) if j not in self._aside
+        )
         chosen = [j for j in offered if j not in unwanted]
         if not chosen:
             raise InputError(
