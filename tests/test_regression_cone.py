@@ -125,6 +125,14 @@ def test_an_offset_does_not_swamp_thresholds_or_intercepts(seed):
     assert verdict(found) == answer(X, y, family, signs=False)[:2]
 
 
+@pytest.mark.parametrize("offset", [1e11, 1e13])
+def test_an_offset_that_blurs_real_differences_gets_the_proved_answer(offset):
+    X, y = integer_model(1017, "multinomial")
+    stored = standardised(X) + offset
+    found = sep.diagnose(stored, y, family="multinomial")
+    assert found.exact and verdict(found) == answer(X, y, "multinomial", signs=False)[:2]
+
+
 def test_a_rounded_sum_is_aliased_and_does_not_separate():
     a, b = np.random.default_rng(1).normal(size=(2, 60))
     y = (a + b) - a - b > 0  # only the rounding predicts this

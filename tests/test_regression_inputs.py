@@ -87,8 +87,8 @@ def test_successes_and_failures():
     ):
         assert (found.rows.tolist(), found.observations) == ([0, 1, 3], 4)
         assert found.cause == (
-            "both rows with x <= 1 have only failures",
-            "the only row with x >= 3 has only successes",
+            "both rows in use with x <= 1 have only failures",
+            "the only row in use with x >= 3 has only successes",
         )
 
 
@@ -178,6 +178,18 @@ def test_the_cause_names_the_fewest_terms():
     assert found.cause == ("a combination of x1, x4 predicts y perfectly in 150 rows",)
 
 
+def test_an_aliased_term_can_be_the_whole_cause():
+    X = np.random.default_rng(0).integers(-9, 10, (40, 3))
+    total = X[:, 0] + X[:, 1]
+    assert sep.diagnose(np.c_[X, total], total > 0).terms == ("x3",)
+
+
+def test_a_row_that_is_extreme_by_chance_is_no_cause():
+    X = [[1, 1], [2, 2], [3, 3], [0, 1]]
+    found = sep.diagnose(X, [1, 2, 1, 0], family="poisson")
+    assert found.cause[0].startswith("a combination of x0, x1 sets apart 1 row")
+
+
 def test_a_leak_is_found_among_many_rows_and_columns():
     X = np.random.default_rng(0).normal(size=(12_000, 40))
     assert sep.diagnose(X, X[:, 17] > 0).terms == ("x17",)
@@ -220,6 +232,69 @@ def test_statsmodels_models(trial):
         sep.diagnose(sm.OLS(y, X))
 
 
+def test_statsmodels_responses_keep_their_own_terms(trial):
+    sm = pytest.importorskip("statsmodels.api")
+    trial = trial.assign(b=trial.cured == "yes", s=(trial.cured == "no") * 5)
+    trial["f"] = 5 - trial.s
+    # A GLM takes the first level as its success, so the intercept rises in each of these.
+    for left, outcome in {
+        "cured": "cured = no",
+        "b": "b = False",
+        "s + f": "only successes",
+    }.items():
+        model = sm.GLM.from_formula(f"{left} ~ site", trial, family=sm.families.Binomial())
+        found = sep.diagnose(model)
+        assert found.cause == (f"all 3 rows with site = east have {outcome}",)
+        assert found.coefficients["Intercept"] == "+inf"
+
+
+def test_positions_count_the_rows_that_statsmodels_dropped(trial):
+    sm = pytest.importorskip("statsmodels.api")
+    trial = trial.assign(y=(trial.cured == "yes") * 1).rename(index={"b": "c"})
+    trial.loc[["a", "k"], "dose"] = np.nan
+    X = sm.add_constant(trial[["dose"]].assign(east=(trial.site == "east") * 1.0))
+    for model, labels in [
+        (sm.Logit.from_formula("y ~ dose + site", trial), ["c", "c"]),
+        (sm.Logit(trial.y, X, missing="drop"), ["c", "c"]),
+        (sm.Logit(trial.y.to_numpy(), X.to_numpy(), missing="drop"), [1, 2]),
+    ]:
+        found = sep.diagnose(model)
+        assert (found.rows.tolist(), found.dropped.tolist()) == ([1, 2], [0, 10])
+        assert list(found.labels) == labels and found.cause[0].startswith("both rows in use with")
+
+
+def test_a_row_with_no_exposure_is_left_out():
+    sm = pytest.importorskip("statsmodels.api")
+    X, y = sm.add_constant([0, 0, 1, 1.0]), [1, 2, 0, 0]
+    with np.errstate(divide="ignore"):
+        model = sm.GLM(y, X, sm.families.Poisson(), exposure=np.array([1, 2, 0, 3.0]))
+    assert sep.diagnose(model).rows.tolist() == [3]
+
+
+@pytest.mark.parametrize("term", ["x:z", "I(x * z)", "np.sqrt(x**2)", "C(g):x:z"])
+def test_products_of_integers_do_not_wrap(term):
+    x = np.arange(1, 7) * 10**9
+    frame = {"x": x, "z": x, "g": [7] * 6, "y": x > 3e9}
+    found = sep.diagnose(f"y ~ C(g) + I(g & 1) + {term}", data=frame)
+    assert found.kind == "complete" and not any("7.0" in name for name in found.coefficients)
+
+
+def test_categories_of_polars_and_arrow_are_kept():
+    polars, arrow = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
+    table = arrow.table({"y": [0, 1, 0, 0, 0, 1], "g": pd.Categorical([1, 1, 2, 2, 3, 3])})
+    assert sep.diagnose("y ~ g", data=table).rows.tolist() == [2, 3]
+    y = polars.Series(["low", "low", "high"], dtype=polars.Enum(["low", "high"]))
+    assert sep.diagnose([1, 2, 3], y, family="ordinal").coefficients["x0"] == "+inf"
+
+
+def test_a_column_named_intercept_need_not_be_one():
+    frame = pd.DataFrame({"Intercept": [1, 1, 0, 0], "y": [0, 0, 0, 1]})
+    found = sep.diagnose(frame[["Intercept"]], frame.y, intercept=False)
+    assert found.cause == ("both rows with Intercept = 1 have y = 0",)
+    with pytest.raises(sep.InputError, match="rename it"):
+        sep.diagnose("y ~ 0 + Intercept", data=frame, family="ordinal")
+
+
 def test_out_of_time_is_undecided(trial):
     found = sep.diagnose("cured ~ .", data=trial, time_limit=0)
     assert (found.kind, found.separated, found.exact) == (None, None, False)
@@ -252,6 +327,8 @@ FRAME = {"y": [0, 1, 0], "x": [1, 2, 3]}
         ([1, 2], [0, 1], {"family": "gamma"}, "unknown family"),
         ([1, 2], [0, -1], {"family": "poisson"}, "'y', row 1"),
         ([1, 2], [0, 1], {"family": "ordinal", "order": [0]}, "leaves out"),
+        ([1, 2], [0, 1], {"family": "ordinal", "order": 2}, "list of labels"),
+        ("y ~ x", {"y": [0, 1], "x": ["a", [1]]}, {}, "'x', row 1"),
         ([1, 2], [0, 1], {"weights": [1, -1]}, "'weights', row 1"),
         ([1, 2], [0, 1], {"weights": [0, 0]}, "no rows are left"),
         ("y ~ x", None, {}, "needs data"),

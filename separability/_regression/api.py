@@ -1,6 +1,6 @@
 """`diagnose`: from any form of model to its `Diagnosis`."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ from separability._budget import Budget, OutOfTime
 from separability._errors import InputError, require_choice, require_flags
 from separability._problem.labels import require_aligned
 from separability._regression.design import (
-    INTERCEPT,
     Design,
     from_matrix,
     read_matrix,
@@ -75,7 +74,7 @@ def diagnose(
     require_choice("missing", missing, ("error", "drop"))
     if family is not None:
         require_choice("family", family, FAMILIES)
-    if isinstance(order, str):
+    if order is not None and (isinstance(order, str | Set) or not np.iterable(order)):
         raise InputError(f"order must be a list of labels, not {order!r}")
     if data is not None and not isinstance(X, str):
         raise InputError("data goes with a formula; give X and y without it")
@@ -96,7 +95,7 @@ def diagnose(
         design = _from_table(X, y, weights, intercept or family == "ordinal", may_drop)
 
     family = family or "binomial"
-    if family == "ordinal" and design.names[:1] != [INTERCEPT]:
+    if family == "ordinal" and not design.starts_with_intercept():
         design = design.with_intercept()  # which the thresholds then replace
     if not design.names:
         raise InputError("the model has no coefficients")

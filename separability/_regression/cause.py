@@ -20,24 +20,28 @@ class _Group(NamedTuple):
     conditions: list[str]
     rows: Indices
     is_end: bool = False  # of a number's range, and not a whole cell
+    is_chance: bool = False  # an end that its own number cannot separate
 
 
 def sentences(design: Design, response: Response, rows: Indices, terms: list[Term]) -> list[str]:
     """Statements that can be checked against the data, and that cover the separated `rows`."""
     separated = np.zeros(design.X.shape[0], bool)
     separated[rows] = True
+    scope = " in use" if len(separated) < len(design.seen.index) else ""
     if not terms:
-        return [_sentence(_Group([], rows), response)]
+        return [_sentence(_Group([], rows), response, scope)]
     variables = [_variables(design, term) for term in terms]
     if 1 < len(terms) <= 30:  # dummies coded by hand meet in their reference level
         variables.append({name: values for some in variables for name, values in some.items()})
     groups = [group for some in variables for group in _groups(some, separated, response)]
+    if len(terms) > 1:
+        groups = [group for group in groups if not group.is_chance]
     groups.sort(key=lambda group: (-len(group.rows), len(group.conditions)))
 
     chosen, unexplained = _cover(groups, separated)
     if unexplained.any() and len(terms) > 1:  # an end is then only the tip of a combination
         chosen, unexplained = _cover([group for group in groups if not group.is_end], separated)
-    lines = [_sentence(group, response) for group in chosen[:_MOST_SENTENCES]]
+    lines = [_sentence(group, response, scope) for group in chosen[:_MOST_SENTENCES]]
     if len(chosen) > _MOST_SENTENCES:
         lines.append(f"and the like for {counted(len(chosen) - _MOST_SENTENCES, 'more group')}")
     if unexplained.any():
@@ -83,8 +87,12 @@ def _groups(variables: Mapping[str, Any], separated: Array, response: Response) 
         if conditions and separated[rows].all() and (classes == 1 or lacks_a_class):
             yield _Group(conditions, rows)
         elif len(numbers) == 1:
-            for condition, end in _ends(*next(iter(numbers.items())), rows, separated, response):
-                yield _Group([*conditions, condition], end, is_end=True)
+            ((name, values),) = numbers.items()
+            # One number ties rows only where it meets a threshold.
+            ties = len(np.unique(values[rows[~separated[rows]]]))
+            is_chance = ties > max(1, len(response.classes) - 1)
+            for condition, end in _ends(name, values, rows, separated, response):
+                yield _Group([*conditions, condition], end, True, is_chance)
 
 
 def _ends(
@@ -106,10 +114,10 @@ def _ends(
             yield f"{name} {relation} {_text(numbers[run[-1]])}", run
 
 
-def _sentence(group: _Group, response: Response) -> str:
+def _sentence(group: _Group, response: Response, scope: str) -> str:
     count, codes = len(group.rows), np.unique(response.codes[group.rows])
     where = printable(" with " + " and ".join(group.conditions)) if group.conditions else ""
-    name = printable(response.name)
+    where, name = scope + where, printable(response.name)
     if len(codes) > 1:
         absent = [_text(label) for code, label in enumerate(response.classes) if code not in codes]
         outcome = f"= {listing(absent)}" if len(absent) == 1 else f"among {listing(absent)}"

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from separability._errors import InputError
-from separability._problem.arrays import Array, Block, Floats, Indices, joined
+from separability._problem.arrays import Array, Block, Floats, Indices, densified, joined
 from separability._regression.digits import SPACING, computed_columns, widened
 from separability._regression.observations import Observations
 from separability._text import listing
@@ -37,14 +37,23 @@ class Design:
     y: pd.DataFrame
     seen: Observations
 
+    def starts_with_intercept(self) -> bool:
+        return self.names[:1] == [INTERCEPT] and is_ones(self.X, 0)
+
     def with_intercept(self) -> "Design":
         """The same with a column of ones in front, which belongs to no term."""
         if INTERCEPT in self.names:
-            raise InputError(f"a column is already named {INTERCEPT!r}; set intercept to False")
+            ones = is_ones(self.X, self.names.index(INTERCEPT))
+            advice = "put it first, and set intercept to False" if ones else "rename it"
+            raise InputError(f"a column is already named {INTERCEPT!r}; {advice}")
         X = joined([np.ones((self.X.shape[0], 1)), self.X], axis=1)
         terms = [term._replace(columns=term.columns + 1) for term in self.terms]
         spacings = np.append(0.0, self.spacings)
         return Design(X, [INTERCEPT, *self.names], terms, spacings, self.y, self.seen)
+
+
+def is_ones(X: Block, column: int) -> bool:
+    return bool((densified(X[:, column : column + 1]) == 1).all())
 
 
 def require_size(coefficients: int, hint: str = "") -> None:
@@ -142,7 +151,7 @@ def _array(X: Any) -> Array:
 
 
 def from_matrix(X: Block, names: Sequence[str], y: pd.DataFrame, seen: Observations) -> Design:
-    """`X` and `y` hold all of the caller's rows. Each column is a term."""
+    """`X` and `y` hold all of the caller's rows. Each column is a term, but an intercept."""
     gaps = response_gaps(seen.pick(y))
     rows, columns = _missing_cells(seen.pick(X))
     for column in np.unique(columns):
@@ -152,7 +161,11 @@ def from_matrix(X: Block, names: Sequence[str], y: pd.DataFrame, seen: Observati
     X, spacings = seen.pick(X), np.full(len(names), SPACING)
     if X.dtype != np.float64:
         X = _converted(X, names, spacings, seen)
-    terms = [Term(name, np.array([j])) for j, name in enumerate(names) if name != INTERCEPT]
+    terms = [
+        Term(name, np.array([j]))
+        for j, name in enumerate(names)
+        if not (name in (INTERCEPT, "const") and is_ones(X, j))
+    ]
     return assemble(X, list(names), terms, spacings, seen.pick(y), seen)
 
 

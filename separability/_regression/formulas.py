@@ -7,7 +7,7 @@ import ast
 import math
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from formulaic.errors import FormulaicError
 from formulaic.materializers import PandasMaterializer
 from formulaic.parser import types
 from formulaic.utils.stateful_transforms import stateful_eval
+from pandas.api.types import infer_dtype, is_hashable
 
 from separability._errors import InputError
 from separability._problem.arrays import Array
@@ -30,7 +31,7 @@ from separability._regression.design import (
     response_gaps,
 )
 from separability._regression.digits import SPACING
-from separability._regression.observations import Observations
+from separability._regression.observations import Observations, plain_column
 from separability._text import listing
 
 _LOOKUP, _LITERAL = types.Factor.EvalMethod.LOOKUP, types.Factor.EvalMethod.LITERAL
@@ -40,7 +41,7 @@ def read_frame(data: Any) -> pd.DataFrame:
     """A pandas frame with distinct names in text, from pandas, polars, Arrow or a dict."""
     if not isinstance(data, pd.DataFrame):
         if hasattr(data, "columns"):
-            data = {n: np.asarray(data[n]) for n in getattr(data, "column_names", data.columns)}
+            data = {n: plain_column(data[n]) for n in getattr(data, "column_names", data.columns)}
         if not isinstance(data, Mapping):
             raise InputError("a formula needs data=, a data frame or a dict of columns")
         try:
@@ -101,6 +102,10 @@ def from_formula(
     materializer, evaluated = PandasMaterializer(data), seen.positions
     values = {factor.expr: _evaluate(factor, materializer) for factor in _factors(*sides)}
     y = seen.pick(response) if is_given else _response(response, values)
+    if large := _outgrown(predictors, values, data):
+        data = data.astype(dict.fromkeys([*large, *map(_alias, large)], np.float64))
+        materializer = PandasMaterializer(data)
+        values |= {factor.expr: _evaluate(factor, materializer) for factor in _factors(predictors)}
     # A transform can make missing values of its own, as log(-1) does.
     seen = seen.without_missing({expr: _gaps(value) for expr, value in values.items()})
     seen = seen.answered(y[np.isin(evaluated, seen.positions)])
@@ -192,7 +197,9 @@ def _prepared(frame: pd.DataFrame, seen: Observations) -> tuple[pd.DataFrame, di
     for name, column in frame.items():
         column = column.infer_objects() if column.dtype == object else column
         kind = column.dtype.kind
-        if kind == "b":
+        if isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype):
+            column = column.astype("category")
+        elif kind == "b":
             column = column.astype(bool)
         elif kind in "iu":  # narrow integers would overflow in an interaction
             column = column.astype(np.int64 if column.max() < 2**63 else np.uint64)
@@ -201,12 +208,15 @@ def _prepared(frame: pd.DataFrame, seen: Observations) -> tuple[pd.DataFrame, di
             column = pd.Series(floats)
         elif kind in "SU" or isinstance(column.dtype, pd.StringDtype):
             column = column.astype(object)
+        elif column.dtype == object and not is_hashable(tuple(column)):
+            bad = ~column.map(is_hashable).to_numpy(bool)
+            raise InputError(f"{seen.place(name, bad)}: expected one number or label in a cell")
         columns[name] = columns[_alias(name)] = column.reset_index(drop=True)
     return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)), copy=False), spacings
 
 
 def _holds_numbers(column: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(column) in ("decimal", "mixed-integer-float")
+    return infer_dtype(column) in ("decimal", "mixed-integer-float")
 
 
 def _evaluate(factor: types.Factor, materializer: PandasMaterializer) -> Any:
@@ -226,6 +236,40 @@ def _evaluate(factor: types.Factor, materializer: PandasMaterializer) -> Any:
         return table
     column = table.iloc[:, 0]
     return column.astype("category") if kind is types.Factor.Kind.CATEGORICAL else column
+
+
+def _outgrown(predictors: SimpleFormula, values: dict[str, Any], data: pd.DataFrame) -> list[str]:
+    """The integer columns whose products or powers need floats, as int64 wraps without a word."""
+    whole = [name for name, column in data.items() if column.dtype.kind in "iu"]
+    whole = [name for name in whole if _reach(data[name]) <= 2**53]
+    if not whole:
+        return []
+    floats = PandasMaterializer(data.astype(dict.fromkeys(whole, np.float64)))
+
+    def wraps(factor: types.Factor) -> bool:
+        if factor.eval_method is _LOOKUP or not _variables(factor, whole):
+            return False
+        with suppress(TypeError, ValueError):  # categories and bit masks have no use for floats
+            if not isinstance(getattr(values[factor.expr], "dtype", None), pd.CategoricalDtype):
+                wide = _evaluate(factor, floats)
+                return not np.allclose(values[factor.expr], wide, equal_nan=True)
+        return False
+
+    wrapped = {factor for factor in _factors(predictors) if wraps(factor)}
+    large: set[str] = set()
+    for term in predictors:
+        factors = _factors([term])
+        if wrapped & {*factors} or math.prod(_reach(values[f.expr]) for f in factors) > 2**53:
+            numbers = [f for f in factors if _reach(values[f.expr]) > 1 or f in wrapped]
+            large.update(name for factor in numbers for name in _variables(factor, list(data)))
+    return [name for name in whole if name in large]
+
+
+def _reach(value: Any) -> int:
+    """How much larger an integer factor can make a product."""
+    if isinstance(value, pd.DataFrame) or value.dtype.kind not in "iu":
+        return 1
+    return max(1, int(value.max()), -int(value.min()))
 
 
 def _gaps(value: Any) -> Array:

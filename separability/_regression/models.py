@@ -37,12 +37,38 @@ def from_model(model: Any, weights: Any, may_drop: bool) -> tuple[Design, str]:
         raise InputError("the model has no predictors")
     X, labels = read_matrix(model.exog), model.data.row_labels
     seen = Observations.every(pd.RangeIndex(len(X)) if labels is None else labels, may_drop)
-    for name in ("freq_weights", "var_weights", "n_trials"):
+    for name in ("freq_weights", "var_weights", "weights", "n_trials"):
         given: Any = getattr(model, name, None)
-        seen = seen.weighted(given if np.ndim(given) else None, name)
-    y = seen.table(_response(model, family), _response_name(model))
-    design = from_matrix(X, model.exog_names[: X.shape[1]], y, seen.weighted(weights))
+        # A fitted GLM keeps its last working weights under the name of a GEE's own.
+        if np.ndim(given) and (name != "weights" or "GEE" in _ancestry(model)):
+            seen = seen.weighted(given, name)
+    for name in ("exposure", "offset"):  # logarithms; with no exposure a row says nothing
+        given = getattr(model, name, None)
+        if np.ndim(given):
+            seen = seen.weighted(np.asarray(given) != -np.inf, name)
+    y = seen.table(*_response(model, family))
+    names = [str(name) for name in model.exog_names[: X.shape[1]]]
+    design = from_matrix(X, names, y, seen.weighted(weights))
+    design = replace(design, seen=_among_given_rows(model, design.seen))
     return replace(design, terms=_terms(model, design)), family
+
+
+def _among_given_rows(model: Any, seen: Observations) -> Observations:
+    """Count the rows that the model dropped too, which from a formula it does unasked."""
+    gone = np.array(getattr(model.data, "missing_row_idx", ()), np.intp)
+    if not len(gone):
+        return seen
+    every = np.arange(len(seen.index) + len(gone))
+    kept, frame = np.delete(every, gone), getattr(model.data, "frame", None)
+    if isinstance(frame, pd.DataFrame) and len(frame) == len(every):
+        index = frame.index
+    elif model.data.row_labels is None:
+        index = pd.RangeIndex(len(every))
+    else:  # the dropped rows' labels are lost, and an index with no name is cited by position
+        index = seen.index.take(np.searchsorted(kept[:-1], every))
+        index = index.set_names([None] * index.nlevels)
+    dropped = np.union1d(gone, kept[seen.dropped])
+    return replace(seen, index=index, positions=kept[seen.positions], dropped=dropped)
 
 
 def _ancestry(value: Any) -> list[str]:
@@ -65,36 +91,46 @@ def _family(model: Any) -> str:
     return family
 
 
-def _response_name(model: Any) -> str:
+def _response(model: Any, family: str) -> tuple[Any, str]:
+    """The response in the caller's own terms, and its name."""
     names = model.endog_names
-    return str(names if isinstance(names, str) else names[0]).partition("[")[0]
-
-
-def _response(model: Any, family: str) -> Any:
+    names = [str(name) for name in (names if isinstance(names, list) else [names])]
     if family == "ordinal":
-        return pd.Categorical.from_codes(model.endog, list(model.labels), ordered=True)
+        return pd.Categorical.from_codes(model.endog, list(model.labels), ordered=True), names[0]
     if family == "multinomial":
         labels = [str(label) for label in model._ynames_map.values()]
-        prefix = f"{_response_name(model)}["
-        labels = [text[len(prefix) : -1] if text.startswith(prefix) else text for text in labels]
-        return pd.Categorical.from_codes(model.endog, labels)
-    return model.endog
+        name, labels = _levels(labels) or (names[0], labels)
+        return pd.Categorical.from_codes(model.endog, labels), name
+    if np.shape(given := model.data.endog)[1:] != (2,):
+        return model.endog, names[0]
+    # A formula codes text and booleans as two columns, and a GLM takes the first as the success.
+    if (coded := _levels(names)) and (given.sum(axis=1) == 1).all():
+        return pd.Categorical.from_codes(given[:, 0].astype(np.intp), coded[1][::-1]), coded[0]
+    return given, names[0]
+
+
+def _levels(columns: list[str]) -> tuple[str, list[str]] | None:
+    """The variable and its levels, if these columns are named like y[no] and y[yes]."""
+    name = columns[0].partition("[")[0]
+    if not all(text.startswith(f"{name}[") and text.endswith("]") for text in columns):
+        return None
+    return name, [text[len(name) + 1 : -1] for text in columns]
 
 
 def _terms(model: Any, design: Design) -> list[Term]:
     """The terms of a model that was built from a formula, by patsy or by formulaic."""
     spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
     frame = getattr(model.data, "frame", None)
-    if spec is None or not isinstance(frame, pd.DataFrame) or not frame.index.is_unique:
-        constant = {"const", INTERCEPT}
-        return [term for term in design.terms if term.name not in constant]
-    rows = frame.loc[design.seen.index[design.seen.positions]]
+    if spec is None or not isinstance(frame, pd.DataFrame) or len(frame) != len(design.seen.index):
+        return design.terms
+    rows = frame.iloc[design.seen.positions]
     place_of = {name: place for place, name in enumerate(design.names)}
     slices = getattr(spec, "term_name_slices", None) or spec.term_slices
     terms = []
     for term, span in slices.items():
         columns = [place_of[name] for name in spec.column_names[span] if name in place_of]
-        words = dict.fromkeys(re.findall(r"\w+(?![\w(])", str(term)))
+        found = re.findall(r"""Q\(["'](.*?)["']\)|(\w+)(?![\w(])""", str(term))
+        words = dict.fromkeys(quoted or bare for quoted, bare in found)
         variables = {
             word: rows[word].astype("category") if f"C({word}" in str(term) else rows[word]
             for word in words

@@ -12,6 +12,15 @@ from separability._problem.arrays import Array, Floats, Indices
 from separability._text import counted, listing
 
 
+def plain_column(column: Any) -> Any:
+    """A column of polars or Arrow, with the categories that numpy would lose."""
+    if hasattr(getattr(column, "type", None), "index_type"):
+        return column.to_pandas().array
+    if type(getattr(column, "dtype", None)).__name__ == "Enum":
+        return pd.Categorical(column.to_list(), list(column.dtype.categories), ordered=True)
+    return np.asarray(column)
+
+
 @dataclass(frozen=True, eq=False)
 class Observations:
     index: pd.Index  # a label for each of the caller's rows
@@ -82,7 +91,8 @@ class Observations:
             elif isinstance(values, pd.DataFrame):
                 table = values
             else:
-                table = pd.DataFrame(np.asarray(values) if hasattr(values, "to_arrow") else values)
+                is_foreign = hasattr(values, "to_pandas")
+                table = pd.DataFrame(plain_column(values) if is_foreign else values)
                 table.columns = [name] * table.shape[1]
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} must hold one value for each row") from error

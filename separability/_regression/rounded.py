@@ -51,6 +51,8 @@ def _unit(distinct: Floats, spread: float, spacing: float) -> float:
     least = size / _WIDEST_RANGE
     if spacing:  # centring leaves one value near zero, and more than one must be real
         is_fine = sizes[:2][-1] < least
+        # An offset that leaves so few digits blurs real differences, unless they are all rounding.
+        is_fine |= 8 * _OWN * size < spread < least
     else:
         is_fine = min(sizes[0], np.diff(distinct).min(initial=np.inf)) < least
     if is_fine or sizes[-1] > size * _WIDEST_RANGE or not 1e-280 < size < 1e290:

@@ -8,7 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Array, Block, Floats, Indices, densified
+from separability._problem.arrays import Array, Block, Floats, Indices
+from separability._regression.design import is_ones
 from separability._regression.exact import Delicate, ExactCone
 from separability._regression.families import Constraints, Response, constraints
 from separability._regression.rounded import RoundedCone, Unclear, rounding_units
@@ -52,8 +53,7 @@ def solve(X: Block, spacings: Floats, response: Response, budget: Budget) -> Sol
         return _solve(X, response, lambda A, places: ExactCone(A, budget, spacings[places]))
     try:
         units = rounding_units(X, spacings)
-        first = densified(X[:, :1])
-        intercept = (np.arange(X.shape[1]) == 0) & bool((first == 1).all())
+        intercept = (np.arange(X.shape[1]) == 0) & is_ones(X, 0)
         rounded = _solve(
             X, response, lambda A, at: RoundedCone(A, budget, units[at], intercept[at])
         )

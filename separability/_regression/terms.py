@@ -21,7 +21,7 @@ _WORK_OF_ANY_SOLVE = 2e4
 def explaining_terms(
     design: Design, response: Response, solution: Solution, budget: Budget
 ) -> list[Term]:
-    """Terms that fail on some of the rows fail on all, so search a sample and check the result."""
+    """Among the terms that move; and among all, where an aliased one could stand for several."""
     moving = np.zeros(len(design.names), bool)
     moving[solution.kept[solution.system.columns[solution.cone.moving()]]] = True
     suspects = [term for term in design.terms if moving[term.columns].any()]
@@ -29,15 +29,17 @@ def explaining_terms(
     whole = _Search(design, response, solution, every, budget)
     if len(np.unique(response.codes)) == 1 and whole.suffices([]):
         return []
+    rivals = design.terms if len(solution.kept) < len(design.names) else suspects
+    # Terms that fail on some of the rows fail on all, so search a sample and check the result.
     rng, size = np.random.default_rng(0), _FIRST_SAMPLE
     kinds = solution.rows, np.delete(every, solution.rows)
     while 2 * size < len(every):
         rows = np.sort(np.concatenate([sample(kind, size, rng) for kind in kinds]))
-        found = _Search(design, response, solution, rows, budget).fewest(suspects)
+        found = _Search(design, response, solution, rows, budget).fewest(suspects, rivals)
         if len(found) == len(suspects) or whole.suffices(found):
             return found
         size *= 6
-    return whole.fewest(suspects)
+    return whole.fewest(suspects, rivals)
 
 
 class _Search:
@@ -60,13 +62,15 @@ class _Search:
         part = solve(self.X[:, columns], self.spacings[columns], self.response, self.budget)
         return bool((_strict_counts(part, len(self.wanted)) >= self.wanted).all())
 
-    def fewest(self, terms: list[Term]) -> list[Term]:
+    def fewest(self, terms: list[Term], rivals: list[Term]) -> list[Term]:
         """Try every smaller set while the work allows; past that, drop terms while it does."""
         left = _SEARCH_WORK / 2
         for size in range(1, len(terms)):
-            if math.comb(len(terms), size) * _WORK_OF_ANY_SOLVE > left:
+            if math.comb(len(rivals), size) * _WORK_OF_ANY_SOLVE > left:
+                rivals = terms
+            if math.comb(len(rivals), size) * _WORK_OF_ANY_SOLVE > left:
                 break
-            subsets = list(map(list, combinations(terms, size)))
+            subsets = list(map(list, combinations(rivals, size)))
             if (left := left - sum(map(self._work, subsets))) < 0:
                 break
             if found := next(filter(self.suffices, subsets), None):
