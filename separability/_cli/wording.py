@@ -8,7 +8,7 @@ import re
 
 _FIRST_WORD = re.compile(
     r"^(?:n_)?(time_limit|max_epochs|max_iterations|jobs|seed|tol|lift|degree|repeats|trials"
-    r"|sigmas|positive|order|weights|size)s?(?:=| (?=(?:must|is|are|has|names|leaves|cannot) ))"
+    r"|sigmas|positive|order|weights|size)s?(?:=| (?=(?:must|is|has|names|leaves|cannot) ))"
 )
 _PHRASES = {
     "more with time_limit": "more with --time-limit",
@@ -20,6 +20,7 @@ _PHRASES = {
     "with positive, or choose the family": "with --positive, or choose the --family",
     "give order, lowest": "give --order, lowest",
     'with scale="none"': "with --scale none",
+    "sizes are for a family, which is a function,": "--size is for --family",
     "the sizes do not fit": "--size does not fit",
     "fix it with functools.partial(family, seed=...)": "see --seed",
     "; rescale X": "; rescale the columns",
