@@ -133,6 +133,16 @@ def test_an_offset_that_blurs_real_differences_gets_the_proved_answer(offset):
     assert found.exact and verdict(found) == answer(X, y, "multinomial", signs=False)[:2]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_zeros_that_a_rotation_blurs_are_restored(seed):
+    rng = np.random.default_rng(seed)
+    group = rng.integers(0, 5, 120)
+    X = np.c_[np.eye(5)[group][:, 1:], rng.integers(-3, 4, 120)]
+    y = (rng.random(120) < 0.5) & (group != seed)
+    found = sep.diagnose(np.linalg.qr(standardised(X))[0], y)
+    assert verdict(found) == ("quasi-complete", np.flatnonzero(group == seed).tolist())
+
+
 def test_a_rounded_sum_is_aliased_and_does_not_separate():
     a, b = np.random.default_rng(1).normal(size=(2, 60))
     y = (a + b) - a - b > 0  # only the rounding predicts this
@@ -147,6 +157,7 @@ def test_a_rounded_sum_is_aliased_and_does_not_separate():
         [1e-30, 2e-30, 3e-30, 1],
         [*np.pi * 10.0 ** np.arange(-40, -35), *np.pi * np.arange(1, 30)],
         [np.pi, np.e + 1, np.e + 2, np.pi * 1e18],
+        [-np.pi, np.e + 1, np.e + 2, np.e * 1e16, np.pi * 1e16],
         [5e-324, 1e-323, 1.5e-323, 1e308],
     ],
 )

@@ -43,10 +43,7 @@ def rounding_units(X: Block, spacings: Floats) -> Floats:
 
 def _unit(distinct: Floats, spread: float, spacing: float) -> float:
     """Raises `Unclear` for a column whose real differences would pass for rounding."""
-    sizes = np.sort(np.abs(distinct))
-    if spacing:  # what cancellation leaves of a zero has few bits, as 0.1 + 0.2 - 0.3 has
-        has_few_bits = np.ldexp(np.frexp(sizes)[0], 20) % 1 == 0
-        sizes = sizes[~(has_few_bits & (sizes < INHERITED * sizes[-1]))]
+    sizes = np.sort(np.abs(distinct[~_blurred_zeros(distinct)] if spacing else distinct))
     size = float(sizes[len(sizes) // 2])
     least = size / _WIDEST_RANGE
     if spacing:  # centring leaves one value near zero, and more than one must be real
@@ -58,6 +55,20 @@ def _unit(distinct: Floats, spread: float, spacing: float) -> float:
     if is_fine or sizes[-1] > size * _WIDEST_RANGE or not 1e-280 < size < 1e290:
         raise Unclear
     return max(_OWN, 2 * spacing) * size + (INHERITED * min(size, spread) if spacing else 0.0)
+
+
+def _blurred_zeros(values: Floats) -> Array:
+    """What cancellation leaves of a zero has few bits, as 0.1 + 0.2 - 0.3 has.
+
+    After a rotation it has many, but stays near the last place, with nothing just above it.
+    """
+    shares = np.abs(values) / np.abs(values).max()
+    tiny = shares < INHERITED
+    is_apart = shares[tiny].max(initial=0) > SPACING / 1000 and shares[~tiny].min() > 1e-7
+    # Ordinary numbers beside a huge outlier look the same, and are real.
+    if is_apart and np.count_nonzero(~tiny) > 1 and np.abs(values[tiny]).max() < 1e-6:
+        return tiny
+    return np.asarray(tiny & (np.ldexp(np.frexp(values)[0], 20) % 1 == 0))
 
 
 class RoundedCone:
