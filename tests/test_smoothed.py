@@ -254,6 +254,8 @@ def test_progress(capsys):
         ({"A": bits, "sizes": {"d": [3, 0]}}, "d must"),
         ({"A": bits, "sizes": {"d": [3, 3]}}, "twice"),
         ({"A": lambda: np.random.default_rng().random((2, 2))}, "named seed"),
+        ({"A": (np.eye(2), [0, 1])}, "two arguments"),
+        ({"out": True}, "out must be a path"),
     ],
 )
 def test_bad_settings_are_refused_before_any_work(changes, words, tmp_path, monkeypatch):
@@ -264,6 +266,11 @@ def test_bad_settings_are_refused_before_any_work(changes, words, tmp_path, monk
         smoothed(**settings | changes)
     assert not seen
     assert not list(tmp_path.iterdir())
+
+
+def test_a_set_has_one_order_so_that_another_process_can_resume():
+    sweep = smoothed(bits(3), sigmas=0.1, trials=1, methods={"smooth", "auto", "linprog"})
+    assert sweep.trials["method"].tolist() == ["auto", "linprog", "smooth"]
 
 
 @pytest.mark.parametrize("answer", [np.ones(2), "plane", (np.ones(3), -2), (np.ones(3), 1.5)])

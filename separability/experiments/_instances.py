@@ -1,7 +1,7 @@
 """Where a sweep's matrices come from: fixed data, or a family at one size."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, MappingView, Set
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -69,6 +69,8 @@ def instances_of(
     """Build one instance now, so that bad data or a bad size is refused before any trial."""
     if not isinstance(model, Perturbation):
         raise InputError(f"model must be a Perturbation(...), not {model!r}")
+    if isinstance(source, str) or _is_pair(source):
+        raise InputError("pass a matrix, or X and y as two arguments, or a family's own function")
     if not callable(source):
         if size:
             raise InputError("sizes are for a family, which is a function, and not for fixed data")
@@ -113,6 +115,8 @@ def as_list(values: Any) -> list[Any]:
     """One value, or several."""
     if isinstance(values, np.ndarray):
         return np.atleast_1d(values).tolist()
+    if isinstance(values, Set) and not isinstance(values, MappingView):
+        return sorted(values, key=str)  # its own order changes from one process to the next
     return (
         list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     )
@@ -143,7 +147,7 @@ def _takes_seed(family: Callable[..., Any], size: Size) -> bool:
 
 def _from_family(family: Callable[..., Any], size: Size, posing: Posing, **seed: int) -> System:
     made = family(**size, **seed)
-    if not (isinstance(made, tuple) and len(made) == 2 and np.ndim(made[0]) == 2):
+    if not _is_pair(made):
         return _system(made, None, posing)
     X, y = made
     if posing.positive is None and _are_signs(y, np.shape(X)[0]):
@@ -151,6 +155,10 @@ def _from_family(family: Callable[..., Any], size: Size, posing: Posing, **seed:
         points = read_points(X, decimal=posing.decimal).source
         return System(points, y.astype(np.int8), posing.intercept)
     return _system(X, y, posing)
+
+
+def _is_pair(data: Any) -> bool:
+    return isinstance(data, tuple) and len(data) == 2 and np.ndim(data[0]) == 2
 
 
 def _are_signs(y: Any, count: int) -> bool:

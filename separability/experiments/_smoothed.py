@@ -1,5 +1,6 @@
 """Smoothed analysis: run methods on many noisy copies of an instance."""
 
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -78,6 +79,8 @@ def smoothed(
     require_jobs(n_jobs)
     require_flags(intercept=intercept, decimal=decimal)
     if out is not None:
+        if not isinstance(out, str | os.PathLike):
+            raise InputError(f"out must be a path, not {out!r}")
         require_writable(out)
     with one_blas_thread():
         plan = make_plan(
