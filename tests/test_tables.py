@@ -295,7 +295,7 @@ def test_messages_print_names_and_cells_as_text(read):
     ("limit", "value", "content"),
     [
         ("MOST_BYTES", 10, PLAIN),
-        ("MOST_UNPACKED_BYTES", 1000, gzip.compress(b"0,0\n" * 1000)),
+        ("MOST_UNPACKED_BYTES", 1000, gzip.compress(b"0,0\n" * 1000, mtime=0)),  # a stable id
         ("MOST_CELLS", 8, PLAIN),
         ("MOST_COLUMNS", 2, PLAIN),
     ],
