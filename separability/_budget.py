@@ -21,7 +21,8 @@ class Budget:
     ) -> None:
         if time_limit is not None and time_limit != math.inf:
             require_number("time_limit", time_limit, allow_zero=True)
-        self._deadline = perf_counter() + (math.inf if time_limit is None else time_limit)
+        # A numpy float32 would round the clock to its own precision.
+        self._deadline = perf_counter() + (math.inf if time_limit is None else float(time_limit))
         self._listener = report
 
     @property

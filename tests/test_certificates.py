@@ -136,3 +136,29 @@ def test_dependent_columns_are_confirmed_not_assumed(monkeypatch):
     row = result.witness.rows[0]
     points[row, -1] = np.nextafter(points[row, -1], np.inf)
     assert not result.verify(points, y)
+
+
+@pytest.mark.parametrize("ask", [sep.check, sep.max_margin, sep.fewest_errors])
+def test_a_verdict_holds_only_for_the_classes_that_it_names(ask):
+    line, y = [0, 1, 3, 4, 6, 7], list("aabbcc")
+    result = ask(line, y, positive="b")  # b does split from a alone
+    assert result.verify(line, y)
+    for negative in "abz":
+        question = replace(result.question, negative=negative)
+        assert not replace(result, question=question).verify(line, y)
+    assert not result.verify(line, list("aaxxcc"))
+
+
+def test_a_pair_needs_both_its_classes():
+    line, y = [0, 1, 3, 4], list("abbc")
+    result = sep.check_classes(line, y).result[0]
+    question = replace(result.question, negative="z", shape=(2, 1))
+    assert not replace(result, question=question, margin=None).verify(line, y)
+
+
+@pytest.mark.parametrize(
+    "names", [[(1, 2), (1, 3)], [np.datetime64("2020", "ns"), np.datetime64("2021", "ns")]]
+)
+def test_unusual_labels_survive_storage(names):
+    y = np.fromiter((names[code] for code in Y), object)
+    assert sep.Result.from_json(sep.check(X, y).to_json()).verify(X, y)

@@ -89,3 +89,17 @@ def test_bad_arguments(options, message):
 def test_a_continuous_target_is_refused():
     with pytest.raises(sep.InputError, match="2,000 classes; the limit"):
         sep.check_classes(np.arange(2000), np.arange(2000) / 7)
+
+
+def test_no_test_is_begun_once_time_is_up(monkeypatch):
+    monkeypatch.setattr("separability._analysis.classes.run", None)
+    table = sep.check_classes([0, 1, 2, 3], list("abbc"), time_limit=0)
+    assert table.rows.tolist() == [3, 2, 3]
+    assert table.negative.tolist() == list("aab")
+    assert table.result[2].stop is sep.methods.Stop.TIME_LIMIT
+
+
+def test_numpy_scalars_as_arguments():
+    table = sep.check_classes(*LINE, lift=np.int64(2), time_limit=np.float32(20))
+    assert table.separable.tolist() == [True] * 3
+    assert "polynomial of degree 2" in str(table.result[0])

@@ -34,7 +34,7 @@ BIG = 2**53
         ([[10**400], [2]], [0, 1], {}, "float64's range"),
         ([[1, 2], [3]], [0, 1], {}, "row 1: 1 values, but row 0 has 2"),
         (np.zeros((2, 2, 2)), [0, 1], {}, "3 dimensions"),
-        (None, [0, 1], {}, "0 dimensions"),
+        (None, [0, 1], {}, "not NoneType"),
         ([], [], {}, "no rows"),
         (pd.DataFrame({"a": [], "b": []}), [], {}, "no rows"),
         (np.zeros((2, 0)), [0, 1], {}, "no columns"),
@@ -151,3 +151,18 @@ def test_a_default_check_loads_no_heavy_library():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.startswith("Not separable (proved)")
+
+
+def test_what_is_no_table_is_named_by_its_type():
+    with pytest.raises(sep.InputError, match="data frame, not dict"):
+        sep.check({"a": [0, 1]}, [0, 1])
+
+
+def test_progress_is_a_flag_or_a_function():
+    with pytest.raises(sep.InputError, match="progress"):
+        sep.check([0, 1], [0, 1], progress="False")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_list_of_half_precision_rows():
+    assert sep.check(list(np.float16([[0], [1]])), [0, 1])

@@ -141,3 +141,10 @@ def test_short_documents_with_noisy_labels_give_a_small_witness():
     result = sep.check(X, y)
     assert len(result.witness.rows) < 100
     assert result.verify(X, y)
+
+
+@pytest.mark.parametrize("shape", [(40,), (40, 1)])
+def test_dask_after_a_filter_that_empties_most_chunks(shape):
+    values = da.from_array(np.arange(40.0), chunks=4)
+    kept = values.reshape(shape)[(values % 19 == 0) | (values == 1)]
+    assert sep.check(kept, [0, 0, 1, 0]).witness.point.tolist() == [19]

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from separability._budget import Budget
 from separability._core.api import Progress, status_line
-from separability._core.driver import decide, run
+from separability._core.driver import decide, not_begun, run
 from separability._core.result import Result
 from separability._errors import (
     InputError,
@@ -20,7 +20,7 @@ from separability._errors import (
     require_jobs,
 )
 from separability._problem.labels import Labels, read_labels, require_aligned
-from separability._problem.lifts import Lift, lifted
+from separability._problem.lifts import Lift, lifted, plain_lift
 from separability._problem.points import read_points
 from separability._problem.question import Question
 from separability._problem.rivals import Contests
@@ -83,66 +83,84 @@ def check_classes(
     labels = read_labels(y, points.shape[0])
     if len(labels.classes) > MOST_CLASSES:
         raise InputError(f"y has {len(labels.classes):,} classes; the limit is {MOST_CLASSES:,}")
-    asked = Question(points.shape, columns, None, None, bool(intercept), bool(decimal), lift)
-    tests = _Tests(lifted(points, lift), labels, asked, method, deadline, seed)
+    asked = Question(
+        points.shape, columns, None, None, bool(intercept), bool(decimal), plain_lift(lift)
+    )
+    tests = _Tests(lifted(points, lift), labels, asked.intercept, method, deadline, seed)
+    questions = list(_questions(scheme, asked, labels))
 
-    codes = range(len(labels.classes))
-    jobs = {
-        "pairwise": lambda: [delayed(tests.pair)(*pair) for pair in combinations(codes, 2)],
-        "one-vs-rest": lambda: [delayed(tests.against_rest)(code) for code in codes],
-        "joint": lambda: [delayed(tests.joint)()],
-    }[scheme]()
+    # There may be half a million pairs, so none is sent to a worker once time is up.
+    in_time = takewhile(lambda _: time.time() < deadline, questions)
+    test = {"pairwise": tests.pair, "one-vs-rest": tests.against_rest, "joint": tests.joint}[scheme]
     results: list[Result] = []
     with status_line(progress) as report:
+        jobs = (delayed(test)(question, *codes) for question, codes in in_time)
         for result in Parallel(n_jobs, return_as="generator")(jobs):
             results.append(result)
             if report is not None:
-                report(f"{len(results):,} of {len(jobs):,} tests done")
+                report(f"{len(results):,} of {len(questions):,} tests done")
+    results += [not_begun(method, question) for question, _ in questions[len(results) :]]
     return _table(results)
+
+
+def _questions(
+    scheme: str, asked: Question, labels: Labels
+) -> Iterator[tuple[Question, tuple[int, ...]]]:
+    """Each test's question, and the codes of the classes that it names."""
+    classes = labels.classes
+    if scheme == "joint":
+        yield replace(asked, classes=tuple(classes)), ()
+    elif scheme == "one-vs-rest":
+        yield from ((replace(asked, positive=name), (code,)) for code, name in enumerate(classes))
+    else:
+        sizes = np.bincount(labels.codes).tolist()
+        for first, second in combinations(range(len(classes)), 2):
+            shape = sizes[first] + sizes[second], asked.shape[1]
+            question = replace(
+                asked,
+                shape=shape,
+                positive=classes[second],
+                negative=classes[first],
+                pair_only=True,
+            )
+            yield question, (first, second)
 
 
 @dataclass(frozen=True)
 class _Tests:
     points: Source
     labels: Labels
-    asked: Question
+    intercept: bool
     method: Method
     deadline: float  # by the wall clock, which workers share
     seed: int
 
-    def pair(self, negative: int, positive: int) -> Result:
-        rows, classes = self.labels.rows_of(negative, positive), self.labels.classes
-        result = self._run(
-            self._system(positive).subset(rows),
-            self.method,
-            shape=(len(rows), self.asked.shape[1]),
-            positive=classes[positive],
-            negative=classes[negative],
-            pair_only=True,
-        )
+    def pair(self, question: Question, negative: int, positive: int) -> Result:
+        rows = self.labels.rows_of(negative, positive)
+        result = self._run(self._system(positive).subset(rows), question, self.method)
         if result.witness is None:
             return result
         return replace(result, witness=replace(result.witness, rows=rows[result.witness.rows]))
 
-    def against_rest(self, code: int) -> Result:
-        return self._run(self._system(code), self.method, positive=self.labels.classes[code])
+    def against_rest(self, question: Question, code: int) -> Result:
+        return self._run(self._system(code), question, self.method)
 
-    def joint(self) -> Result:
-        classes = tuple(self.labels.classes)
-        contests = Contests(self.points, self.labels.codes, len(classes), self.asked.intercept)
+    def joint(self, question: Question) -> Result:
+        labels = self.labels
+        contests = Contests(self.points, labels.codes, len(labels.classes), self.intercept)
         method = _PairsFirst(self, contests) if isinstance(self.method, Auto) else self.method
-        result = self._run(System.bare(contests), method, classes=classes)
+        result = self._run(System.bare(contests), question, method)
         if result.witness is None:
             return result
         rows, rivals = contests.locate(result.witness.rows)
         return replace(result, witness=replace(result.witness, rows=rows, rivals=rivals))
 
     def _system(self, positive: int) -> System:
-        return System(self.points, self.labels.signs(positive), self.asked.intercept)
+        return System(self.points, self.labels.signs(positive), self.intercept)
 
-    def _run(self, system: System, method: Method, **details: Any) -> Result:
+    def _run(self, system: System, question: Question, method: Method) -> Result:
         budget = Budget(max(0.0, self.deadline - time.time()))
-        return run(system, replace(self.asked, **details), method, budget, self.seed)
+        return run(system, question, method, budget, self.seed)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from separability._analysis.hitting_sets import Packing, Rows
 from separability._budget import Budget
 from separability._core.api import Progress, status_line
 from separability._core.summary import boundary_text, cited, class_names, equation_text, size_text
-from separability._core.verification import is_well_formed
+from separability._core.verification import is_well_formed, system_for
 from separability._errors import require_integer
 from separability._problem.arrays import Indices
 from separability._problem.question import Question, pose
@@ -92,12 +92,9 @@ class FewestErrors:
 
         What `lower` adds to `proved_lower` has no certificate, and is not checked.
         """
-        asked = self.question
-        system, found = pose(
-            X, y, intercept=asked.intercept, positive=asked.positive, decimal=asked.decimal
-        )
+        system = system_for(self.question, X, y)
         return (
-            found.shape == asked.shape
+            system is not None
             and self.proved_lower <= self.lower <= self.upper
             and self._plane_holds(system)
             and self._packing_holds(system)

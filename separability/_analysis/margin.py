@@ -28,7 +28,7 @@ from separability._core.summary import (
     size_text,
     witness_sentences,
 )
-from separability._core.verification import certificate_holds
+from separability._core.verification import certificate_holds, system_for
 from separability._errors import InputError, UndecidedError, require_integer, require_number
 from separability._problem.arrays import Array, Floats, Indices
 from separability._problem.question import Question, pose
@@ -119,12 +119,9 @@ class MaxMargin:
         """Prove the verdict and both bounds again, from the data alone. False if undecided."""
         if self.separable is None:
             return False
-        asked = self.question
-        system, found = pose(
-            X, y, intercept=asked.intercept, positive=asked.positive, decimal=asked.decimal
-        )
+        system = system_for(self.question, X, y)
         verdict = Result(self.separable, self.hyperplane, self.witness)
-        if found.shape != asked.shape or not certificate_holds(verdict, system):
+        if system is None or not certificate_holds(verdict, system):
             return False
         if self.hyperplane is None:
             return self.lower == self.margin == self.upper == 0

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from separability._budget import Budget, OutOfTime
 from separability._core.driver import GRACE, run
 from separability._core.result import Result
-from separability._errors import require_integer
+from separability._errors import require_flags, require_integer
 from separability._problem.lifts import Lift
 from separability._problem.question import Question, pose, pose_bare
 from separability._problem.system import System
@@ -121,6 +121,8 @@ def _answer(
 @contextmanager
 def status_line(progress: Progress) -> Iterator[Callable[[str], None] | None]:
     """The listener for a `Budget` that a `progress` argument asks for."""
+    if progress is not None and not callable(progress):
+        require_flags(progress=progress)
     if callable(progress) or not progress:
         yield progress or None
         return

@@ -90,6 +90,18 @@ def run(system: System, question: Question, method: Method, budget: Budget, seed
     )
 
 
+def not_begun(method: Method, question: Question) -> Result:
+    """The result of a test that time ran out before."""
+    return Result(
+        None,
+        method=method.name,
+        stop=Stop.TIME_LIMIT,
+        claim="out of time before it began",
+        unit=method.unit,
+        question=question,
+    )
+
+
 def _proposed_plane(system: System, proposal: Proposal) -> Hyperplane | None:
     w = proposal.plane
     if w is None or (isinstance(w, np.ndarray) and not np.isfinite(w).all()):

@@ -140,6 +140,11 @@ def _trace(record: dict[str, Any]) -> Trace:
     return Trace(*counts, _floats(record["margins"]), _floats(record["planes"]))
 
 
+def _label(value: Any) -> Any:
+    """JSON writes a tuple as a list, which cannot be a label."""
+    return tuple(map(_label, value)) if isinstance(value, list) else value
+
+
 def _question(record: dict[str, Any]) -> Question:
     rows, width = _integers(record["shape"]).tolist()
     if record["lift"] is not None:
@@ -147,11 +152,11 @@ def _question(record: dict[str, Any]) -> Question:
     return Question(
         (rows, width),
         None if record["columns"] is None else tuple(map(str, record["columns"])),
-        record["positive"],
-        record["negative"],
+        _label(record["positive"]),
+        _label(record["negative"]),
         _flag(record["intercept"]),
         _flag(record["decimal"]),
         record["lift"],
         _flag(record["pair_only"]),
-        None if record["classes"] is None else tuple(record["classes"]),
+        None if record["classes"] is None else tuple(map(_label, record["classes"])),
     )

@@ -10,9 +10,10 @@ from separability._budget import Budget
 from separability._core.result import Result
 from separability._errors import InputError
 from separability._problem.arrays import Indices
-from separability._problem.labels import read_labels, require_aligned
+from separability._problem.labels import Labels, read_labels, require_aligned
 from separability._problem.lifts import lifted
 from separability._problem.points import read_points
+from separability._problem.question import Question
 from separability._problem.rivals import Contests
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
@@ -51,7 +52,7 @@ def verify(result: Result, X: Any, y: Any) -> bool:
                 return False
             witness = replace(witness, rows=contests.number(witness.rows, rivals))
     else:
-        positive = labels.find(asked.positive)
+        positive = positive_code(asked, labels)
         if positive is None:
             return False
         system = System(points, labels.signs(positive), asked.intercept)
@@ -63,6 +64,29 @@ def verify(result: Result, X: Any, y: Any) -> bool:
                     return False
                 witness = replace(witness, rows=np.searchsorted(rows, witness.rows))
     return count == asked.shape[0] and certificate_holds(replace(result, witness=witness), system)
+
+
+def positive_code(asked: Question, labels: Labels) -> int | None:
+    """The positive class's code, if the classes that the question names are the ones tested."""
+    positive = labels.find(asked.positive)
+    if asked.negative is None and not asked.pair_only:
+        return positive
+    # A witness against all the rest says nothing about one class among them.
+    is_whole_side = asked.pair_only or len(labels.classes) == 2
+    return (
+        positive if is_whole_side and labels.find(asked.negative) not in (None, positive) else None
+    )
+
+
+def system_for(asked: Question, X: Any, y: Any) -> System | None:
+    """The system of a two-sided question with no lift, if this data has its shape and classes."""
+    require_aligned(X, y=y)
+    points = read_points(X, decimal=asked.decimal).source
+    labels = read_labels(y, points.shape[0])
+    positive = positive_code(asked, labels)
+    if positive is None or points.shape != asked.shape:
+        return None
+    return System(points, labels.signs(positive), asked.intercept)
 
 
 def certificate_holds(result: Result, system: System) -> bool:

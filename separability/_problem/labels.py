@@ -104,13 +104,18 @@ def _code_objects(values: Array) -> Labels:
         raise InputError(f"y must hold one label for each row: {error}") from error
     if any(map(_is_missing, distinct)):
         raise _missing(next(row for row, item in enumerate(items) if _is_missing(item)))
-    plain = [label.item() if isinstance(label, np.generic) else label for label in distinct]
+    plain = [_plain(label) for label in distinct]
     try:
         classes = sorted(plain)
     except TypeError:
         classes = sorted(plain, key=lambda label: (str(label), type(label).__name__))
     code_of = {label: code for code, label in enumerate(classes)}
     return Labels(classes, np.fromiter(map(code_of.__getitem__, items), np.intp, len(items)))
+
+
+def _plain(label: Any) -> Any:
+    """A numpy scalar as Python's own. A time stays, as it may turn into a bare count."""
+    return label.item() if isinstance(label, np.generic) and label.dtype.kind not in "mM" else label
 
 
 def _is_missing(label: Any) -> bool:

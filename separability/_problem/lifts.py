@@ -28,6 +28,11 @@ def lift_degree(lift: Lift) -> int:
     return int(lift)
 
 
+def plain_lift(lift: Lift | None) -> Lift | None:
+    """The lift as a `Question` holds it, with no numpy integer."""
+    return lift if lift is None or isinstance(lift, str) else lift_degree(lift)
+
+
 def monomials(width: int, degree: int) -> list[tuple[int, ...]]:
     """Each lifted column as the columns that it multiplies, lowest degree first."""
     return [

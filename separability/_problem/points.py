@@ -93,10 +93,15 @@ def _array_values(X: Any, naming: _Naming) -> Array:
         raise InputError(
             f"{naming.argument}, row {row}: {lengths[row]} values, but row 0 has {lengths[0]}"
         ) from error
+    if values.ndim == 0 and values.dtype.kind in "OUS":
+        raise InputError(
+            f"{naming.argument} must be a table with a row for each point, such as an array, "
+            f"a list of rows or a data frame, not {type(X).__name__}"
+        )
     if not hasattr(X, "dtype") and values.size:
         # numpy turns a list's numbers into text beside text, and rounds integers beside floats.
         kind = values.dtype.kind
-        if kind in "US" or (kind == "f" and np.abs(values).max() >= 2**53):
+        if kind in "US" or (kind == "f" and float(np.abs(values).max()) >= 2**53):
             return np.asarray(X, dtype=object)
     return values
 
@@ -189,7 +194,9 @@ def _read_chunked(X: Any, decimal: bool, naming: _Naming, budget: Budget) -> Sou
     _require_plain_dtype(X, naming.argument)
     if any(math.isnan(size) for size in X.shape):
         X = X.copy().compute_chunk_sizes()
-    values = _as_matrix(X, naming.argument).rechunk({1: -1})
+    # Filtering leaves empty chunks, on which Dask's own indexing can fail.
+    heights = tuple(filter(None, X.chunks[0])) if X.ndim and X.size else ()
+    values = _as_matrix(X.rechunk({0: heights}) if heights else X, naming.argument).rechunk({1: -1})
 
     def chunk_magnitude(chunk: Array, rows: Any) -> float:
         if not isinstance(chunk, np.ndarray) or np.ma.is_masked(chunk):

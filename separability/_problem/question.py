@@ -6,7 +6,7 @@ from typing import Any
 from separability._budget import Budget
 from separability._errors import require_flags
 from separability._problem.labels import read_labels, require_aligned
-from separability._problem.lifts import Lift, lifted, lifted_names
+from separability._problem.lifts import Lift, lifted, lifted_names, plain_lift
 from separability._problem.points import read_points
 from separability._problem.system import System
 
@@ -56,7 +56,7 @@ def pose(
         negative=labels.classes[1 - code] if len(labels.classes) == 2 else None,
         intercept=system.intercept,
         decimal=bool(decimal),
-        lift=lift if lift is None or isinstance(lift, str) else int(lift),
+        lift=plain_lift(lift),
     )
     return system, question
 
