@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import subprocess
@@ -135,6 +136,26 @@ def test_certificates(tmp_path, flags, code):
     record["question"]["positive"] = "c"
     (tmp_path / "forged.json").write_text(json.dumps(record))
     assert "does not hold" in run("verify three.csv forged.json --target y", code=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("section", "flag", "value"),
+    [
+        ("selection", "target", 3),
+        ("selection", "columns", [1]),
+        ("selection", "missing", "fill"),
+        ("reading", "skip_lines", "1"),
+        ("reading", "na", "?"),
+    ],
+)
+def test_stored_flags_of_the_wrong_type(tmp_path, section, flag, value):
+    run("check three.csv --target y --positive a --certificate proof.json", code=0)
+    record = json.loads((tmp_path / "proof.json").read_text())
+    del record["sha256"]
+    record["table"][section][flag] = value
+    record["sha256"] = hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()
+    (tmp_path / "proof.json").write_text(json.dumps(record))
+    assert f"damaged: {flag}" in run("verify three.csv proof.json", code=2).stderr
 
 
 def test_certificate_of_version_1_holds():

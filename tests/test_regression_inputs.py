@@ -126,6 +126,21 @@ def test_missing_values_are_named_or_dropped(trial):
     assert (found.rows.tolist(), found.dropped.tolist()) == ([1, 5], [0, 4])
 
 
+@pytest.mark.parametrize("missing", ["error", "drop"])
+def test_an_empty_column_is_named(missing):
+    data = {"y": [0, 1, 0], "x": [1, 2, 3], "blank": [np.nan] * 3}
+    with pytest.raises(sep.InputError, match="every value is missing in 'blank'"):
+        sep.diagnose("y ~ .", data, missing=missing)
+
+
+@pytest.mark.parametrize("name", ["class", "age group"])
+def test_a_name_that_needs_quoting(name):
+    data = {"y": [0, 1, 1], name: [1, 1, 2]}
+    with pytest.raises(sep.InputError, match=r'Q\("name"\)'):
+        sep.diagnose(f"y ~ C({name})", data)
+    assert list(sep.diagnose(f"y ~ C(Q({name!r}))", data).rows) == [2]
+
+
 def test_a_column_of_weights_is_no_predictor(trial):
     trial["w"] = [0] + [1] * 10
     found = sep.diagnose("cured ~ .", data=trial, weights="w")

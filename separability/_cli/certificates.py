@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 from scipy import sparse
@@ -49,8 +49,8 @@ def objection(
             return result, "the certificate was changed after it was written"
         try:
             table = record["table"]
-            chosen = replace(SelectionFlags(**table["selection"]), **_given(chosen))
-            reading = replace(ReadingFlags(**table["reading"]), **_given(reading))
+            chosen = _merged(table["selection"], chosen)
+            reading = _merged(table["reading"], reading)
             digest = table["sha256"]
         except (KeyError, TypeError) as error:
             raise InputError(f"the certificate's table section is damaged: {error}") from error
@@ -73,9 +73,23 @@ def _read(path: Path) -> bytes:
     return text
 
 
-def _given(flags: Any) -> dict[str, Any]:
-    defaults = asdict(type(flags)())
-    return {name: value for name, value in asdict(flags).items() if value != defaults[name]}
+def _merged(stored: dict[str, Any], typed: Any) -> Any:
+    """The stored flags, under those that were typed."""
+    kind = type(typed)
+    flags, defaults = kind(**stored), asdict(kind())
+    for name, hint in get_type_hints(kind).items():
+        if not _fits(getattr(flags, name), hint):
+            raise TypeError(f"{name} has a value that its flag does not take")
+    return replace(flags, **{k: v for k, v in asdict(typed).items() if v != defaults[k]})
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin is list:
+        return isinstance(value, list) and all(_fits(item, parts[0]) for item in value)
+    if origin is Literal:
+        return value in parts
+    return any(_fits(value, part) for part in parts) if parts else type(value) is hint
 
 
 def _record_digest(record: dict[str, Any]) -> str:

@@ -153,6 +153,8 @@ def _formula_errors() -> Iterator[None]:
         reason = (
             reason if isinstance(error, FormulaicError) else f"{type(error).__name__}: {reason}"
         )
+        if isinstance(error, SyntaxError):
+            reason += '; inside a call, write Q("name") for a column whose name is no Python name'
         raise InputError(f"the formula cannot be used: {reason}") from error
 
 

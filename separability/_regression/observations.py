@@ -59,6 +59,8 @@ class Observations:
         gaps = {name: gap for name, gap in gaps.items() if gap.any()}
         if not gaps:
             return self
+        if empty := [repr(name) for name, gap in gaps.items() if gap.all()]:
+            raise InputError(f"every value is missing in {listing(empty, 5)}; fill in or leave out")
         absent = np.logical_or.reduce(list(gaps.values()))
         if not self.may_drop:
             places = [f"{n!r} ({self.cite(self.positions[gap])})" for n, gap in gaps.items()]
