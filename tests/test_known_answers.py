@@ -85,4 +85,6 @@ def test_mnist_test_set(shared_data):
     data = np.load(shared_data / "real" / "mnist_test.npz")
     X, y = data["X"].reshape(len(data["y"]), -1), data["y"]
     assert sep.check_classes(X, y).separable.tolist() == [True] * 45
-    assert [sep.is_separable(X, y, positive=digit) for digit in (0, 8)] == [True, False]
+    assert not sep.is_separable(X, y, positive=8)
+    barely = sep.check(X, y, positive=3)  # rare pixels wreck each round's plane
+    assert barely and barely.iterations < 400

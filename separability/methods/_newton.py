@@ -24,6 +24,7 @@ from separability._problem.arrays import (
 
 _CLEAR = 0.05  # a score that leaves no doubt, where the hinge asks for 1
 _FIRST_RIDGE, _LAST_RIDGE = 1e-1, 1e-13
+_USELESS_LOSS = 4  # for each row, where w = 0 has 1
 _MOST_STEPS = 300
 _CHEAP_FACTOR, _LARGEST_FACTOR = 1200, 6000  # orders of a Cholesky factor
 _WORK_AT_ONCE = 2e10  # multiplications between looks at the clock
@@ -46,6 +47,9 @@ def descend(A: Block, start: Iterate, budget: Budget) -> Iterate:
     equations = _NewtonEquations(A, budget)
     next_look = 1e-3 if min(A.shape) > 100 else 0.0
     scores = times(A, w)
+    if np.square(np.minimum(scores, 1) - 1).mean() > _USELESS_LOSS:
+        # New rows have wrecked the start. Its small ridge would only jam the line search.
+        w, scores, ridge = np.zeros_like(w), np.zeros_like(scores), _FIRST_RIDGE
     for steps in range(start.steps, start.steps + _MOST_STEPS):
         budget.check()
         if scores.min() > _CLEAR:
