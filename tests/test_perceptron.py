@@ -51,6 +51,16 @@ def test_weights_equal_scikit_learns(seed, form):
     assert vector(result.hyperplane).tolist() == [*peer.coef_[0], *peer.intercept_]
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_rows_that_outgrow_the_cache_give_the_same_weights(form):
+    X = np.random.default_rng(0).integers(-9, 10, (3000, 60))
+    y = X[:, 0] > X[:, 1]
+    method = Perceptron(normalize=False, max_epochs=3, trace=True)
+    peer = linear_model.Perceptron(max_iter=3, tol=None, shuffle=False).fit(X, y)
+    last = sep.check(form(X), y, method=method).trace.planes[-1]
+    assert last.tolist() == [*peer.coef_[0], *peer.intercept_]
+
+
 def test_the_average_equals_scikit_learns():
     X, y = integer_data(0, flips=8)
     method = Perceptron(normalize=False, average=True, max_epochs=7, trace=True)

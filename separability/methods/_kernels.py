@@ -10,13 +10,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 from separability._problem.arrays import Floats
 from separability.methods._rows import Rows
 from separability.methods._state import Gram, State
 
 _REFRESH_EVERY = 1024  # steps between fresh products, for scores that are updated in place
+_CACHED_VALUES = 2**17  # fewer than this stay in a core's own cache
+_LINE = 8  # values in a cache line
+AHEAD = 6  # rows between a fetch and its use
 EXP_COST = 30  # of an exponential or a random number, in multiplications
 
 
@@ -38,7 +43,31 @@ def inlined(function: Callable[..., Any]) -> Any:
     return internal(function, forceinline=True, fastmath={"reassoc"})
 
 
-# Rows. Only these three know how they are stored.
+@intrinsic
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Hint that array[index] will be read. It cannot fault, and changes no result."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # to read, into every level, as data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *flags)])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(hint, [address, *flags])
+
+    return types.void(array, index), emit
+
+
+# Rows. Only these four know how they are stored.
+
+
+@inlined
+def fetch(rows: Rows, i: int) -> None:
+    """Start loading row i, since a pass over large data mostly waits for memory."""
+    if len(rows.values) > _CACHED_VALUES:
+        k = np.uintp(i)
+        for j in range(rows.starts[k], rows.starts[k + np.uintp(1)], np.uintp(_LINE)):
+            _prefetch(rows.values, j)  # type: ignore[call-arg]  # numba passes the first
 
 
 @inlined
@@ -85,6 +114,7 @@ def first_tie(rows: Rows, w: Floats) -> int:
 def score_all(rows: Rows, w: Floats, scores: Floats) -> None:
     """scores = A w."""
     for i in range(len(scores)):
+        fetch(rows, min(i + AHEAD, len(scores) - 1))
         scores[i] = score(rows, i, w)
 
 
@@ -126,6 +156,7 @@ def keep_if_better(rows: Rows, state: State, w: Floats) -> bool:
     """Make w the best plane if it fails fewer rows. The count ends as soon as it cannot."""
     now, errors = state.clock[0], 0
     for i in range(len(rows.factors)):
+        fetch(rows, min(i + AHEAD, len(rows.factors) - 1))
         errors += not score(rows, i, w) > 0
         if errors >= now.errors:
             return False

@@ -7,12 +7,14 @@ import numpy as np
 
 from separability._problem.arrays import Floats, Indices
 from separability.methods._kernels import (
+    AHEAD,
     EXP_COST,
     add,
     blend,
     compiled,
     copy,
     failing_row,
+    fetch,
     first_tie,
     gram_row,
     inlined,
@@ -54,7 +56,10 @@ def perceptron(
 
         # Pass over the rows that w gets right, up to the first that it does not.
         first = position = now.position
-        while position < count and score(rows, order[position], w) > 0:
+        while position < count:
+            fetch(rows, order[min(position + AHEAD, count - 1)])
+            if not score(rows, order[position], w) > 0:
+                break
             position += 1
         i = order[position] if position < count else -1
         now.streak += position - first
