@@ -69,7 +69,8 @@ def parse_blocks(
     while edges[-1] < len(data):
         edges.append(next(_LINE_END.finditer(data, edges[-1] + size)).end())
     parser = _Parser(delimiter, layout, notation)
-    pool = ThreadPoolExecutor(THREADS)
+    # Before 3.1, correct rounding takes the GIL for every number, and threads only fight over it.
+    pool = ThreadPoolExecutor(THREADS if parser.is_recent else 1)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Columns .* have mixed types")  # those are read again
