@@ -159,7 +159,8 @@ def test_stored_flags_of_the_wrong_type(tmp_path, section, flag, value):
 
 
 def test_certificate_of_version_1_holds():
-    run("verify", CANCER[0], str(ROOT / "tests" / "stored" / "certificate-1.json"), code=0)
+    stored = str(ROOT / "tests" / "stored" / "certificate-1.json")
+    assert "splits malignant from benign" in run("verify", CANCER[0], stored, code=0).stdout
 
 
 def test_classes():

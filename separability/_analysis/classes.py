@@ -99,7 +99,8 @@ def check_classes(
             results.append(result)
             if report is not None:
                 report(f"{len(results):,} of {len(questions):,} tests done")
-    results += [not_begun(method, question) for question, _ in questions[len(results) :]]
+    late = not_begun(method, "before it began")
+    results += [replace(late, question=question) for question, _ in questions[len(results) :]]
     return _table(results)
 
 

@@ -103,8 +103,6 @@ def verify(
         finish(not fault, record_of("verification", holds=not fault, separable=verdict, why=fault))
     if fault:
         finish(False, f"Rejected: {fault}.")
-    if not result.question.pair_only:  # then the proof does not cover the other class's name
-        result = replace(result, question=replace(result.question, negative=None))
     finish(True, f"Verified. {result.summary().splitlines()[0]}")
 
 

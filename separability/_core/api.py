@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from separability._budget import Budget, OutOfTime
-from separability._core.driver import GRACE, run
+from separability._core.driver import GRACE, not_begun, run
 from separability._core.result import Result
 from separability._errors import require_flags, require_integer
 from separability._problem.lifts import Lift
 from separability._problem.question import Question, pose, pose_bare
 from separability._problem.system import System
-from separability.methods._protocol import Method, Stop
+from separability.methods._protocol import Method
 from separability.methods._table import resolve
 
 Progress: TypeAlias = bool | Callable[[str], None]
@@ -108,13 +108,7 @@ def _answer(
         try:
             system, question = posed(Budget(budget.remaining + GRACE))
         except OutOfTime:
-            return Result(
-                None,
-                method=method.name,
-                stop=Stop.TIME_LIMIT,
-                claim="out of time while reading the data",
-                unit=method.unit,
-            )
+            return not_begun(method, "while reading the data")
         return run(system, question, method, budget, seed)
 
 

@@ -90,16 +90,10 @@ def run(system: System, question: Question, method: Method, budget: Budget, seed
     )
 
 
-def not_begun(method: Method, question: Question) -> Result:
+def not_begun(method: Method, when: str) -> Result:
     """The result of a test that time ran out before."""
-    return Result(
-        None,
-        method=method.name,
-        stop=Stop.TIME_LIMIT,
-        claim="out of time before it began",
-        unit=method.unit,
-        question=question,
-    )
+    claim = f"out of time {when}"
+    return Result(None, method=method.name, stop=Stop.TIME_LIMIT, claim=claim, unit=method.unit)
 
 
 def _proposed_plane(system: System, proposal: Proposal) -> Hyperplane | None:
