@@ -8,7 +8,7 @@ import numpy as np
 import separability as sep
 from benchmarks.harness import duration, print_row
 from benchmarks.peers import LP_RECIPES, nnls
-from tests.hard_cases import cases
+from tests.support.hard_cases import cases
 
 
 def proved(method):

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from separability._proof.hyperplane import Hyperplane as Hyperplane
     from separability._proof.witness import Witness as Witness
     from separability._regression.api import diagnose as diagnose
-    from separability._regression.diagnosis import Diagnosis as Diagnosis
+    from separability._regression.report.diagnosis import Diagnosis as Diagnosis
     from separability.experiments._compare import compare as compare
     from separability.methods import Stop as Stop
 
@@ -56,7 +56,7 @@ _HOMES = {
     "_analysis.linear_programs": ("LPResult", "solve_lp"),
     "_analysis.margin": ("MaxMargin", "max_margin"),
     "_regression.api": ("diagnose",),
-    "_regression.diagnosis": ("Diagnosis",),
+    "_regression.report.diagnosis": ("Diagnosis",),
     "experiments._compare": ("compare",),
 }
 _SUBMODULES = ("estimators", "experiments", "methods", "plot")

@@ -198,7 +198,7 @@ def _labelled(X: Any, y: Any, asked: Question) -> tuple[Source, Array, Indices]:
     positive = labels.find(asked.positive)
     members = np.arange(source.shape[0])
     if asked.pair_only:
-        members = labels.rows_of(positive, labels.find(asked.negative))
+        members = labels.rows_in_pair(positive, labels.find(asked.negative))
     if positive is None or (len(members), source.shape[1]) != asked.shape:
         raise InputError("the result is not about two classes of this X and y")
     return source, labels.signs(positive), members

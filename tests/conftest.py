@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import ROOT
+
 os.environ.setdefault("MPLBACKEND", "Agg")
 if "PYTEST_XDIST_WORKER" in os.environ:  # idle BLAS threads would spin on other workers' cores
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-
-ROOT = Path(__file__).parent.parent
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,6 @@ import sys
 
 import numpy as np
 import pytest
-from oracles import planted
 from scipy import sparse
 from sklearn.datasets import load_wine, make_circles
 from sklearn.exceptions import ConvergenceWarning
@@ -19,6 +18,7 @@ from separability.estimators import (
     MaxMarginClassifier,
     PerceptronClassifier,
 )
+from tests.support.oracles import planted
 
 LINEAR = [
     PerceptronClassifier(),

@@ -7,9 +7,9 @@ import sys
 
 import matplotlib.pyplot as plt
 import pytest
-from conftest import ROOT
 
 import separability as sep
+from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from oracles import planted
 
 import separability as sep
 from separability.methods import Perceptron
+from tests.support.oracles import planted
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ from separability._budget import Budget
 from separability._core.api import Progress, status_line
 from separability._core.driver import decide, not_begun, run
 from separability._core.result import Result
+from separability._engine.auto import Auto
+from separability._engine.protocol import Method, Proposal
 from separability._errors import (
     InputError,
     require_choice,
@@ -23,11 +25,9 @@ from separability._problem.labels import Labels, read_labels, require_aligned
 from separability._problem.lifts import Lift, lifted, plain_lift
 from separability._problem.points import read_points
 from separability._problem.question import Question
-from separability._problem.rivals import Contests
+from separability._problem.rivals import RivalRows
 from separability._problem.sources import Source
 from separability._problem.system import System
-from separability.methods._auto import Auto
-from separability.methods._protocol import Method, Proposal
 from separability.methods._table import resolve
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ class _Tests:
     seed: int
 
     def pair(self, question: Question, negative: int, positive: int) -> Result:
-        rows = self.labels.rows_of(negative, positive)
+        rows = self.labels.rows_in_pair(negative, positive)
         result = self._run(self._system(positive).subset(rows), question, self.method)
         if result.witness is None:
             return result
@@ -148,12 +148,12 @@ class _Tests:
 
     def joint(self, question: Question) -> Result:
         labels = self.labels
-        contests = Contests(self.points, labels.codes, len(labels.classes), self.intercept)
-        method = _PairsFirst(self, contests) if isinstance(self.method, Auto) else self.method
-        result = self._run(System.bare(contests), question, method)
+        rival_rows = RivalRows(self.points, labels.codes, len(labels.classes), self.intercept)
+        method = _PairsFirst(self, rival_rows) if isinstance(self.method, Auto) else self.method
+        result = self._run(System.bare(rival_rows), question, method)
         if result.witness is None:
             return result
-        rows, rivals = contests.locate(result.witness.rows)
+        rows, rivals = rival_rows.locate(result.witness.rows)
         return replace(result, witness=replace(result.witness, rows=rows, rivals=rivals))
 
     def _system(self, positive: int) -> System:
@@ -169,7 +169,7 @@ class _PairsFirst(Auto):
     """Two classes that overlap refute the joint scheme, sooner and with fewer rows."""
 
     tests: _Tests
-    contests: Contests
+    rival_rows: RivalRows
 
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
@@ -177,13 +177,13 @@ class _PairsFirst(Auto):
         labels, steps = self.tests.labels, 0
         for first, second in combinations(range(len(labels.classes)), 2):
             budget.check()
-            rows = labels.rows_of(first, second)
+            rows = labels.rows_in_pair(first, second)
             found = decide(self.tests._system(second).subset(rows), budget, seed=self.tests.seed)
             steps += found.last.iterations
             if found.witness is not None:
                 rows = rows[found.witness.rows]
                 rivals = np.where(labels.codes[rows] == first, second, first)
-                yield Proposal(steps, "not separable", rows=self.contests.number(rows, rivals))
+                yield Proposal(steps, "not separable", rows=self.rival_rows.number(rows, rivals))
         for proposal in super().propose(system, budget, rng):
             yield replace(proposal, iterations=steps + proposal.iterations)
 

@@ -10,12 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from separability._cli.options import ReadingFlags, SelectionFlags, load_problem
-from separability._cli.tables import Selection
 from separability._core.result import Result
 from separability._core.storage import loads, to_record
 from separability._errors import InputError
 from separability._problem.labels import read_labels
 from separability._problem.points import read_points
+from separability._tables import Selection
 
 _LARGEST = 2**28  # bytes
 

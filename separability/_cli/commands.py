@@ -29,7 +29,7 @@ from separability._figures import axes_for_file, save
 from separability._files import written_whole
 
 if TYPE_CHECKING:
-    from separability._cli.tables import Selection
+    from separability._tables import Selection
 
 Method = Annotated[str, Option(metavar="NAME", help="auto, perceptron, linprog, cvxpy, ...")]
 Lift = Annotated[

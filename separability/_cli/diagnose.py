@@ -21,7 +21,7 @@ from separability._cli.options import (
 from separability._errors import InputError
 
 if TYPE_CHECKING:
-    from separability._cli.tables import Table
+    from separability._tables import Table
 
 
 def diagnose(
@@ -107,7 +107,7 @@ def diagnose(
 
 def _named(formula: str, table: "Table") -> tuple[list[Any], bool]:
     """The columns that a formula names, the response first, and whether it has a `.` too."""
-    from separability._regression.formulas import columns_read, parse
+    from separability._regression.model.formulas import columns_read, parse
 
     response, predictors = parse(formula, [])
     named = columns_read([response], table.names) + columns_read([predictors], table.names)

@@ -19,7 +19,7 @@ from separability._files import require_writable
 from separability._text import listing, printable
 
 if TYPE_CHECKING:
-    from separability._cli.tables import Selection, Table
+    from separability._tables import Selection, Table
 
 File = Annotated[
     str,
@@ -136,7 +136,7 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
 @contextmanager
 def load(file: str, reading: ReadingFlags) -> Iterator["Table"]:
     """Read the file. The notes that gather while the block selects from it go to stderr."""
-    from separability._cli.tables import Reading, read_table
+    from separability._tables import Reading, read_table
 
     given = {name: value for name, value in asdict(reading).items() if value not in (None, [])}
     given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}

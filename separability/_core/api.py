@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 from separability._budget import Budget, OutOfTime
 from separability._core.driver import GRACE, not_begun, run
 from separability._core.result import Result
+from separability._engine.protocol import Method
 from separability._errors import require_flags, require_integer
 from separability._problem.lifts import Lift
 from separability._problem.question import Question, pose, pose_bare
 from separability._problem.system import System
-from separability.methods._protocol import Method
 from separability.methods._table import resolve
 
 Progress: TypeAlias = bool | Callable[[str], None]

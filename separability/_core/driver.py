@@ -9,14 +9,14 @@ import numpy as np
 from separability._budget import Budget, OutOfTime
 from separability._core.fragility import sturdy_system
 from separability._core.result import BestPlane, Result, Seconds
+from separability._engine.auto import Auto
+from separability._engine.protocol import Method, Proposal, Stop
+from separability._engine.scaling import rescale
+from separability._engine.support import irreducible_support
 from separability._problem.question import Question
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from, vector_of
 from separability._proof.witness import Witness, prove_witness
-from separability.methods._auto import Auto
-from separability.methods._protocol import Method, Proposal, Stop
-from separability.methods._scaling import rescale
-from separability.methods._support import irreducible_support
 
 GRACE = 0.5  # seconds past a time limit, for reading the data and judging the last proposal
 

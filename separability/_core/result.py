@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from separability._core.chance import cover_probability
 from separability._core.surface import Surface, surface_of
+from separability._engine.protocol import Perturbed, Stop, Trace
 from separability._errors import UndecidedError
 from separability._problem.arrays import Floats
 from separability._problem.question import Question
 from separability._proof.hyperplane import Hyperplane
 from separability._proof.witness import Witness
-from separability.methods._protocol import Perturbed, Stop, Trace
 
 
 class Seconds(NamedTuple):

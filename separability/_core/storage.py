@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from separability._core.result import BestPlane, Result, Seconds
+from separability._engine.protocol import Perturbed, Stop, Trace
 from separability._errors import InputError
 from separability._problem.lifts import lift_degree
 from separability._problem.question import Question
 from separability._proof.hyperplane import Hyperplane
 from separability._proof.witness import Witness
-from separability.methods._protocol import Perturbed, Stop, Trace
 
 FORMAT, VERSION = "separability-result", 1
 

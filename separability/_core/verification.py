@@ -14,7 +14,7 @@ from separability._problem.labels import Labels, read_labels, require_aligned
 from separability._problem.lifts import lifted
 from separability._problem.points import read_points
 from separability._problem.question import Question
-from separability._problem.rivals import Contests
+from separability._problem.rivals import RivalRows
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
 from separability._proof.witness import Witness, prove_witness
@@ -42,22 +42,22 @@ def verify(result: Result, X: Any, y: Any) -> bool:
             labels.find(label) == code for code, label in enumerate(asked.classes)
         ):
             return False
-        contests = Contests(points, labels.codes, len(asked.classes), asked.intercept)
-        system = System.bare(contests)
+        rival_rows = RivalRows(points, labels.codes, len(asked.classes), asked.intercept)
+        system = System.bare(rival_rows)
         if witness is not None:
             rivals: Any = witness.rivals
             if not _in_range(rivals, len(asked.classes)) or len(rivals) != len(witness.rows):
                 return False
             if (rivals == labels.codes[witness.rows]).any():
                 return False
-            witness = replace(witness, rows=contests.number(witness.rows, rivals))
+            witness = replace(witness, rows=rival_rows.number(witness.rows, rivals))
     else:
         positive = positive_code(asked, labels)
         if positive is None:
             return False
         system = System(points, labels.signs(positive), asked.intercept)
         if asked.pair_only:
-            rows = labels.rows_of(positive, labels.find(asked.negative))
+            rows = labels.rows_in_pair(positive, labels.find(asked.negative))
             system, count = system.subset(rows), len(rows)
             if witness is not None:
                 if not np.isin(witness.rows, rows).all():

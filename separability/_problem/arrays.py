@@ -16,7 +16,7 @@ UNIT_ROUNDOFF = 2.0**-53
 TINY = 2.0**-1074
 
 
-def times(block: Block, vector: Floats) -> Floats:
+def matvec(block: Block, vector: Floats) -> Floats:
     """block @ vector. For vector @ block, pass block.T.
 
     numpy and scipy each ship a BLAS, and taking turns makes their idle threads fight for cores,

@@ -24,7 +24,7 @@ class Labels(NamedTuple):
     def signs(self, positive: int) -> Array:
         return (self.codes == positive).view(np.int8) * np.int8(2) - np.int8(1)
 
-    def rows_of(self, first: int | None, second: int | None) -> Indices:
+    def rows_in_pair(self, first: int | None, second: int | None) -> Indices:
         return np.flatnonzero((self.codes == first) | (self.codes == second))
 
     def split(self, positive: Any = None) -> tuple[int, Array]:

@@ -11,7 +11,7 @@ from separability._problem.system import System
 _MOST_CLASSES_DENSE = 24  # past this, so much of a row is zeros that sparse products are faster
 
 
-class Contests(Source):
+class RivalRows(Source):
     """A row for each point x and rival class: +x in its own class's columns, −x in the rival's.
 
     Only differences of scores matter, so the first class scores zero and has no columns.

@@ -14,8 +14,8 @@ from separability._problem.arrays import (
     Indices,
     densified,
     joined,
+    matvec,
     scale_rows,
-    times,
     used_columns,
 )
 from separability._problem.rationals import Rationals
@@ -113,7 +113,7 @@ class System:
 
         def on_block(points: Block, signs: Array) -> T:
             with np.errstate(all="ignore"):
-                scores = times(points, coef)
+                scores = matvec(points, coef)
                 scores += offset
                 scores *= signs
                 return function(points, scores)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices, times
+from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices, matvec
 from separability._problem.system import System
 from separability._proof.algebra import integer_combination
 
@@ -69,7 +69,7 @@ class ScoreError:
         self.absolute = TINY * (1 + points.magnitude) * width + points.absolute_error * (total + 1)
 
     def reach(self, points: Block) -> Floats:
-        return times(abs(points), self.sizes) + self.offset
+        return matvec(abs(points), self.sizes) + self.offset
 
     def at(self, reach: Any, allowance: float = 0.0) -> Any:
         """The bound, plus what moving each entry by the share `allowance` could do."""

@@ -15,7 +15,7 @@ from separability._problem.arrays import (
     densified,
     exponents,
     largest,
-    times,
+    matvec,
     used_columns,
 )
 from separability._problem.system import System
@@ -61,7 +61,7 @@ def prove_witness(system: System, rows: Indices, budget: Budget) -> Witness | No
     else:
         shares = weights[positive] * (2 if system.intercept else 1)  # each class weighs a half
         with np.errstate(over="ignore"):
-            point = times(system.points.take(rows[positive]).T, shares)
+            point = matvec(system.points.take(rows[positive]).T, shares)
     for array in (rows, weights, point):
         array.flags.writeable = False
     return Witness(rows, weights, point)
@@ -94,7 +94,7 @@ def _enclosed_weights(system: System, rows: Indices) -> Floats | None:
     R = lapack.dgetri(factors, pivots, lwork=64 * count, overwrite_lu=True)[0]
     x = R[:, -1].copy()
     for _ in range(2):
-        x += times(R, _residual(C, x)[0])
+        x += matvec(R, _residual(C, x)[0])
     if not 0.5 / count < np.abs(x).max() < 2:
         return None
 
@@ -102,14 +102,14 @@ def _enclosed_weights(system: System, rows: Indices) -> Floats | None:
     relative = system.points.relative_error
     absolute = np.ldexp(system.points.absolute_error, shifts) + 2 * TINY  # for each row of C
     rounding = (count + 2) * UNIT_ROUNDOFF
-    unseen = times(size_R, (rounding + relative) * size_C.sum(axis=1) + count * absolute)
+    unseen = matvec(size_R, (rounding + relative) * size_C.sum(axis=1) + count * absolute)
     seen = np.abs(blas.dgemm(1.0, R, C) - np.eye(count)).sum(axis=1)
     alpha = 2 * (seen + unseen + count**2 * TINY)
 
     residual, doubt = _residual(C, x)
-    doubt += rounding * np.abs(residual) + relative * times(size_C, np.abs(x))
+    doubt += rounding * np.abs(residual) + relative * matvec(size_C, np.abs(x))
     doubt += 2 * count * absolute
-    z = 2 * (np.abs(times(R, residual)) + times(size_R, doubt) + count * TINY)
+    z = 2 * (np.abs(matvec(R, residual)) + matvec(size_R, doubt) + count * TINY)
     error = z + 2 * alpha * z.max()
     positive = (x > 2 * error).all() and error.max() < 2e-7  # and accurate enough to report
     return x if alpha.max() <= 0.5 and (positive or (x < -2 * error).any()) else None
@@ -124,9 +124,9 @@ def _residual(C: Floats, x: Floats) -> tuple[Floats, Floats]:
     bits = (52 - count.bit_length()) // 2
     grid = np.ldexp(1.0, int(exponents(np.abs(x).max())) - bits)
     head_C, head_x = np.rint(C * 2.0**bits) / 2.0**bits, np.rint(x / grid) * grid
-    leading = -times(head_C, head_x)
+    leading = -matvec(head_C, head_x)
     leading[-1] += 1
-    trailing = times(head_C, x - head_x) + times(C - head_C, x)
+    trailing = matvec(head_C, x - head_x) + matvec(C - head_C, x)
     # Either trailing product has terms under `grid`, as x is under 2**bits of them.
     error = 2 * (count + 2) * UNIT_ROUNDOFF * count * grid + 2 * count * TINY
     return leading - trailing, error + 2 * UNIT_ROUNDOFF * (np.abs(leading) + np.abs(trailing))

@@ -9,18 +9,18 @@ import pandas as pd
 from separability._budget import Budget, OutOfTime
 from separability._errors import InputError, require_choice, require_flags
 from separability._problem.labels import require_aligned
-from separability._regression.design import (
+from separability._regression.cone.solution import solve
+from separability._regression.model.design import (
     Design,
     from_matrix,
     read_matrix,
     require_size,
 )
-from separability._regression.diagnosis import Diagnosis
-from separability._regression.families import FAMILIES, read_response
-from separability._regression.formulas import from_formula, main_effects, parse, read_frame
-from separability._regression.models import from_model, is_model
-from separability._regression.observations import Observations
-from separability._regression.solution import solve
+from separability._regression.model.families import FAMILIES, read_response
+from separability._regression.model.formulas import from_formula, main_effects, parse, read_frame
+from separability._regression.model.models import from_model, is_model
+from separability._regression.model.observations import Observations
+from separability._regression.report.diagnosis import Diagnosis
 from separability._text import listing
 
 

@@ -13,6 +13,7 @@ from separability._budget import Budget
 from separability._core.api import Progress, status_line
 from separability._core.driver import run
 from separability._core.result import Result
+from separability._engine.protocol import Method, Stop
 from separability._errors import InputError, require_integer
 from separability._problem.arrays import row_norms
 from separability._problem.lifts import Lift
@@ -22,8 +23,7 @@ from separability._problem.system import System
 from separability.experiments._contenders import UNCOUNTED, contenders
 from separability.experiments._warm_up import warm_up
 from separability.methods import Perceptron
-from separability.methods._protocol import Method, Stop
-from separability.methods._rows import signed_block
+from separability.methods._compiled.rows import signed_block
 from separability.methods._table import METHODS
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from separability._budget import Budget
+from separability._engine.protocol import Method, Proposal, Stop
 from separability._errors import InputError, require_choice
 from separability._problem.system import System
 from separability.experiments._baselines import BASELINES
 from separability.experiments._instances import as_list
-from separability.methods._protocol import Method, Proposal, Stop
 from separability.methods._table import METHODS, resolve
 
 DEFAULT_CAP = 10_000_000

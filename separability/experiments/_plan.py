@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from separability._budget import Budget, require_memory
+from separability._engine.protocol import Method
 from separability._errors import InputError, require_integer
 from separability.experiments._contenders import capped, contenders
 from separability.experiments._fingerprint import describe, digest
@@ -18,7 +19,6 @@ from separability.experiments._instances import (
     size_grid,
 )
 from separability.experiments._perturbation import Perturbation, require_sigma
-from separability.methods._protocol import Method
 
 _BYTES_PER_ROW = 2000
 

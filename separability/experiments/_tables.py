@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from separability._core.chance import cover_probability
+from separability._engine.protocol import Stop
 from separability.experiments._journal import RUN_FIELDS, TRIAL_FIELDS, Contents
 from separability.experiments._perturbation import beyond_theorem
 from separability.experiments._statistics import UNKNOWN, Costs, power_law, share
 from separability.experiments._theory import small_margin_bound, update_bound
-from separability.methods._protocol import Stop
 
 _TRIAL_COLUMNS = {
     "m": "int64",

@@ -10,6 +10,7 @@ from typing import Any
 from separability._analysis.margin import widest
 from separability._budget import Budget
 from separability._core.driver import decide
+from separability._engine.protocol import Method, Stop
 from separability._problem.arrays import row_norms
 from separability._problem.question import pose_bare
 from separability._problem.system import System
@@ -18,7 +19,6 @@ from separability.experiments._instances import Instances
 from separability.experiments._journal import Record
 from separability.experiments._plan import Key
 from separability.experiments._warm_up import warm_up
-from separability.methods._protocol import Method, Stop
 
 _lock = threading.Lock()
 _limits: list[Any] = []  # an entry for each holder in this process; the first has the real limit

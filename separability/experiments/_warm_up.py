@@ -6,9 +6,9 @@ from typing import Any
 
 from separability._budget import Budget
 from separability._core.driver import decide
+from separability._engine.protocol import Method
 from separability._problem.question import pose
 from separability.methods import Perceptron
-from separability.methods._protocol import Method
 
 
 def warm_up(method: Any) -> None:

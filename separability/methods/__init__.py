@@ -1,13 +1,13 @@
 """The methods, as frozen settings. Pass one, or its name, as `method=`."""
 
-from separability.methods._auto import Auto
+from separability._engine.auto import Auto
+from separability._engine.protocol import Perturbed, Stop, Trace
 from separability.methods._cvxpy import Cvxpy
 from separability.methods._ellipsoid import Ellipsoid
 from separability.methods._linprog import Linprog
 from separability.methods._mirror_prox import MirrorProx
 from separability.methods._perceptron import Perceptron
 from separability.methods._pocket import Pocket
-from separability.methods._protocol import Perturbed, Stop, Trace
 from separability.methods._rescaled import Rescaled
 from separability.methods._smooth import Smooth
 from separability.methods._table import names

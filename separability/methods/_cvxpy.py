@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from separability._budget import Budget
+from separability._engine.protocol import Proposal, Stop
+from separability._engine.scaling import rescale
 from separability._errors import InputError, require_choice
 from separability._problem.system import System
 from separability.methods._linprog import from_optimum
-from separability.methods._protocol import Proposal, Stop
-from separability.methods._scaling import rescale
 
 _TIME_OPTIONS = {
     "CLARABEL": "time_limit",

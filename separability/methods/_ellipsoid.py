@@ -8,11 +8,11 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget, require_memory
+from separability._engine.protocol import Proposal
 from separability._problem.system import System
-from separability.methods._protocol import Proposal
-from separability.methods._rows import rows_of
-from separability.methods._state import PAUSED, STOPPED, State
-from separability.methods._stepping import NO_ROOM, THINNEST_BITS, Capped, Run, follow
+from separability.methods._compiled.rows import rows_of
+from separability.methods._compiled.state import PAUSED, STOPPED, State
+from separability.methods._compiled.stepping import NO_ROOM, THINNEST_BITS, Capped, Run, follow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +30,7 @@ class Ellipsoid(Capped):
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from separability.methods._iterative_loops import ellipsoid
+        from separability.methods._compiled.iterative_loops import ellipsoid
 
         d = system.shape[1]
         require_memory(8 * d * d, f"an ellipsoid in {d:,} dimensions")

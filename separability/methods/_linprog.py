@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget
+from separability._engine.protocol import Proposal, Stop
+from separability._engine.scaling import Scaling, rescale
 from separability._errors import require_choice
 from separability._problem.arrays import Floats, joined
 from separability._problem.system import System
-from separability.methods._protocol import Proposal, Stop
-from separability.methods._scaling import Scaling, rescale
 
 _ALGORITHMS = {"simplex": "highs-ds", "interior-point": "highs-ipm"}
 _NO_GAP = 1e-9  # only words the solver's claim; the proof layer has no tolerance

@@ -9,12 +9,12 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget
+from separability._engine.protocol import Proposal
 from separability._errors import require_flags
 from separability._problem.system import System
-from separability.methods._protocol import Proposal
-from separability.methods._rows import rows_of
-from separability.methods._state import State
-from separability.methods._stepping import Capped, Run, follow, witness_from
+from separability.methods._compiled.rows import rows_of
+from separability.methods._compiled.state import State
+from separability.methods._compiled.stepping import Capped, Run, follow, witness_from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ class MirrorProx(Capped):
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from separability.methods._iterative_loops import mirror_prox
+        from separability.methods._compiled.iterative_loops import mirror_prox
 
         rows, (count, width) = rows_of(system), system.shape
         state, p = State.zero(rows), np.zeros(count)

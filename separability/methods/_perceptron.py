@@ -8,13 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget, require_memory
+from separability._engine.protocol import Perturbed, Proposal, Stop
 from separability._errors import require_choice, require_flags, require_integer, require_number
 from separability._problem.arrays import Floats, densified
 from separability._problem.system import System
-from separability.methods._protocol import Perturbed, Proposal, Stop
-from separability.methods._rows import Rows, packed, rows_of, signed_block
-from separability.methods._state import Gram, Rule, State
-from separability.methods._stepping import (
+from separability.methods._compiled.rows import Rows, packed, rows_of, signed_block
+from separability.methods._compiled.state import Gram, Rule, State
+from separability.methods._compiled.stepping import (
     DEFAULT_PASSES,
     UNLIMITED,
     Run,
@@ -84,7 +84,7 @@ class Perceptron:
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from separability.methods._kernels import first_tie
+        from separability.methods._compiled.kernels import first_tie
 
         rows = self._noisy_rows(system, rng) if self.sigma else rows_of(system, self.normalize)
         max_epochs, max_updates = caps(self.max_epochs, self.max_updates)
@@ -111,7 +111,7 @@ class Perceptron:
         return packed(noisy)
 
     def _start(self, rows: Rows, max_epochs: int, rng: np.random.Generator) -> Run:
-        from separability.methods._perceptron_loops import perceptron, worst_row_perceptron
+        from separability.methods._compiled.perceptron_loops import perceptron, worst_row_perceptron
 
         state, lag, mean = State.zero(rows), np.zeros(rows.width), np.zeros(rows.width)
         if self.start == "random":

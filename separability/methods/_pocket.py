@@ -7,19 +7,19 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget
+from separability._engine.protocol import Proposal, Stop
 from separability._errors import require_choice, require_flags, require_integer
 from separability._problem.system import System
-from separability.methods._perceptron import caps
-from separability.methods._protocol import Proposal, Stop
-from separability.methods._rows import rows_of
-from separability.methods._state import SOLVED, Rule, State
-from separability.methods._stepping import (
+from separability.methods._compiled.rows import rows_of
+from separability.methods._compiled.state import SOLVED, Rule, State
+from separability.methods._compiled.stepping import (
     UNLIMITED,
     Run,
     follow,
     measure,
     require_cap,
 )
+from separability.methods._perceptron import caps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +63,7 @@ class Pocket:
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from separability.methods._perceptron_loops import perceptron
+        from separability.methods._compiled.perceptron_loops import perceptron
 
         rows = rows_of(system, self.normalize)
         state, order, unused = State.zero(rows), np.arange(system.shape[0]), np.zeros(0)

@@ -8,20 +8,20 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from separability._budget import Budget, require_memory
+from separability._engine.protocol import Proposal
 from separability._problem.arrays import (
     UNIT_ROUNDOFF,
     Block,
     Floats,
     Indices,
     densified,
+    matvec,
     row_norms,
-    times,
 )
 from separability._problem.system import System
-from separability.methods._protocol import Proposal
-from separability.methods._rows import packed, signed_block
-from separability.methods._state import BROKE, PAUSED, SOLVED, STOPPED, Gram, State
-from separability.methods._stepping import (
+from separability.methods._compiled.rows import packed, signed_block
+from separability.methods._compiled.state import BROKE, PAUSED, SOLVED, STOPPED, Gram, State
+from separability.methods._compiled.stepping import (
     NO_ROOM,
     THINNEST_BITS,
     Capped,
@@ -74,7 +74,7 @@ class _Phases:
         self._begin(self.A)
 
     def plane(self) -> Floats:
-        return self.inner.w.copy() if self.T is None else times(self.T, self.inner.w)
+        return self.inner.w.copy() if self.T is None else matvec(self.T, self.inner.w)
 
     def witness(self, budget: Budget) -> Indices | None:
         # A witness of a few rows shows among A's rows, where the others' weights fade away.
@@ -82,8 +82,8 @@ class _Phases:
         return likely_witness(self.A, self.p / self.lengths, budget) if found is None else found
 
     def advance(self, steps: int, work: int) -> int:
-        from separability.methods._iterative_loops import von_neumann
-        from separability.methods._kernels import first_tie, keep_if_better
+        from separability.methods._compiled.iterative_loops import von_neumann
+        from separability.methods._compiled.kernels import first_tie, keep_if_better
 
         now = self.state.now
         while True:
@@ -109,7 +109,7 @@ class _Phases:
             self.rescalings_left -= 1
 
     def _begin(self, B: Block) -> None:
-        from separability.methods._kernels import combine, score_all
+        from separability.methods._compiled.kernels import combine, score_all
 
         self.B, self.packed = B, packed(B)
         # If there is no plane, rescaling alone would leave the weights short of a witness.
@@ -133,7 +133,7 @@ class _Phases:
         T /= np.abs(T).max()
         B = blas.dgemm(1.0, T, self.A.T, trans_a=1).T
         lengths = row_norms(B)
-        if not (lengths > 1e-140 + UNIT_ROUNDOFF * times(np.abs(self.A), row_norms(T))).all():
+        if not (lengths > 1e-140 + UNIT_ROUNDOFF * matvec(np.abs(self.A), row_norms(T))).all():
             return False
         self.p *= lengths / self.lengths  # the same combination of A's rows
         self.p /= self.p.sum()

@@ -8,11 +8,11 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget
+from separability._engine.protocol import Proposal
 from separability._problem.system import System
-from separability.methods._protocol import Proposal
-from separability.methods._rows import rows_of
-from separability.methods._state import State
-from separability.methods._stepping import Capped, Run, follow, witness_from
+from separability.methods._compiled.rows import rows_of
+from separability.methods._compiled.state import State
+from separability.methods._compiled.stepping import Capped, Run, follow, witness_from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +31,8 @@ class Smooth(Capped):
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from separability.methods._iterative_loops import smooth, softmax
-        from separability.methods._kernels import combine, score_all
+        from separability.methods._compiled.iterative_loops import smooth, softmax
+        from separability.methods._compiled.kernels import combine, score_all
 
         rows, p = rows_of(system), np.full(system.shape[0], 1 / system.shape[0])
         state, pulls = State.zero(rows), np.empty((2, rows.width))

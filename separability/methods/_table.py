@@ -1,14 +1,14 @@
 """Every method by name. A row here enrols it in the tests, `compare` and the command line."""
 
+from separability._engine.auto import Auto
+from separability._engine.protocol import Method
 from separability._errors import InputError, require_choice
-from separability.methods._auto import Auto
 from separability.methods._cvxpy import Cvxpy
 from separability.methods._ellipsoid import Ellipsoid
 from separability.methods._linprog import Linprog
 from separability.methods._mirror_prox import MirrorProx
 from separability.methods._perceptron import Perceptron
 from separability.methods._pocket import Pocket
-from separability.methods._protocol import Method
 from separability.methods._rescaled import Rescaled
 from separability.methods._smooth import Smooth
 from separability.methods._von_neumann import VonNeumann

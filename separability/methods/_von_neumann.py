@@ -8,12 +8,12 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget
+from separability._engine.protocol import Proposal
 from separability._errors import require_flags
 from separability._problem.system import System
-from separability.methods._protocol import Proposal
-from separability.methods._rows import rows_of
-from separability.methods._state import Gram, State
-from separability.methods._stepping import Capped, Run, follow, witness_from
+from separability.methods._compiled.rows import rows_of
+from separability.methods._compiled.state import Gram, State
+from separability.methods._compiled.stepping import Capped, Run, follow, witness_from
 
 AT_ZERO = 1e-14  # rounding hides any progress nearer than this
 
@@ -40,8 +40,8 @@ class VonNeumann(Capped):
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from separability.methods._iterative_loops import von_neumann
-        from separability.methods._kernels import combine
+        from separability.methods._compiled.iterative_loops import von_neumann
+        from separability.methods._compiled.kernels import combine
 
         rows, p = rows_of(system), np.full(system.shape[0], 1 / system.shape[0])
         state = State.zero(rows)

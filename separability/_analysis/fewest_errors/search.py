@@ -1,0 +1,245 @@
+"""The search for the fewest errors: planes lower one bound, and witnesses raise the other."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from time import perf_counter
+
+import numpy as np
+
+from separability._analysis.fewest_errors import hitting_sets
+from separability._analysis.fewest_errors.hitting_sets import Packing, Relaxation, Rows
+from separability._analysis.fewest_errors.soft_fits import Pool
+from separability._budget import Budget, OutOfTime
+from separability._core.driver import GRACE, decide
+from separability._problem.arrays import Floats, Indices
+from separability._problem.points import read_points
+from separability._problem.system import System
+from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from, vector_of
+from separability._proof.witness import prove_witness
+from separability.methods._pocket import Pocket
+
+_POOL_ENTRIES = 2**21
+_FEW = 30  # up to this many errors, it pays to look at each one and to solve integer programs
+_REFITS, _VARIATIONS, _PACKED = 4, 20, 500  # in each round
+_POCKET_AFTER = 3.0  # seconds; it loads a compiler, which a short search cannot repay
+
+
+class _Closed(Exception):
+    """The bounds have met."""
+
+
+class ErrorSearch:
+    """Holds a plane with the rows that it fails, and witnesses with the bounds that they give."""
+
+    def __init__(self, system: System, budget: Budget, seed: int) -> None:
+        self.system, self.budget = system, budget
+        self.rng = np.random.default_rng(seed)
+        # The constant plane needs no pass over the data, so there is an answer from the start.
+        w = np.zeros(system.shape[1])
+        if system.intercept:
+            w[-1] = 1 if system.signs.sum(dtype=np.intp) > 0 else -1
+        self.plane = plane_from(w, system.intercept)
+        self.scores: Floats = system.signs * w[-1]
+        self.failing: Indices = np.flatnonzero(self.scores <= 0)
+        self.witnesses: dict[Rows, None] = {}  # in the order found
+        self.appearances: Counter[int] = Counter()
+        self.packing, self.proved_lower, self.lower = Packing(), 0, 0
+        self.whole: Pool | None = None  # all the rows, where NNLS finds witnesses soonest
+
+    @property
+    def upper(self) -> int:
+        return len(self.failing)
+
+    def run(self) -> None:
+        """Return when the bounds meet or time runs out."""
+        with suppress(_Closed):
+            with suppress(OutOfTime):
+                self._search()
+            self._count(hitting_sets.disjoint(list(self.witnesses)))
+
+    def _search(self) -> None:
+        count, width = self.system.shape
+        started = perf_counter()
+        self._witness_without([])
+        self._count(hitting_sets.disjoint(list(self.witnesses)))
+        size = max(4 * width, int(_POOL_ENTRIES / (self.system.points.entries_per_row + 1)))
+        rows = np.arange(count) if count <= size else np.sort(self.rng.choice(count, size, False))
+        pool = Pool(self.system, rows)
+        self.whole = pool if count <= size and pool.suits_nnls else None
+        self._fit(pool, pool.trimmed_fits(np.ones(len(rows), bool), None, self.budget))
+        self._fit(pool, pool.annealed_fits(pool.scaled(self._w), 0.3, self.budget))
+        self._drop_worst()
+
+        cover: list[int] = []
+        relaxation, pocket_due = None, True
+        while True:
+            self._put_back()
+            for _ in range(_REFITS):
+                self._refit(pool)
+            self._pack(relaxation)
+            if self.upper <= _FEW:
+                self._vary(cover)
+            seconds = max(1.0, (perf_counter() - started) / 3)
+            relaxation = hitting_sets.relax(list(self.witnesses), self._at_most(seconds))
+            if relaxation is not None:
+                self._count(relaxation.packing)
+            if self.upper - self.lower <= _FEW:
+                cover = self._cover(seconds)
+            if pocket_due and self._at_most(perf_counter() - started) > _POCKET_AFTER:
+                pocket_due = False
+                self._pocket(pool)
+
+    @property
+    def _w(self) -> Floats:
+        return vector_of(self.plane, self.system)
+
+    def _at_most(self, seconds: float) -> float:
+        self.budget.check()
+        return min(seconds, self.budget.remaining)
+
+    def _announce(self) -> None:
+        if self.lower > self.upper:  # a proved plane outranks the solver's word
+            self.lower = self.proved_lower
+        self.budget.report(f"between {self.lower:,} and {self.upper:,} rows")
+        if self.lower == self.upper:
+            raise _Closed
+
+    # The upper bound
+
+    def _offer(self, plane: Hyperplane) -> None:
+        """Keep the plane if it is proved to fail fewer rows."""
+        grace = Budget(self.budget.remaining + GRACE)
+        failing = inspect_plane(self.system, plane, grace, enough=self.upper + 1).failing
+        if len(failing) < self.upper:
+            self.plane, self.failing = plane, np.sort(failing)
+            self._announce()
+            parts = self.system.map_scores(self._w, lambda _, scores: scores, self.budget)
+            self.scores = np.nan_to_num(np.concatenate([scores for _, scores in sorted(parts)]))
+
+    def _fit(self, pool: Pool, fits: Iterable[Floats]) -> None:
+        """Offer the best of some fits, also when time runs out among them."""
+        best, fewest = None, len(pool.rows)
+        try:
+            for v in fits:
+                if (errors := pool.errors(v)) <= fewest:
+                    best, fewest = v, errors
+        finally:
+            if best is not None and np.isfinite(w := pool.plane(best)).all():
+                self._offer(plane_from(w, self.system.intercept))
+
+    def _refit(self, pool: Pool) -> None:
+        """Start again near the best plane: take some of its errors back, or shake it."""
+        rng, size = self.rng, len(pool.rows)
+        if size < len(self.scores):
+            pool = Pool(self.system, np.sort(np.argpartition(np.abs(self.scores), size)[:size]))
+        kept = (self.scores[pool.rows] > 0) | (rng.random(size) < rng.uniform(0.1, 1))
+        self._fit(pool, pool.trimmed_fits(kept, rng, self.budget))
+        v = pool.scaled(self._w)
+        v += rng.normal(scale=rng.uniform(0, 0.3) * np.abs(v))
+        self._fit(pool, pool.annealed_fits(v, rng.uniform(0.02, 0.4), self.budget))
+
+    def _pocket(self, pool: Pool) -> None:
+        if len(pool.columns):
+            scaled = System.bare(read_points(pool.A).source)
+            *_, last = Pocket(max_epochs=100).propose(scaled, self.budget, self.rng)
+            v = np.asarray(last.plane)
+            self._fit(pool, [v])
+            self._fit(pool, pool.annealed_fits(v, 0.1, self.budget))
+
+    def _drop_worst(self) -> None:
+        """Drop the row of each witness that the plane likes least, until the rest separate."""
+        dropped: list[int] = []
+        while len(dropped) < min(self.upper, _FEW) and (witness := self._witness_without(dropped)):
+            dropped.append(min(witness, key=self.scores.__getitem__))
+
+    # Witnesses
+
+    def _witness_without(self, dropped: list[int]) -> Rows | None:
+        """A proved witness among the other rows. If they separate, their plane is offered."""
+        self.budget.check()
+        kept = np.ones(self.system.shape[0], bool)
+        kept[dropped] = False
+        rows = None
+        if self.whole is not None:
+            rows = self.whole.likely_witness(kept)
+            if rows is None and len(dropped) >= self.upper:
+                return None  # their plane is unlikely to be a better one
+            if rows is not None and tuple(rows.tolist()) not in self.witnesses:
+                proved = prove_witness(self.system, rows, self.budget)
+                rows = None if proved is None else proved.rows
+        if rows is None and kept.any():
+            rest = np.flatnonzero(kept)
+            seed = int(self.rng.integers(2**32))
+            decision = decide(self.system.subset(rest), self.budget, seed=seed)
+            if decision.hyperplane is not None:
+                self._offer(decision.hyperplane)
+            elif decision.witness is not None:
+                rows = rest[decision.witness.rows]
+            elif isinstance(w := decision.last.plane, np.ndarray) and np.isfinite(w).all():
+                self._offer(plane_from(w, self.system.intercept))  # its best when time ran out
+        if rows is None:
+            return None
+        witness = tuple(rows.tolist())
+        if witness not in self.witnesses:
+            self.witnesses[witness] = None
+            self.appearances.update(witness)
+        return witness
+
+    def _put_back(self) -> None:
+        """Return failed rows one at a time: each fits after all, or is in a witness.
+
+        Rows of earlier witnesses stay out while that leaves one, as disjoint witnesses count most.
+        """
+        failing = self.failing.tolist()
+        found: list[Rows] = []
+        used: list[int] = []
+        for row in self.rng.permutation(failing)[:_FEW].tolist():
+            others = [other for other in failing if other != row]
+            witness = self._witness_without(others + used)
+            if witness is None and used:
+                witness, used = self._witness_without(others), []
+            if witness is None:
+                break
+            found.append(witness)
+            used += [other for other in witness if other != row]
+        self._count(hitting_sets.disjoint([*found, *self.witnesses]))
+
+    def _pack(self, relaxation: Relaxation | None) -> None:
+        """Find disjoint witnesses, away from the rows that limit the best shares so far."""
+        dropped: list[int] = []
+        if relaxation is not None:
+            odds = relaxation.cover * self.rng.uniform(1, 4)
+            dropped = relaxation.rows[self.rng.random(len(odds)) < odds].tolist()
+        found: list[Rows] = []
+        try:
+            while len(found) < _PACKED and (witness := self._witness_without(dropped)):
+                found.append(witness)
+                dropped += witness
+        finally:
+            self._count(hitting_sets.disjoint([*found, *self.witnesses]))
+
+    def _vary(self, cover: list[int]) -> None:
+        """Find witnesses that the smallest hitting set misses, and that sets like it miss."""
+        for _ in range(_VARIATIONS):
+            dropped = list(cover)
+            while len(dropped) < self.upper and (witness := self._witness_without(dropped)):
+                odds = np.array([self.appearances[row] for row in witness], float)
+                dropped.append(witness[self.rng.choice(len(witness), p=odds / odds.sum())])
+            cover = self.rng.permutation(dropped)[: max(0, len(dropped) - 3)].tolist()
+
+    # The lower bounds
+
+    def _count(self, packing: Packing) -> None:
+        if (bound := packing.bound) > self.proved_lower:
+            self.packing, self.proved_lower = packing, bound
+            self.lower = max(self.lower, bound)
+            self._announce()
+
+    def _cover(self, seconds: float) -> list[int]:
+        """Raise the solver's bound, and return a hitting set smaller than the best set, if any."""
+        self.lower, rows = hitting_sets.smallest_cover(
+            list(self.witnesses), self.lower, self.upper - 1, self._at_most(seconds)
+        )
+        self._announce()
+        return [] if rows is None else rows.tolist()

@@ -1,0 +1,1 @@
+"""The default method, `auto`, and the numerical pieces that it is made of."""

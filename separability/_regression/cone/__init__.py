@@ -1,0 +1,1 @@
+"""Solve the cone A w ≥ 0, and prove the answer."""

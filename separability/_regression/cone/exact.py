@@ -1,0 +1,159 @@
+"""The cone A w ≥ 0 on the data's own decimals, proved both ways.
+
+Rows that positive weights balance score zero all over the cone, and so does every row in their
+span. So restrict w to their exact null space and repeat, until one w makes all the rest strict.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from separability._budget import Budget, OutOfTime
+from separability._core.driver import Decision, decide
+from separability._engine.newton import Iterate, descend
+from separability._engine.scaling import rescale
+from separability._problem.arrays import Array, Block, Floats, Indices, joined, used_columns
+from separability._problem.system import System
+from separability._proof.hyperplane import exact_scores
+from separability._regression.cone.null_space import certified_null_space, last_columns, null_space
+from separability._regression.cone.reduced import Reduced, Vector, sample
+from separability._regression.model.digits import INHERITED
+
+
+class Delicate(Exception):
+    """The next step could turn on the last bits of a computed column."""
+
+
+class ExactCone:
+    """A subspace that holds the cone, and the rows, `open`, that are not zero all over it.
+
+    It raises `Delicate` rather than let rounding decide anything in a column with a `spacing`.
+    """
+
+    def __init__(self, A: Block, budget: Budget, spacings: Floats | None = None) -> None:
+        self.budget, self.width = budget, A.shape[1]
+        spacings = np.zeros(self.width) if spacings is None else spacings
+        self.watched = set(np.flatnonzero(spacings).tolist())
+        self.rounding = 2 * max(INHERITED, float(spacings.max(initial=0)))
+        self.rng = np.random.default_rng(0)
+        self.reduced = Reduced(A, [{column: 1} for column in range(self.width)], budget)
+        self.open = self.reduced.live
+
+    @property
+    def dimension(self) -> int:
+        return len(self.reduced.basis)
+
+    def tie(self, tied: Array) -> None:
+        """Demand A w = 0 on the rows of this mask."""
+        while len(rows := np.flatnonzero(tied[self.open])):
+            rows = sample(rows, self._batch(), self.rng)
+            basis = certified_null_space(self.reduced, rows, None, self._allowance(), self.budget)
+            self._restrict(self._null_space(rows) if basis is None else basis)
+
+    def settle(self) -> None:
+        """Shrink the subspace until the open rows can all be strict at once."""
+        growth = 1
+        while len(self.open):
+            rows = sample(np.arange(len(self.open)), growth * self._batch(), self.rng)
+            basis = self._balance(rows)
+            if basis is None and len(rows) < len(self.open) and growth == 1:
+                growth = 8  # where an outcome is rare, a small sample separates by chance
+                continue
+            if basis is None:
+                self._require_unwatched(self.reduced.basis)
+                witness = _decided(System.bare(self.reduced), self.budget).witness
+                if witness is None:
+                    return
+                basis = certified_null_space(self.reduced, witness.rows, None, 0.0, self.budget)
+                basis = self._null_space(witness.rows) if basis is None else basis
+                growth = min(2 * growth, len(self.open) + 1)
+            self._restrict(basis)
+
+    def aliased(self) -> list[int]:
+        """The columns that are combinations of earlier ones, once every row is tied."""
+        return last_columns(self.reduced.basis, self.budget)
+
+    def moving(self) -> Indices:
+        """The coefficients that are not zero all over the subspace."""
+        return np.array(sorted(set().union(*self.reduced.basis)), np.intp)
+
+    def signs(self, budget: Budget) -> tuple[Array, Array]:
+        """Whether each moving coefficient is positive somewhere on the cone, and negative.
+
+        The settled cone has an interior, so wⱼ > 0 somewhere exactly when the open rows and the
+        row eⱼ can all be strict. Blocks of rows that share no column are asked apart.
+        """
+        moving, count = self.moving(), len(self.open)
+        units = sparse.eye_array(self.width, format="csr")[moving]
+        units = units.toarray() if isinstance(self.reduced.A, np.ndarray) else units
+        rows = Reduced(joined([self.reduced.A, units, -units], axis=0), self.reduced.basis, budget)
+        pattern = sparse.csr_array(rows.floats != 0).astype(np.float32)
+        (row_blocks, block_of), probes = _blocks(pattern[:count]), pattern[count:]
+        possible = np.zeros(2 * len(moving), bool)
+        impossible: set[tuple[int, bool]] = set()  # for probes that ask the sign of one column
+        for probe in range(len(possible)):
+            columns = probes.indices[probes.indptr[probe] : probes.indptr[probe + 1]]
+            key = int(columns[0]), bool(rows.floats[count + probe, columns[0]] > 0)
+            if possible[probe] or (len(columns) == 1 and key in impossible):
+                continue
+            blocks = block_of[columns]
+            asked = np.append(np.flatnonzero(np.isin(row_blocks, blocks)), count + probe)
+            plane = _decided(System.bare(rows.subset(asked)), budget).hyperplane
+            if plane is None:
+                impossible.update([key] if len(columns) == 1 else [])
+                continue
+            # The same plane answers every other probe that lies within these blocks.
+            within = np.flatnonzero((probes @ ~np.isin(block_of, blocks) == 0) & ~possible)
+            possible[within] = exact_scores(System.bare(rows), count + within, plane.exact)[0] > 0
+        return possible[: len(moving)], possible[len(moving) :]
+
+    def _balance(self, rows: Indices) -> list[Vector] | None:
+        """The null space of as many of these rows as one set of positive weights balances."""
+        block = self.reduced.take(rows)
+        block = block[:, used_columns(block)]
+        norms = rescale(block, intercept=False).norms
+        residual = descend(block, Iterate(np.zeros(block.shape[1])), self.budget).residual
+        if residual is None or not (held := residual > 1e-5).any():
+            return None
+        weights = (residual / norms)[held]
+        return certified_null_space(
+            self.reduced, rows[held], weights, self._allowance(), self.budget
+        )
+
+    def _batch(self) -> int:
+        return (4 if isinstance(self.reduced.A, np.ndarray) else 40) * self.dimension + 300
+
+    def _allowance(self) -> float:
+        return self.rounding if self._watches(self.reduced.basis) else 0.0
+
+    def _null_space(self, rows: Indices) -> list[Vector]:
+        self._require_unwatched(self.reduced.basis)
+        return null_space(self.reduced.A[rows], self.reduced.basis, self.budget)
+
+    def _restrict(self, basis: list[Vector]) -> None:
+        self._require_unwatched([vector for vector in basis if len(vector) > 1])
+        self.reduced = Reduced(self.reduced.A, basis, self.budget)
+        self.open = self.open[self.reduced.live]
+
+    def _watches(self, vectors: list[Vector]) -> bool:
+        return not all(map(self.watched.isdisjoint, vectors))
+
+    def _require_unwatched(self, vectors: list[Vector]) -> None:
+        if self._watches(vectors):
+            raise Delicate
+
+
+def _blocks(pattern: Block) -> tuple[Array, Array]:
+    """Number the rows and the columns so that no entry joins two different numbers."""
+    firsts = pattern.indices[pattern.indptr[:-1]]
+    links = np.repeat(firsts, np.diff(pattern.indptr)), pattern.indices
+    graph = sparse.csr_array((pattern.data, links), shape=(pattern.shape[1],) * 2)
+    blocks = connected_components(graph, directed=False)[1]
+    return blocks[firsts], blocks
+
+
+def _decided(system: System, budget: Budget) -> Decision:
+    decision = decide(system, budget)
+    if decision.hyperplane is None and decision.witness is None:
+        raise OutOfTime  # the default method stops for nothing else
+    return decision

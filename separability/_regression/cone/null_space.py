@@ -1,0 +1,211 @@
+"""Exact null spaces: from a verified Cholesky factor where that works, else by elimination."""
+
+import math
+from collections import defaultdict
+from fractions import Fraction
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import blas, cho_solve, lapack
+
+from separability._budget import Budget, require_memory
+from separability._problem.arrays import (
+    UNIT_ROUNDOFF,
+    Block,
+    Floats,
+    Indices,
+    exponents,
+    largest,
+    matvec,
+    row_norms,
+    scale_columns,
+)
+from separability._proof.algebra import flint_matrix, python_matrix
+from separability._regression.cone.reduced import (
+    Reduced,
+    Vector,
+    combine,
+    exact_entries,
+    exact_products,
+    in_lowest_terms,
+    sample,
+)
+
+_FEW_VECTORS = 60  # dense elimination is the quicker one below this
+_RANK_TOLERANCE = 1e-10  # on squares; it only proposes a rank
+
+
+def certified_null_space(
+    reduced: Reduced, rows: Indices, weights: Floats | None, allowance: float, budget: Budget
+) -> list[Vector] | None:
+    """The vectors on which these rows vanish, or None where floating point cannot prove the rank.
+
+    Pivoted Cholesky proposes independent columns P, and a second factorisation proves them so. An
+    exact null vector for each other column then shows that none is missing.
+
+    With `weights` λ, it also proves that positive weights balance the rows exactly: the least
+    change to λ that removes the residual Bᵀλ on P is at most ‖Bᵀλ‖ / σ, for σ the least singular
+    value of those columns, and the other columns are combinations of them.
+
+    The rank and the balance also survive a relative change of `allowance` in every entry.
+    """
+    block = reduced.take(rows)
+    sizes = largest(block, axis=0)
+    used = np.flatnonzero(sizes)
+    if sizes[used].min() < 1e-280 or (allowance and (sizes < 1e-6 * reduced.sizes)[used].any()):
+        return None
+    require_memory(40 * len(used) ** 2, f"a Gram matrix of order {len(used):,}")
+    block, scales = _unit_columns(block[:, used], sizes[used])
+    is_dense = isinstance(block, np.ndarray)
+    gram = blas.dgemm(1.0, block, block, trans_a=1) if is_dense else (block.T @ block).toarray()
+    budget.check()
+    factor, order, rank, _ = lapack.dpstrf(gram, tol=_RANK_TOLERANCE, lower=1)
+    pivots, free = order[:rank] - 1, order[rank:] - 1
+    cholesky = np.asfortranarray(factor[:rank, :rank]), True
+    relative = reduced.relative_error + allowance + (len(rows) + rank + 4) * UNIT_ROUNDOFF
+
+    least = 0.0
+    if weights is not None:
+        P = block[:, pivots]
+        weights = weights - matvec(P, cho_solve(cholesky, matvec(P.T, weights), check_finite=False))
+        if not weights.min() > 0:
+            return None
+        residual = np.abs(matvec(P.T, weights)) + 2 * relative * matvec(abs(P).T, weights)
+        residual += 1e-40 * weights.sum()  # subnormal entries, scaled up by at most 1e280
+        least = 2 * math.hypot(*residual.tolist()) / float(weights.min())
+    budget.check()
+    if not (least < 1 and _is_definite(gram[np.ix_(pivots, pivots)], least**2, relative)):
+        return None
+
+    untouched = [reduced.basis[q] for q in np.flatnonzero(sizes == 0)]
+    if not len(free):
+        return untouched
+    proposed = np.zeros((len(used), len(free)))
+    proposed[pivots] = -cho_solve(cholesky, gram[np.ix_(pivots, free)], check_finite=False)
+    proposed[np.abs(proposed) < 1e-8] = 0
+    proposed[free, np.arange(len(free))] = 1
+    with np.errstate(all="ignore"):
+        unscaled = proposed * scales[:, None] / scales[free]
+    A = reduced.A[rows]
+    if np.abs(unscaled).max() < 1e9:
+        guesses = [reduced.combination(_simple_ratios(z, used)) for z in unscaled.T]
+        if not len(Reduced(A, guesses, budget).live):
+            return untouched + guesses
+    found = null_space(A, [reduced.basis[q] for q in used[proposed.any(axis=1)]], budget)
+    return untouched + found if len(found) == len(free) else None
+
+
+def _unit_columns(block: Block, sizes: Floats) -> tuple[Block, Floats]:
+    """Scale in place by powers of two, which rounds nothing, to norms between ½ and 1."""
+    first = np.ldexp(1.0, -exponents(sizes))
+    scale_columns(block, first)
+    second = np.ldexp(1.0, -exponents(row_norms(block.T)))
+    scale_columns(block, second)
+    return block, first * second
+
+
+def _is_definite(gram: Floats, floor: float, relative: float) -> bool:
+    """Whether the true Gram matrix has every eigenvalue above `floor`. Overwrites `gram`.
+
+    The errors in the entries, in forming BᵀB and in a Cholesky factorisation that runs to its end
+    are each at most a multiple of |B|ᵀ|B| or |L||L|ᵀ, whose norms the trace bounds.
+    """
+    gram[np.diag_indices_from(gram)] -= floor + 4 * relative * np.trace(gram)
+    return bool(lapack.dpotrf(gram.T, lower=1, clean=0, overwrite_a=True)[1] == 0)
+
+
+def _simple_ratios(z: Floats, columns: Indices) -> dict[int, int]:
+    """A guess at the integers that z is a multiple of."""
+    values, places = np.unique(z[z != 0].round(9), return_inverse=True)
+    ratios = [Fraction(value).limit_denominator(1000) for value in values.tolist()]
+    common = math.lcm(*(ratio.denominator for ratio in ratios))
+    whole = [int(ratio * common) for ratio in ratios]
+    return {int(q): whole[place] for q, place in zip(columns[z != 0], places, strict=True)}
+
+
+def null_space(A: Block, basis: list[Vector], budget: Budget) -> list[Vector]:
+    """A basis of the vectors in the span of `basis` with A w = 0. Few rows are read exactly."""
+    rng = np.random.default_rng(0)
+    while basis:
+        A = Reduced(A, basis, budget).A
+        rows, count = np.arange(A.shape[0]), len(basis)
+        if not len(rows):
+            break
+        if sparse.issparse(A) and count > _FEW_VECTORS:
+            basis = _eliminate_levels(A[sample(rows, 4 * count, rng)], basis, budget)
+        if len(basis) == count:
+            basis = _eliminate(A[sample(rows, count + 8, rng)], basis)
+    return basis
+
+
+def _eliminate(rows: Block, basis: list[Vector]) -> list[Vector]:
+    products, _ = exact_products(rows, basis)
+    shared = np.array([math.gcd(*column) for column in products.T], object)
+    used = np.flatnonzero(shared).tolist()
+    echelon, scale, rank = flint_matrix(products[:, used] // shared[used]).rref()
+    table = python_matrix(echelon)[:rank]
+    pivots = [int(np.flatnonzero(row)[0]) for row in table]
+    common = math.lcm(*shared[used])
+    vectors = [basis[q] for q in np.flatnonzero(shared == 0)]
+    for free in sorted(set(range(len(used))) - set(pivots)):
+        z = {p: -entry for p, entry in zip(pivots, table[:, free], strict=True) if entry}
+        z[free] = int(scale)
+        vectors.append(combine(basis, {used[p]: z[p] * (common // shared[used[p]]) for p in z}))
+    return vectors
+
+
+def _eliminate_levels(rows: Block, basis: list[Vector], budget: Budget) -> list[Vector]:
+    """Sparse elimination that pivots only on factors' levels, the shortest vector first.
+
+    For two factors that merges the connected groups of levels, and the integers never grow.
+    """
+    counts = np.bincount(rows.indices, minlength=rows.shape[1])
+    covariates = {
+        *rows.indices[np.abs(rows.data) != 1],
+        *np.flatnonzero(counts > rows.shape[0] / 2),
+    }
+    vectors = {q: dict(vector) for q, vector in enumerate(basis)}
+    levels = {q for q, vector in vectors.items() if covariates.isdisjoint(vector)}
+    holders = defaultdict(set)
+    for q, vector in vectors.items():
+        for column in vector:
+            holders[column].add(q)
+    entries, columns = exact_entries(rows.data)[0].tolist(), rows.indices.tolist()
+    for start, end in zip(rows.indptr[:-1], rows.indptr[1:], strict=True):
+        budget.check()
+        scores: dict[int, int] = defaultdict(int)
+        for column, entry in zip(columns[start:end], entries[start:end], strict=True):
+            for q in holders[column]:
+                scores[q] += entry * vectors[q][column]
+        choices = [(abs(s), len(vectors[q]), q) for q, s in scores.items() if s and q in levels]
+        if not choices:
+            continue
+        pivot = min(choices)[2]
+        leaving, pivot_score = vectors.pop(pivot), scores.pop(pivot)
+        for column in leaving:
+            holders[column].discard(pivot)
+        for q, score in scores.items():
+            if not score:
+                continue
+            step, vector = Fraction(score, pivot_score), vectors[q]
+            if step.denominator > 1:
+                vector.update({column: v * step.denominator for column, v in vector.items()})
+            for column, entry in leaving.items():
+                vector[column] = vector.get(column, 0) - step.numerator * entry
+                holders[column].add(q)
+                if not vector[column]:
+                    del vector[column]
+                    holders[column].discard(q)
+    return [in_lowest_terms(vector) for vector in vectors.values()]
+
+
+def last_columns(basis: list[Vector], budget: Budget) -> list[int]:
+    """Where the vectors of a null space can end: the columns that depend on earlier ones."""
+    ending: dict[int, Vector] = {}
+    for vector in sorted(basis, key=len):
+        while (last := max(vector)) in ending:
+            budget.check()
+            other = ending[last]
+            vector = combine([vector, other], {0: other[last], 1: -vector[last]})
+        ending[last] = vector
+    return sorted(ending)

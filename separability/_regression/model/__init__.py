@@ -1,0 +1,1 @@
+"""From formulas, frames and fitted models to the rows of a cone."""

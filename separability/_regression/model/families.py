@@ -1,0 +1,169 @@
+"""What each family makes of y, and the rows A w ≥ 0 along which its likelihood never falls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from separability._budget import require_memory
+from separability._errors import InputError
+from separability._problem.arrays import Array, Block, Floats, Indices, joined, scale_rows
+from separability._problem.labels import Labels, read_labels
+from separability._regression.model.observations import Observations
+from separability._text import listing
+
+FAMILIES = ("binomial", "multinomial", "ordinal", "poisson")
+MIXED = -1  # the code of a row with successes and failures, or with a positive count
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    family: str
+    name: str
+    classes: list[Any]  # for counts, the one outcome that can be separated: 0
+    codes: Array
+    counted: bool = False  # binomial rows that hold many trials
+
+    def coefficients(self, columns: int) -> int:
+        """How many coefficients so many columns give."""
+        others = len(self.classes) - 1
+        by_family = {"multinomial": columns * others, "ordinal": columns - 1 + others}
+        return by_family.get(self.family, columns)
+
+    def inequalities(self) -> int:
+        """At most how many rows `constraints` gives."""
+        by_family = {"multinomial": len(self.classes) - 1, "ordinal": 2}
+        return len(self.codes) * by_family.get(self.family, 1)
+
+    def names(self, columns: Sequence[str]) -> list[str]:
+        """The coefficients' names, in the order that `constraints` gives their columns."""
+        if self.family == "multinomial":
+            return [f"{label}: {column}" for label in self.classes[1:] for column in columns]
+        if self.family == "ordinal":
+            pairs = zip(self.classes, self.classes[1:], strict=False)
+            return [*(f"{low}/{high}" for low, high in pairs), *columns[1:]]
+        return list(columns)
+
+
+class Constraints(NamedTuple):
+    A: Block
+    equal: Array  # the rows held to A w = 0
+    owners: Indices  # the row of X behind each row of A
+    columns: Indices  # the column of X behind each column of A
+
+
+def constraints(X: Block, response: Response) -> Constraints:
+    """For the ordinal family, the first column of X is the intercept."""
+    codes = response.codes.astype(np.intp)
+    if response.family == "multinomial":
+        return _multinomial(X, codes, len(response.classes))
+    if response.family == "ordinal":
+        return _ordinal(X, codes, len(response.classes))
+    A = X.copy()
+    scale_rows(A, np.where(codes == 0, -1.0, 1.0))  # a failure and a zero count both pull down
+    return Constraints(A, codes == MIXED, np.arange(X.shape[0]), np.arange(X.shape[1]))
+
+
+def _multinomial(X: Block, codes: Indices, classes: int) -> Constraints:
+    """x·(w of the row's class − w of another) ≥ 0, with w = 0 for the first class."""
+    require_memory(72 * X.size * (classes - 1), f"a model of {classes:,} classes")
+    owners, others = np.nonzero(codes[:, None] != np.arange(classes))
+    count, width = len(owners), X.shape[1]
+    if isinstance(X, np.ndarray) and classes <= 8:
+        signs = (np.eye(classes)[codes[owners]] - np.eye(classes)[others])[:, 1:]
+        A: Block = np.multiply(signs[:, :, None], X[owners][:, None, :], order="C").reshape(
+            count, -1
+        )
+    else:
+        rows = sparse.coo_array(sparse.csr_array(X)[owners])
+        own, other = (label[rows.row] * width + rows.col for label in (codes[owners], others))
+        places = np.tile(rows.row, 2), np.concatenate([own, other])
+        entries = np.concatenate([rows.data, -rows.data])
+        A = sparse.csr_array((entries, places), shape=(count, classes * width))[:, width:]
+    return Constraints(A, np.zeros(count, bool), owners, np.tile(np.arange(width), classes - 1))
+
+
+def _ordinal(X: Block, codes: Indices, classes: int) -> Constraints:
+    """The threshold under the row's class ≤ x·w ≤ the threshold over it."""
+    under, over = np.flatnonzero(codes < classes - 1), np.flatnonzero(codes > 0)
+    owners = np.concatenate([under, over])
+    places = np.arange(len(owners)), np.concatenate([codes[under], codes[over] - 1])
+    thresholds = sparse.csr_array((np.ones(len(owners)), places), shape=(len(owners), classes - 1))
+    is_dense = isinstance(X, np.ndarray) and classes < 50
+    A = joined([thresholds.toarray() if is_dense else thresholds, -X[owners][:, 1:]], axis=1)
+    scale_rows(A, np.repeat([1.0, -1.0], [len(under), len(over)]))
+    columns = np.concatenate([np.zeros(classes - 1, np.intp), np.arange(1, X.shape[1])])
+    return Constraints(A, np.zeros(len(owners), bool), owners, columns)
+
+
+def read_response(
+    y: pd.DataFrame, seen: Observations, family: str, positive: Any, order: Sequence[Any] | None
+) -> Response:
+    """`y` holds the rows in use, in one column, or in two for successes and failures."""
+    name = str(y.columns[0])
+    if positive is not None and (family != "binomial" or y.shape[1] > 1):
+        raise InputError("positive names the success among the labels of a binomial response")
+    if order is not None and family not in ("multinomial", "ordinal"):
+        raise InputError("order is for the multinomial and ordinal families")
+    if family == "binomial" and y.shape[1] == 2:
+        successes, failures = (seen.counts(y.iloc[:, j], str(y.columns[j])) for j in range(2))
+        return _trials(name, successes, failures)
+    if y.shape[1] != 1:
+        raise InputError(
+            f"the response has {y.shape[1]} columns; give one, "
+            "or successes and failures for the binomial family"
+        )
+    column = y.iloc[:, 0]
+    if family == "poisson":
+        return Response(family, name, [0], np.where(seen.counts(column, name) > 0, MIXED, 0))
+    is_number = column.dtype.kind in "biuf"
+    if family == "binomial" and positive is None and is_number and column.between(0, 1).all():
+        shares = column.to_numpy(np.float64)
+        if ((shares > 0) & (shares < 1)).any():
+            return _trials(name, shares, 1 - shares)
+        return Response(family, name, [False, True] if column.dtype.kind == "b" else [0, 1], shares)
+
+    if column.nunique() == 1:
+        raise InputError(
+            f"{name!r} is {listing([column.iloc[0]])} in every row; two classes are needed"
+        )
+    labels = _ordered(read_labels(column.to_numpy(), len(column)), column, order)
+    if family == "ordinal" and not (is_number or order or getattr(column.dtype, "ordered", False)):
+        raise InputError(
+            f"the classes of {name!r} ({listing(labels.classes)}) have no order; "
+            "give order, lowest first"
+        )
+    if family != "binomial":
+        return Response(family, name, labels.classes, labels.codes)
+    if positive is None and len(labels.classes) > 2:
+        raise InputError(
+            f"{name!r} has {len(labels.classes):,} classes ({listing(labels.classes)}); name the "
+            "success with positive, or choose the family multinomial, ordinal or poisson"
+        )
+    code, _ = labels.split(positive)
+    success = labels.classes[code]
+    failure = labels.classes[1 - code] if len(labels.classes) == 2 else f"not {success}"
+    return Response(family, name, [failure, success], (labels.codes == code).astype(np.intp))
+
+
+def _trials(name: str, successes: Floats, failures: Floats) -> Response:
+    codes = np.where(successes == 0, 0, np.where(failures == 0, 1, MIXED))
+    return Response("binomial", name, ["failures", "successes"], codes, counted=True)
+
+
+def _ordered(labels: Labels, column: pd.Series, order: Sequence[Any] | None) -> Labels:
+    """Put the classes in the order given, or else in a categorical's own."""
+    if order is None and not isinstance(column.dtype, pd.CategoricalDtype):
+        return labels
+    values = list(column.cat.categories if order is None else order)
+    texts = [str(label) for label in values]
+    if len(set(texts)) < len(texts):
+        raise InputError(f"order names a class twice: {listing(texts)}")
+    if absent := [c for c in labels.classes if c not in values and str(c) not in texts]:
+        raise InputError(f"order leaves out the classes {listing(absent)}")
+    ranks = [values.index(c) if c in values else texts.index(str(c)) for c in labels.classes]
+    ranking = np.argsort(ranks)
+    return Labels([labels.classes[code] for code in ranking], np.argsort(ranking)[labels.codes])

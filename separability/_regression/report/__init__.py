@@ -1,0 +1,1 @@
+"""What a solved cone means for the model."""

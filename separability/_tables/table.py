@@ -1,0 +1,169 @@
+"""What the commands ask of a file, whatever its format."""
+
+import difflib
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from separability._errors import InputError
+from separability._problem.arrays import Array, Floats, Indices
+from separability._tables.grid import command, shown, tidy
+from separability._text import counted, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|index|idx|row|no|nr)\.?|#)|.*[a-z]I[dD]")
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The rows and columns that a question is about."""
+
+    X: Any  # pass it on as it is: as an array it may lose digits
+    y: Any  # None for a bare matrix
+    names: list[str]  # of the columns of X
+    lines: Array  # where each row of X is in the file
+
+
+class Choices(NamedTuple):
+    """Which columns are features, and what to do with untidy ones."""
+
+    columns: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    one_hot: bool = False
+    drop_missing: bool = False
+    merge_case: bool = False
+
+
+class Table(ABC):
+    """A file's rows. A column is judged only when it is asked for."""
+
+    names: list[str]
+    lines: Array  # counted from 1; row numbers for a format without lines
+    notes: list[str]  # for the user to see; the methods add to them
+    unit: str  # what `lines` count: "line" or "row"
+    has_header: bool
+    _aside: Collection[int]  # columns that are features only when named
+    _no_header_advice = ""
+
+    def problem(self, target: str | None, **choices: Any) -> Selection:
+        """Points and their labels. The keywords are the fields of `Choices`."""
+        return self._problem(target, Choices(**choices))
+
+    @abstractmethod
+    def _problem(self, target: str | None, choices: Choices) -> Selection: ...
+
+    @abstractmethod
+    def matrix(self, *, columns: Sequence[str] = (), ignore: Sequence[str] = ()) -> Selection:
+        """Numbers with no labels."""
+
+    @abstractmethod
+    def frame(
+        self,
+        names: Sequence[str] | None = None,
+        *,
+        target: str | None = None,
+        keep_missing: bool = False,
+        merge_case: bool = False,
+    ) -> "pd.DataFrame":
+        """The named columns, or all but a saved index, with a row for each of `lines`."""
+
+    def features(
+        self, target: str | None, columns: Sequence[str], ignore: Sequence[str]
+    ) -> list[str]:
+        """The names that --columns and --ignore leave beside the target."""
+        label = None if target is None else self._positions[target]
+        return [self.names[j] for j in self._features(label, columns, ignore)]
+
+    def find(self, name: str, flag: str) -> str:
+        """A column's real name, from what the user typed after `flag`."""
+        return self.names[self._position(name, flag)]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
+
+    def _position(self, name: str, flag: str) -> int:
+        wanted = tidy(name)
+        if wanted in self._positions:
+            return self._positions[wanted]
+        if not self.has_header and wanted.isdecimal() and len(wanted) < 10:
+            wanted = f"x{int(wanted)}"
+        matches = [j for j, other in enumerate(self.names) if _loose(other) == _loose(wanted)]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            options = " or ".join(shown(self.names[j]) for j in matches[:8])
+            raise InputError(f"{flag} {shown(name)} could be {options}; type it exactly")
+        message = f"{flag} {shown(name)} is not among the columns: {listing(self.names)}"
+        if not self.has_header:
+            raise InputError(message + self._no_header_advice)
+        if close := difflib.get_close_matches(wanted, self.names[:5000], n=2):
+            raise InputError(f"{message}. Did you mean {' or '.join(map(shown, close))}?")
+        raise InputError(f"{message}. If those are not names, see --no-header and --skip-lines")
+
+    def _features(
+        self, target: int | None, columns: Sequence[str], ignore: Sequence[str]
+    ) -> list[int]:
+        named = [self._position(name, "--columns") for name in columns]
+        if target is not None and target in named:
+            raise InputError(f"--columns includes the target, {shown(self.names[target])}")
+        unwanted = {target, *(self._position(name, "--ignore") for name in ignore)}
+        offered = dict.fromkeys(named) or (
+            j for j in range(len(self.names)) if j not in self._aside
+        )
+        chosen = [j for j in offered if j not in unwanted]
+        if not chosen:
+            raise InputError(
+                f"no feature is left among the columns ({listing(self.names)}); "
+                "see --columns, --ignore and --delimiter"
+            )
+        return chosen
+
+    def _rows_without(self, gaps: Array) -> Indices:
+        if gaps.all():
+            raise InputError("every row has a missing value; leave out a column with --ignore")
+        if lines := self.lines[gaps].tolist():
+            self._note(
+                f"left out {counted(len(lines), 'row')} with a missing value: "
+                f"{self.unit}{'s' * (len(lines) > 1)} {listing(lines)}"
+            )
+        return np.flatnonzero(~gaps)
+
+    def _note_numbering(self, name: str, values: Array) -> None:
+        if _numbers_the_rows(name, values):
+            self._note(
+                f"column {shown(name)} seems only to number the rows, and so separates any file "
+                f"sorted by class; {command('--ignore', name)} leaves it out"
+            )
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+
+def narrowed(values: Floats) -> Array:
+    """Whole numbers as integers, so that a label prints as 1 and not 1.0."""
+    is_whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
+    return values.astype(np.int64) if is_whole else values
+
+
+def _numbers_the_rows(name: str, values: Floats) -> bool:
+    for sample in (values[:100], values):  # the first rules out nearly every column
+        if len(sample) < 3 or (sample % 1 != 0).any() or len(np.unique(sample)) < len(sample):
+            return False
+    if _IDENTIFIER.fullmatch(name):
+        return True
+    # A few small measurements may be a run of whole numbers by chance, but hardly in order.
+    is_run = int(values.max()) - int(values.min()) == len(values) - 1
+    return is_run and (len(values) > 20 or bool((np.diff(values) == 1).all()))
+
+
+def _loose(name: str) -> str:
+    return " ".join(name.casefold().split())

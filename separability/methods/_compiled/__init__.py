@@ -1,0 +1,1 @@
+"""The methods' inner loops, compiled by numba, and what runs them in chunks."""

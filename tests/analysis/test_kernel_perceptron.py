@@ -1,0 +1,99 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.datasets import make_circles
+from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
+
+import separability as sep
+from separability._analysis.kernel_perceptron import kernel_perceptron
+from tests.support.oracles import planted
+
+XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+RINGS = make_circles(200, noise=0.05, factor=0.5, random_state=0)
+
+
+def textbook_counts(K, signs):
+    counts, clean = np.zeros(len(signs)), False
+    while not clean:
+        clean = True
+        for i, sign in enumerate(signs):
+            if sign * (K[i] @ (counts * signs)) <= 0:
+                counts[i] += 1
+                clean = False
+    return counts
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("options", "matrix"),
+    [
+        ({"sigma": 0.5}, lambda X: rbf_kernel(X, gamma=2)),
+        ({}, lambda X: rbf_kernel(X, gamma=1 / X.var(axis=0).sum())),
+        ({"kernel": "polynomial", "degree": 3}, lambda X: polynomial_kernel(X, gamma=1)),
+        ({"kernel": rbf_kernel}, rbf_kernel),
+    ],
+)
+def test_makes_the_textbook_updates(options, matrix, form, intercept):
+    X, y = RINGS
+    K, signs = matrix(X) + intercept, 2 * y - 1
+    counts = textbook_counts(K, signs)
+    fit = kernel_perceptron(form(X), y, intercept=intercept, **options)
+    assert fit.errors == 0 and fit.updates == counts.sum()
+    assert fit.support.tolist() == np.flatnonzero(counts).tolist()
+    for other in (np.asarray, sparse.csr_array):
+        assert fit.decision_function(other(X)) == pytest.approx(K @ (counts * signs))
+
+
+def test_xor_needs_degree_two():
+    assert "splits 1 from 0" in str(kernel_perceptron(*XOR, kernel="polynomial"))
+    line = kernel_perceptron(*XOR, kernel="polynomial", degree=1, max_epochs=7)
+    assert line.epochs == 7 and "refutes nothing" in str(line)
+    assert line.errors == np.sum(line.decision_function(XOR[0]) * [-1, 1, 1, -1] <= 0) > 0
+
+
+def test_gaussian_does_not_mind_an_offset():
+    X, y = RINGS
+    assert ((kernel_perceptron(X + 1e9, y).decision_function(X + 1e9) > 0) == y).all()
+
+
+def test_memory_is_far_below_the_kernel_matrix():
+    X, y = planted(30_000, 2)  # whose matrix would take 7 GB
+    tracemalloc.start()
+    fit = kernel_perceptron(X, y, max_epochs=1)
+    scores = fit.decision_function(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**27 and np.mean((scores > 0) == y) > 0.98
+
+
+def test_no_time_gives_the_zero_function():
+    fit = kernel_perceptron(*XOR, time_limit=0)
+    assert (fit.errors, fit.updates) == (4, 0) and not fit.decision_function(XOR[0]).any()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"kernel": "rbf"}, "gaussian, polynomial"),
+        ({"kernel": lambda A, B: 1.0}, "each pair of rows"),
+        ({"kernel": "polynomial", "degree": 2000}, "not finite"),
+        ({"sigma": 0}, "sigma"),
+        ({"max_epochs": 0}, "max_epochs"),
+    ],
+)
+def test_bad_settings(options, message):
+    with pytest.raises(sep.InputError, match=message):
+        kernel_perceptron(*XOR, **options)
+
+
+def test_other_columns_are_refused():
+    frame = pd.DataFrame(XOR[0], columns=["a", "b"])
+    fit = kernel_perceptron(frame, XOR[1])
+    with pytest.raises(sep.InputError, match="same order"):
+        fit.decision_function(frame[["b", "a"]])
+    with pytest.raises(sep.InputError, match="1 column"):
+        fit.decision_function(frame[["a"]])

@@ -1,0 +1,251 @@
+"""Sweeps across processes: workers, clusters, kills, stored files and the command."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+from typer.testing import CliRunner
+
+import separability as sep
+from separability._cli import app
+from separability.experiments import Perturbation, bits, read_sweep, smoothed, yu
+from tests.support import ROOT
+
+SETTINGS = {
+    "sizes": {"d": [3, 4], "m": 12},
+    "sigmas": [0.2, 0.01],
+    "trials": 5,
+    "methods": ["auto", "linprog"],
+}
+
+
+@pytest.fixture(scope="module")
+def uninterrupted():
+    return smoothed(yu, **SETTINGS)
+
+
+@pytest.fixture
+def stored(tmp_path):
+    path = tmp_path / "sweep.jsonl"
+    smoothed(bits(4), sigmas=0.1, trials=3, out=path)
+    return path
+
+
+def assert_same(sweep, expected):
+    tables = (each.trials.drop(columns="seconds") for each in (sweep, expected))
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def process_number():
+    return lambda A: (None, os.getpid())
+
+
+def test_a_killed_sweep_resumes_with_nothing_lost_or_repeated(tmp_path, uninterrupted):
+    path = tmp_path / "sweep.jsonl"
+    code = (
+        "from separability.experiments import smoothed, yu\n"
+        "def wait_midway(done, total):\n"
+        "    if done == 9: input('midway\\n')\n"
+        f"smoothed(yu, out={str(path)!r}, progress=wait_midway, **{SETTINGS})"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], text=True, **pipes) as child:
+        assert child.stdout.readline() == "midway\n"
+        child.kill()
+    before = path.read_bytes()
+    path.write_bytes(before + b'{"size": 0, "sig')  # as if the kill had come during a write
+    assert "Unfinished: 11 trials to go" in str(read_sweep(path))
+
+    counts = []
+    resumed = smoothed(yu, out=path, progress=lambda done, _: counts.append(done), **SETTINGS)
+    assert counts == list(range(10, 21))
+    assert path.read_bytes().startswith(before)
+    assert len(path.read_bytes().splitlines()) == 1 + 20
+    assert_same(resumed, uninterrupted)
+    assert read_sweep(path).trials.equals(resumed.trials)
+
+
+def test_any_number_of_workers_gives_the_same_table(uninterrupted):
+    assert_same(smoothed(yu, n_jobs=2, **SETTINGS), uninterrupted)
+    where = smoothed(bits(2), sigmas=0, trials=4, methods=process_number(), n_jobs=2)
+    assert os.getpid() not in set(where.trials["iterations"])
+
+
+def test_a_dask_cluster_gives_the_same_table(uninterrupted):
+    from distributed import Client, LocalCluster
+
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "n_workers": 1,
+        "threads_per_worker": 2,
+    }
+    with LocalCluster(**local) as cluster, Client(cluster) as client:
+        with joblib.parallel_config(backend="dask"):
+            assert_same(smoothed(yu, **SETTINGS), uninterrupted)
+            where = smoothed(bits(2), sigmas=0, trials=4, methods=process_number())
+        assert set(where.trials["iterations"]) == set(client.run(os.getpid).values())
+
+
+def test_blas_has_one_thread_in_a_trial_and_its_own_number_after():
+    def threads(A=None):
+        return None, max(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        assert smoothed(bits(2), sigmas=0, trials=1, methods=threads).trials["iterations"][0] == 1
+        assert threads() == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"A": bits(4)[::-1]}, "the data differs"),
+        ({"sigmas": 0.2}, r"sigmas\[0\] was 0.1, and is now 0.2"),
+        ({"trials": 4}, "trials was 3"),
+        ({"seed": 1}, "seed was 0"),
+        ({"methods": ["perceptron", "smooth"]}, r"methods was \['perceptron'\]"),
+        ({"max_iterations": 50}, "max_updates was 10000000"),
+        ({"model": Perturbation(entries="nonzero")}, "model.entries"),
+        ({"time_limit": 5}, "time_limit"),
+    ],
+)
+def test_a_file_made_with_other_settings_is_refused_and_kept(stored, changes, words):
+    before = stored.read_bytes()
+    with pytest.raises(sep.InputError, match=words):
+        smoothed(**{"A": bits(4), "sigmas": 0.1, "trials": 3, "out": stored} | changes)
+    assert stored.read_bytes() == before
+
+
+def test_an_edited_function_is_another_setting(tmp_path):
+    def scaled_by(factor):
+        return lambda A: factor * np.linalg.solve(A, np.ones(3))
+
+    def run(method):
+        return smoothed(bits(3), sigmas=0.1, trials=2, methods=method, out=tmp_path / "s").trials
+
+    assert run(scaled_by(2)).equals(run(scaled_by(2)))
+    with pytest.raises(sep.InputError, match="factor was 2"):
+        run(scaled_by(3))
+    with pytest.raises(sep.InputError, match="code was"):
+        run(lambda A: A[0])
+
+
+def test_a_scripts_constants_and_helpers_are_settings_too(tmp_path):
+    script = {"np": np}
+    exec(
+        "STEP, log = 2, []\n"
+        "def helper(A): return [STEP * x for x in np.linalg.solve(A, np.ones(3))]\n"
+        "def method(A): return log.append(1) or helper(A)",
+        script,
+    )
+
+    def run():
+        return smoothed(bits(3), sigmas=0.1, trials=2, methods=script["method"], out=tmp_path / "s")
+
+    assert run().trials.equals(run().trials)
+    script["STEP"] = -2
+    with pytest.raises(sep.InputError, match="STEP was 2"):
+        run()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('{"format"', "a,b\n1,2\n", "not a sweep's file"),
+        ('"version": 1', '"version": 2', "version 2"),
+        ('"sigmas"', '"sigmoids"', "line 1"),
+        ('"trial": 1,', '"trial": 1', "line 3 is damaged"),
+        ('"trial": 1,', '"trial": 7,', "line 3 is damaged"),
+    ],
+)
+def test_a_foreign_or_damaged_file_is_refused_and_kept(stored, old, new, words):
+    text = stored.read_text().replace(old, new)
+    stored.write_text(text)
+    with pytest.raises(sep.InputError, match=words):
+        smoothed(bits(4), sigmas=0.1, trials=3, out=stored)
+    assert stored.read_text() == text
+
+
+def test_resuming_after_an_upgrade_records_both_versions(stored):
+    lines = stored.read_text().replace(f'"numpy": "{np.__version__}"', '"numpy": "0"').splitlines()
+    stored.write_text("\n".join(lines[:-1]) + "\n")
+    with pytest.warns(UserWarning, match="other package versions"):
+        smoothed(bits(4), sigmas=0.1, trials=3, out=stored)
+    assert [each["numpy"] for each in read_sweep(stored).versions] == ["0", np.__version__]
+
+
+def test_a_file_of_version_1_is_read_and_its_seeds_are_still_ours():
+    old = read_sweep(ROOT / "tests" / "stored" / "sweep_v1.jsonl").trials
+    new = smoothed(bits(3, doubled=True), sigmas=0.3, trials=6).trials
+    assert set(old["feasible"]) == {True, False}
+    pd.testing.assert_frame_equal(old.drop(columns="seconds"), new.drop(columns="seconds"))
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(words, code=0):
+        done = CliRunner().invoke(app, ["smoothed", *words.split()])
+        assert done.exit_code == code, done.output
+        return done
+
+    return run
+
+
+def test_the_command_writes_tables_and_figures_and_resumes(command):
+    words = "--family bits --size d=4,6 --sigmas 0.01,0.1 --trials 4 --out lab"
+    assert "Exponent of the median in d" in command(f"{words} --figures svg").stdout
+    figures = {path.stem for path in Path("lab").glob("*.svg")}
+    assert figures == {
+        "iterations_by_sigma",
+        "iterations_by_d",
+        "survival",
+        "margins",
+        "feasibility",
+    }
+    expected = smoothed(bits, sizes={"d": [4, 6]}, sigmas=[0.01, 0.1], trials=4).trials
+    table = Path("lab/trials.csv").read_text()
+    assert pd.read_csv("lab/trials.csv")["iterations"].tolist() == expected["iterations"].tolist()
+    command(f"{words} --figures none")
+    assert "seed was 0" in command(f"{words} --seed 1", code=2).stderr
+    assert Path("lab/trials.csv").read_text() == table
+
+
+def test_the_command_reads_a_file_and_prints_only_json(command):
+    Path("line.csv").write_text("a,b,y\n0.1,0.3,p\n0.2,0.6,n\n0.3,0.9,p\n")
+    flags = "--sigmas 0 --sigmas 0.5 --trials 3 --json --figures none"
+    done = command(f"line.csv --target y {flags} --out labelled")
+    record = json.loads(done.stdout)
+    assert [cell["share"] for cell in record["feasibility"]] == [0, 1]  # collinear as typed
+    assert record["quantiles"][0]["estimate"] is None
+    assert "note: σ² passes 1/(2d)" in done.stderr
+    record = json.loads(command(f"line.csv --matrix --ignore y {flags} --out bare").stdout)
+    assert (record["feasibility"][0]["d"], record["feasibility"][0]["share"]) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--family bits --size d=3 --sigmas -0.1", "sigma must"),
+        ("--family bits --size d=3 --sigmas x", "not a number"),
+        ("--family bits --size d=3 --sigmas 0.1 --trials 0", "trials must"),
+        ("--family bits --size d=3 --sigmas 0.1 --out absent/lab", "cannot make"),
+        ("--family bits --size 3 --sigmas 0.1", "d=10,20"),
+        ("--family bits --size d=3 --sigmas 0.1 --target y", "do not fit --family"),
+        ("--family yu --size d=3 --sigmas 0.1", "takes d, m"),
+        ("--family bytes --sigmas 0.1", "unknown family"),
+        ("--sigmas 0.1", "either FILE or --family"),
+    ],
+)
+def test_the_command_refuses_bad_flags_and_leaves_nothing(command, words, message):
+    assert message in command(f"--out lab {words}", code=2).stderr
+    assert not list(Path().iterdir())

@@ -1,0 +1,6 @@
+"""Oracles and case generators, for the tests and the benchmarks."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+STORED = ROOT / "tests" / "stored"
