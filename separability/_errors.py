@@ -1,17 +1,65 @@
 """The errors that callers see, and the checks of arguments that raise them."""
 
 import math
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from importlib import import_module
 from numbers import Integral, Real
 from types import ModuleType
 
+_FLAGS: ContextVar[Mapping[str, str] | None] = ContextVar("flags", default=None)
 
-class InputError(ValueError):
+
+@dataclass(frozen=True)
+class Argument:
+    """An argument that a message names, and perhaps a value for it.
+
+    It prints as `time_limit=5` in Python, and as `--time-limit 5` inside `spelled_as`.
+    """
+
+    name: str
+    value: object = None
+
+    def __str__(self) -> str:
+        flag, value = (_FLAGS.get() or {}).get(self.name), self.value
+        if value is None:
+            return flag or self.name
+        if flag is None:
+            return f'{self.name}="{value}"' if isinstance(value, str) else f"{self.name}={value!r}"
+        if isinstance(value, bool):
+            return flag if value else flag.replace("--", "--no-", 1)
+        return f"{flag} {value}"
+
+
+@contextmanager
+def spelled_as(flags: Mapping[str, str]) -> Iterator[None]:
+    """Within the block, each `Argument` prints as its entry in `flags`, if it has one."""
+    token = _FLAGS.set(flags)
+    try:
+        yield
+    finally:
+        _FLAGS.reset(token)
+
+
+class _NamesArguments(Exception):
+    """An error whose message is given in parts: text, and `Argument`s."""
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.args))
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """The names of the arguments that the message speaks of."""
+        return tuple(part.name for part in self.args if isinstance(part, Argument))
+
+
+class InputError(_NamesArguments, ValueError):
     """The data or an argument cannot be used. The message names the row, column or argument."""
 
 
-class UndecidedError(RuntimeError):
+class UndecidedError(_NamesArguments, RuntimeError):
     """A yes or no was demanded of a run that proved neither."""
 
 
@@ -21,7 +69,9 @@ class MissingExtraError(ModuleNotFoundError):
 
 def require_integer(name: str, value: object, least: int = 0) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+        raise InputError(
+            Argument(name), f" must be a whole number of at least {least}, not {value!r}"
+        )
 
 
 def require_number(name: str, value: object, *, allow_zero: bool = False) -> None:
@@ -29,19 +79,21 @@ def require_number(name: str, value: object, *, allow_zero: bool = False) -> Non
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not (0 < number < math.inf or (allow_zero and number == 0)):
         bound = "zero or more" if allow_zero else "above zero"
-        raise InputError(f"{name} must be a finite number, {bound}, not {value!r}")
+        raise InputError(Argument(name), f" must be a finite number, {bound}, not {value!r}")
 
 
 def require_flags(**flags: object) -> None:
     """Truth alone will not do: the text "False" is true."""
     for name, value in flags.items():
         if not (isinstance(value, Hashable) and value in {True, False}):
-            raise InputError(f"{name} must be True or False, not {value!r}")
+            raise InputError(Argument(name), f" must be True or False, not {value!r}")
 
 
 def require_jobs(n_jobs: object) -> None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs must be a number of workers, or -1 for all cores, not {n_jobs!r}")
+        raise InputError(
+            Argument("n_jobs"), f" must be a number of workers, or -1 for all cores, not {n_jobs!r}"
+        )
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:

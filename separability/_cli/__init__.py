@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import inspect
 import io
 import os
 import sys
@@ -16,10 +17,11 @@ from separability import __version__
 from separability._cli import commands, diagnose, smoothed
 from separability._cli.options import flattened
 from separability._cli.wording import with_flags
-from separability._errors import InputError, MissingExtraError
+from separability._errors import InputError, MissingExtraError, spelled_as
 from separability._text import printable
 
 BAD_INPUT, OUR_BUG, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
+_OTHER_NAMES = {"n_jobs": "jobs", "sizes": "size", "sigma": "sigmas", "method": "methods"}
 
 app = typer.Typer(
     add_completion=False,
@@ -53,10 +55,18 @@ def _top(
     """
 
 
+def _flags(command: Callable[..., None]) -> dict[str, str]:
+    """What the command's user calls each of the library's arguments."""
+    flags = {name: f"--{name.replace('_', '-')}" for name in inspect.signature(command).parameters}
+    others = {name: flags[flag] for name, flag in _OTHER_NAMES.items() if flag in flags}
+    return {"X": "the data", "A": "the data", "y": "the target", **others, **flags}
+
+
 def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     """Exit code 1 is a verdict, so no failure may reach Python's or typer's handlers."""
 
     @functools.wraps(command)
+    @spelled_as(_flags(command))
     def guarded(**arguments: Any) -> None:
         try:
             command(**arguments)
