@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from separability._core.surface import Sphere as Sphere
     from separability._errors import InputError as InputError
     from separability._errors import UndecidedError as UndecidedError
+    from separability._loading import load as load
     from separability._proof.hyperplane import Hyperplane as Hyperplane
     from separability._proof.witness import Witness as Witness
     from separability._regression.api import diagnose as diagnose
@@ -50,6 +51,7 @@ _HOMES = {
     "_core.result": ("Result",),
     "_core.surface": ("Polynomial", "Quadric", "Scores", "Sphere"),
     "_core.api": ("check", "find_halfspace", "is_separable"),
+    "_loading": ("load",),
     "_analysis.classes": ("check_classes",),
     "_analysis.fewest_errors": ("FewestErrors", "fewest_errors"),
     "_analysis.kernel_perceptron": ("KernelFit", "kernel_perceptron"),

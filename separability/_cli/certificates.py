@@ -11,7 +11,6 @@ from scipy import sparse
 
 from separability._cli.options import ReadingFlags, SelectionFlags, load_problem
 from separability._core.result import Result
-from separability._core.storage import loads, to_record
 from separability._errors import InputError
 from separability._problem.labels import read_labels
 from separability._problem.points import read_points
@@ -21,7 +20,7 @@ _LARGEST = 2**28  # bytes
 
 
 def result_record(result: Result, data: Selection) -> dict[str, Any]:
-    record = to_record(result)
+    record = result.to_dict()
     if result.witness is not None:
         record["witness"]["lines"] = data.lines[result.witness.rows].tolist()
     return record
@@ -43,7 +42,7 @@ def objection(
     Flags that were given override the stored ones. A result from `Result.to_json` has none stored.
     """
     text = _read(path)
-    result, record, digest = loads(text), json.loads(text), None
+    result, record, digest = Result.from_json(text), json.loads(text), None
     if "table" in record or "sha256" in record:
         if record.pop("sha256", None) != _record_digest(record):
             return result, "the certificate was changed after it was written"

@@ -1,20 +1,18 @@
 """The main questions."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from separability._budget import Budget, OutOfTime
-from separability._core.driver import GRACE, not_begun, run
+from separability._core.asking import Progress, asking
+from separability._core.asking import status_line as status_line
+from separability._core.driver import not_begun, run
 from separability._core.result import Result
 from separability._engine.protocol import Method
-from separability._errors import require_flags, require_integer
 from separability._problem.lifts import Lift
 from separability._problem.question import Question, pose, pose_bare
 from separability._problem.system import System
 from separability.methods._table import resolve
-
-Progress: TypeAlias = bool | Callable[[str], None]
 
 
 def check(
@@ -61,12 +59,7 @@ def check(
     InputError
         If the data or an argument cannot be used.
     """
-
-    def posed(budget: Budget) -> tuple[System, Question]:
-        return pose(
-            X, y, intercept=intercept, positive=positive, lift=lift, decimal=decimal, budget=budget
-        )
-
+    posed = partial(pose, X, y, intercept=intercept, positive=positive, lift=lift, decimal=decimal)
     return _answer(posed, method, time_limit, seed, progress)
 
 
@@ -85,42 +78,19 @@ def find_halfspace(
     progress: Progress = False,
 ) -> Result:
     """Find w with A w > 0, as `hyperplane.coef`, or prove that there is none. See `check`."""
-    return _answer(
-        lambda budget: pose_bare(A, decimal=decimal, budget=budget),
-        method,
-        time_limit,
-        seed,
-        progress,
-    )
+    return _answer(partial(pose_bare, A, decimal=decimal), method, time_limit, seed, progress)
 
 
 def _answer(
-    posed: Callable[[Budget], tuple[System, Question]],
+    posed: Callable[..., tuple[System, Question]],
     method: str | Method,
     time_limit: float | None,
     seed: int,
     progress: Progress,
 ) -> Result:
     method = resolve(method)
-    require_integer("seed", seed)
-    with status_line(progress) as report:
-        budget = Budget(time_limit, report)
-        try:
-            system, question = posed(Budget(budget.remaining + GRACE))
-        except OutOfTime:
+    with asking(time_limit, progress, seed) as call:
+        problem = call.read(posed)
+        if problem is None:
             return not_begun(method, "while reading the data")
-        return run(system, question, method, budget, seed)
-
-
-@contextmanager
-def status_line(progress: Progress) -> Iterator[Callable[[str], None] | None]:
-    """The listener for a `Budget` that a `progress` argument asks for."""
-    if progress is not None and not callable(progress):
-        require_flags(progress=progress)
-    if callable(progress) or not progress:
-        yield progress or None
-        return
-    from tqdm import tqdm
-
-    with tqdm(bar_format="{elapsed} {desc}", leave=False) as line:
-        yield line.set_description_str
+        return run(*problem, method, call.budget, seed)

@@ -1,35 +1,43 @@
-"""The stored form of a result. Every later release must read every version written here."""
+"""Dataclasses as strict JSON, and back by their type hints.
+
+Every later release must read every version written here. So a field that is added to a stored
+class has a default and `metadata={"since": n}`. It is written only where it differs from that
+default, and the record then has at least version n. Use the present version for a field that an
+older reader can ignore, and a new one for a field that changes what the others mean.
+"""
 
 import json
 import math
 import re
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import Field, fields, is_dataclass
+from enum import Enum
 from fractions import Fraction
-from typing import Any
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, TypeAlias, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from separability._core.result import BestPlane, Result, Seconds
-from separability._engine.protocol import Perturbed, Stop, Trace
 from separability._errors import InputError
+from separability._problem.arrays import Floats, Indices
 from separability._problem.lifts import lift_degree
 from separability._problem.question import Question
-from separability._proof.hyperplane import Hyperplane
-from separability._proof.witness import Witness
 
-FORMAT, VERSION = "separability-result", 1
+Record: TypeAlias = dict[str, Any]
 
 # Hexadecimal, because Python refuses to convert long integers to and from decimal text.
 _FRACTION = re.compile(r"(-?0x[0-9a-f]+)/(0x[0-9a-f]+)")
+_EXACT = tuple[Fraction, ...]
+_PLAIN = {bool: "true or false", int: "a whole number", str: "text"}
+
+_hints = cache(get_type_hints)
 
 
-def dumps(result: Result) -> str:
-    return json.dumps(to_record(result), allow_nan=False)
-
-
-def to_record(result: Result) -> dict[str, Any]:
-    return {"format": FORMAT, "version": VERSION, **jsonable(asdict(result))}
+def record_of(format_name: str, value: Any) -> Record:
+    """A dataclass's public fields, under the lowest version that can hold them."""
+    return {"format": format_name, "version": _version_for(value), **jsonable(value)}
 
 
 def jsonable(value: Any) -> Any:
@@ -38,11 +46,13 @@ def jsonable(value: Any) -> Any:
         isinstance(value, np.generic) and value.dtype.kind not in "mM"
     ):
         value = value.tolist()
-    if hasattr(value, "_asdict"):
+    if _is_ours(value):
+        value = {field.name: getattr(value, field.name) for field in _written_fields(value)}
+    elif hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):
         return {
-            str(key): [f"{v.numerator:#x}/{v.denominator:#x}" for v in item]
+            str(key): hexadecimal(item)
             if key == "exact" and isinstance(item, tuple)
             else jsonable(item)
             for key, item in value.items()
@@ -58,105 +68,114 @@ def jsonable(value: Any) -> Any:
     return str(value)
 
 
-def loads(text: str | bytes) -> Result:
+def hexadecimal(fractions: Any) -> list[str]:
+    return [f"{value.numerator:#x}/{value.denominator:#x}" for value in fractions]
+
+
+def _is_ours(value: Any) -> bool:
+    """A label may be a dataclass too, and is stored as its text."""
+    return is_dataclass(value) and type(value).__module__.startswith("separability.")
+
+
+def _written_fields(value: Any) -> Iterator[Field]:
+    for field in fields(value):
+        if field.name.startswith("_"):
+            continue
+        held = getattr(value, field.name)
+        is_default = type(held) is type(field.default) and held == field.default
+        if not ("since" in field.metadata and is_default):
+            yield field
+
+
+def _version_for(value: Any) -> int:
+    if isinstance(value, tuple):
+        return max(map(_version_for, value), default=1)
+    if not _is_ours(value):
+        return 1
+    return max(
+        (
+            max(field.metadata.get("since", 1), _version_for(getattr(value, field.name)))
+            for field in _written_fields(value)
+        ),
+        default=1,
+    )
+
+
+def parse(text: str | bytes) -> Any:
     try:
-        record = json.loads(text)
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"a stored result must be JSON: {error}") from error
-    if not isinstance(record, dict) or record.get("format") != FORMAT:
-        raise InputError(f'this is not a stored result: its "format" is not "{FORMAT}"')
-    if record.get("version") != VERSION:
+
+
+@contextmanager
+def opening(record: Any, format_name: str, newest: int = 1) -> Iterator[None]:
+    """Check a record's format and version, and report what fails inside as damage to it."""
+    if not isinstance(record, dict) or record.get("format") != format_name:
+        raise InputError(f'this is not a stored result: its "format" is not "{format_name}"')
+    if record.get("version") not in range(1, newest + 1):
         raise InputError(
             f"this result has format version {record.get('version')!r}, and this release reads "
-            f"version {VERSION}; upgrade the package"
+            f"up to version {newest}; upgrade the package"
         )
     try:
-        return _result(record)
+        yield
     except KeyError as error:
         raise InputError(f"the stored result is damaged: {error} is missing") from error
-    except (TypeError, ValueError, ArithmeticError) as error:
+    except (TypeError, ValueError, ArithmeticError, RecursionError) as error:
         raise InputError(f"the stored result is damaged: {error}") from error
 
 
-def _result(record: dict[str, Any]) -> Result:
-    def optional(key: str, read: Callable[[Any], Any]) -> Any:
-        return None if record[key] is None else read(record[key])
+def restored(hint: Any, value: Any) -> Any:
+    """The inverse of `jsonable`, for a value of this type. Call it inside `opening`."""
+    origin, parts = get_origin(hint), get_args(hint)
+    if hint is Any:  # a label; JSON writes a tuple as a list, which cannot be one
+        return tuple(restored(Any, item) for item in value) if isinstance(value, list) else value
+    if hint in (Floats, Indices):
+        return _array(hint, _listed(value))
+    if origin in (Union, UnionType):
+        if value is None and NoneType in parts:
+            return None
+        return restored(type(value) if type(value) in parts else parts[0], value)
+    if origin is tuple:
+        kinds = parts[:1] * len(_listed(value)) if parts[-1] is ... else parts
+        return tuple(restored(*pair) for pair in zip(kinds, _listed(value), strict=True))
+    if origin is dict:
+        return {key: restored(parts[1], item) for key, item in dict(value).items()}
+    if hint in _PLAIN:
+        if type(value) is not hint:
+            raise TypeError(f"expected {_PLAIN[hint]}, not {str(value)[:40]!r}")
+        return value
+    if hint is Fraction:
+        if (match := _FRACTION.fullmatch(value)) is None:
+            raise ValueError(f"{value[:40]!r} is not a hexadecimal fraction")
+        return Fraction(int(match[1], 16), int(match[2], 16))
+    return hint(value) if hint is float or issubclass(hint, Enum) else _instance(hint, value)
 
-    return Result(
-        separable=optional("separable", _flag),
-        hyperplane=optional("hyperplane", _hyperplane),
-        witness=optional("witness", _witness),
-        margin=optional("margin", float),
-        fragile=optional("fragile", _flag),
-        best=optional(
-            "best", lambda b: BestPlane(_floats(b["coef"]), float(b["intercept"]), int(b["errors"]))
-        ),
-        method=str(record["method"]),
-        stop=Stop(record["stop"]),
-        claim=str(record["claim"]),
-        iterations=int(record["iterations"]),
-        unit=str(record["unit"]),
-        epochs=optional("epochs", int),
-        seconds=Seconds(float(record["seconds"]["solve"]), float(record["seconds"]["proof"])),
-        trace=optional("trace", _trace),
-        perturbed=optional("perturbed", lambda p: Perturbed(**p)),
-        question=_question(record["question"]),
-    )
 
-
-def _flag(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise TypeError(f"expected true or false, not {value!r}")
+def _listed(value: Any) -> list[Any]:
+    if not isinstance(value, list):
+        raise TypeError(f"expected a list, not {str(value)[:40]!r}")
     return value
 
 
-def _floats(values: Any) -> np.ndarray:
-    return np.array(list(values), dtype=np.float64)
-
-
-def _integers(values: Any) -> np.ndarray:
-    if not all(type(value) is int for value in values):
+def _array(hint: Any, values: list[Any]) -> np.ndarray:
+    if hint == Indices and not all(type(value) is int for value in values):
         raise TypeError("expected a list of whole numbers")
-    return np.array(values, dtype=np.intp)
+    array = np.array(values, dtype=np.intp if hint == Indices else np.float64)
+    array.flags.writeable = False
+    return array
 
 
-def _hyperplane(record: dict[str, Any]) -> Hyperplane:
-    exact = []
-    for text in record["exact"]:
-        if (match := _FRACTION.fullmatch(text)) is None:
-            raise ValueError(f"{text[:40]!r} is not a hexadecimal fraction")
-        exact.append(Fraction(int(match[1], 16), int(match[2], 16)))
-    return Hyperplane(_floats(record["coef"]), float(record["intercept"]), tuple(exact))
-
-
-def _witness(record: dict[str, Any]) -> Witness:
-    rivals = None if record["rivals"] is None else _integers(record["rivals"])
-    floats = _floats(record["weights"]), _floats(record["point"])
-    return Witness(_integers(record["rows"]), *floats, rivals)
-
-
-def _trace(record: dict[str, Any]) -> Trace:
-    counts = _integers(record["iterations"]), _integers(record["errors"])
-    return Trace(*counts, _floats(record["margins"]), _floats(record["planes"]))
-
-
-def _label(value: Any) -> Any:
-    """JSON writes a tuple as a list, which cannot be a label."""
-    return tuple(map(_label, value)) if isinstance(value, list) else value
-
-
-def _question(record: dict[str, Any]) -> Question:
-    rows, width = _integers(record["shape"]).tolist()
-    if record["lift"] is not None:
-        lift_degree(record["lift"])
-    return Question(
-        (rows, width),
-        None if record["columns"] is None else tuple(map(str, record["columns"])),
-        _label(record["positive"]),
-        _label(record["negative"]),
-        _flag(record["intercept"]),
-        _flag(record["decimal"]),
-        record["lift"],
-        _flag(record["pair_only"]),
-        None if record["classes"] is None else tuple(map(_label, record["classes"])),
-    )
+def _instance(kind: Any, record: Record) -> Any:
+    """A dataclass or a named tuple."""
+    hints = _hints(kind)
+    names = list(hints)
+    if is_dataclass(kind):
+        public = (field for field in fields(kind) if not field.name.startswith("_"))
+        names = [f.name for f in public if f.name in record or "since" not in f.metadata]
+    names.sort(key=lambda name: hints[name] != _EXACT)  # damage to a certificate is named first
+    instance = kind(**{name: restored(hints[name], record[name]) for name in names})
+    if isinstance(instance, Question) and instance.lift is not None:
+        lift_degree(instance.lift)
+    return instance

@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from separability._core.result import Result
 from separability._core.surface import Quadric, Sphere
+from separability._core.verdict import Verdict
 from separability._problem.question import Question
 from separability._proof.hyperplane import Hyperplane
 from separability._proof.witness import Witness
 from separability._text import counted, listing, printable
 
+UNCHECKED = "(not checked by verify)"
+
 _MOST_TERMS = 6
 _WORTH_A_WARNING = 0.05  # the chance that random labels separate
 
 
-def summarise(result: Result, lines: Any = None) -> str:
+def summarise(result: Verdict, lines: Any = None) -> str:
     if result.question.classes is not None and result.separable is not None:
         body = _joint(result, result.question.classes, lines)
     elif result.hyperplane is not None:
@@ -43,7 +45,7 @@ def size_text(question: Question) -> str:
     return f"{counted(question.shape[0], 'row')}, {counted(question.shape[1], 'column')}"
 
 
-def _separable(result: Result, plane: Hyperplane) -> Iterator[str]:
+def _separable(result: Verdict, plane: Hyperplane) -> Iterator[str]:
     question, surface = result.question, result.surface
     positive, negative = class_names(question)
     if question.labelled:
@@ -70,7 +72,7 @@ def _separable(result: Result, plane: Hyperplane) -> Iterator[str]:
         )
 
 
-def _fragility(result: Result) -> Iterator[str]:
+def _fragility(result: Verdict) -> Iterator[str]:
     if result.fragile:
         yield "  Fragile: the data separates only through the last few bits of its numbers."
         yield (
@@ -103,7 +105,7 @@ def witness_sentences(question: Question, witness: Witness, lines: Any) -> Itera
     yield f"  Without any one of them the others separate, though other {noun}s may conflict too."
 
 
-def _joint(result: Result, classes: Sequence[Any], lines: Any) -> Iterator[str]:
+def _joint(result: Verdict, classes: Sequence[Any], lines: Any) -> Iterator[str]:
     scores = f"scores, one for each of {len(classes):,} classes, put every row's own class first"
     if result.witness is None:
         yield f"Separable (proved): linear {scores} ({size_text(result.question)})."
@@ -116,10 +118,14 @@ def _joint(result: Result, classes: Sequence[Any], lines: Any) -> Iterator[str]:
 
 def cited(rows: np.ndarray, lines: Any) -> tuple[str, list[int]]:
     """Rows by position or, given each row's line in a file, by line."""
-    return ("row", rows.tolist()) if lines is None else ("line", np.asarray(lines)[rows].tolist())
+    return ("row", rows.tolist()) if lines is None else ("line", lines_of(rows, lines))
 
 
-def _undecided(result: Result) -> Iterator[str]:
+def lines_of(rows: np.ndarray, lines: Any) -> list[int]:
+    return np.asarray(lines)[rows].tolist()
+
+
+def _undecided(result: Verdict) -> Iterator[str]:
     yield f"Undecided ({result.stop}): nothing was proved. {result.stop.advice}"
     yield f"  The method said: {printable(result.claim)}"
     if result.best is not None:
@@ -127,13 +133,14 @@ def _undecided(result: Result) -> Iterator[str]:
         yield f"  Its best plane fails {result.best.errors:,} of {rows}."
 
 
-def _footer(result: Result) -> Iterator[str]:
+def _footer(result: Verdict) -> Iterator[str]:
     if result.perturbed is not None:
         outcome = "solved" if result.perturbed.solved else "not solved"
-        yield f"  The copy with noise of sigma {result.perturbed.sigma:g} was {outcome}."
+        copy = f"The copy with noise of sigma {result.perturbed.sigma:g}"
+        yield f"  {copy} was {outcome} {UNCHECKED}."
     yield (
         f"  {printable(result.method)}: {result.iterations:,} {printable(result.unit)}; "
-        f"{result.seconds.solve:.2g} s to solve, {result.seconds.proof:.2g} s to prove."
+        f"{result.seconds.solve:.2g} s to solve, {result.seconds.proof:.2g} s to prove {UNCHECKED}."
     )
 
 

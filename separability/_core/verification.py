@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from separability._budget import Budget
-from separability._core.result import Result
+from separability._core.verdict import Verdict
 from separability._errors import InputError
 from separability._problem.arrays import Indices
 from separability._problem.labels import Labels, read_labels, require_aligned
@@ -20,7 +20,7 @@ from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
 from separability._proof.witness import Witness, prove_witness
 
 
-def verify(result: Result, X: Any, y: Any) -> bool:
+def verify(result: Verdict, X: Any, y: Any) -> bool:
     asked, witness = result.question, result.witness
     if result.separable is None:
         return False
@@ -89,7 +89,7 @@ def system_for(asked: Question, X: Any, y: Any) -> System | None:
     return System(points, labels.signs(positive), asked.intercept)
 
 
-def certificate_holds(result: Result, system: System) -> bool:
+def certificate_holds(result: Verdict, system: System) -> bool:
     """Prove the verdict, and see that the floats shown beside the certificate belong to it."""
     plane, witness = result.hyperplane, result.witness
     if result.separable:

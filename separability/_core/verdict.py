@@ -1,0 +1,71 @@
+"""The facts of a verdict, which its summary and its verification both read."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from separability._core.chance import cover_probability
+from separability._core.surface import Surface, surface_of
+from separability._engine.protocol import Perturbed, Stop, Trace
+from separability._problem.arrays import Floats
+from separability._problem.question import Question
+from separability._proof.hyperplane import Hyperplane
+from separability._proof.witness import Witness
+
+
+class Seconds(NamedTuple):
+    solve: float
+    proof: float
+
+    @property
+    def total(self) -> float:
+        return self.solve + self.proof
+
+    def __float__(self) -> float:
+        return self.total
+
+
+@dataclass(frozen=True, eq=False)
+class BestPlane:
+    """The best plane of an undecided run. `errors` is counted in floating point."""
+
+    coef: Floats
+    intercept: float
+    errors: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdict:
+    """The fields of a `Result`, which describes them."""
+
+    separable: bool | None
+    hyperplane: Hyperplane | None = None
+    witness: Witness | None = None
+    margin: float | None = None
+    fragile: bool | None = False
+    best: BestPlane | None = None
+    method: str = "auto"
+    stop: Stop = Stop.PROVED
+    claim: str = ""
+    iterations: int = 0
+    unit: str = "iterations"
+    epochs: int | None = None
+    seconds: Seconds = field(default=Seconds(0.0, 0.0))
+    trace: Trace | None = None
+    perturbed: Perturbed | None = None
+    question: Question = field(default=Question((0, 0)))
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The column names, if X was a data frame."""
+        return self.question.columns
+
+    @property
+    def surface(self) -> Surface | None:
+        """With a lift, the surface in the original coordinates; for a joint test, the scores."""
+        return None if self.hyperplane is None else surface_of(self.hyperplane, self.question)
+
+    @property
+    def chance(self) -> float:
+        """The probability that random labels on as many points in general position separate."""
+        width = len(self.question.coefficient_names()) + self.question.intercept
+        return cover_probability(self.question.shape[0], width)
