@@ -4,8 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from separability._errors import InputError
+from separability._budget import Budget
+from separability._errors import Argument, InputError
 from separability._problem.arrays import Array, Indices
+from separability._problem.cells import read_array
+from separability._problem.columns import (
+    Column,
+    as_categories,
+    is_frame,
+    is_series,
+    read_column,
+    read_frame,
+)
 from separability._text import listing
 
 
@@ -31,24 +41,50 @@ class Labels(NamedTuple):
         """The positive class's code, and +1 or -1 for each row."""
         if positive is None and len(self.classes) > 2:
             raise InputError(
-                f"y has {len(self.classes):,} classes ({listing(self.classes)}); name one with "
-                "positive= to test it against the rest, or use check_classes"
+                Argument("y"),
+                f" has {len(self.classes):,} classes ({listing(self.classes)}); name one with ",
+                Argument("positive"),
+                "= to test it against the rest, or use check_classes",
             )
         code = 1 if positive is None else self.find(positive)
         if code is None:
             known = listing(self.classes)
-            raise InputError(f"positive={positive!r} is not among the labels: {known}")
+            raise InputError(Argument("positive", positive), f" is not among the labels: {known}")
         return code, self.signs(code)
 
 
-def read_labels(y: Any, rows: int) -> Labels:
-    values = _label_array(y)
-    if len(values) != rows:
-        raise InputError(f"X has {rows:,} rows but y has {len(values):,} labels")
-    labels = _code_objects(values) if values.dtype == object else _code_array(values)
+def read_labels(y: Any, rows: int, budget: Budget | None = None) -> Labels:
+    budget = budget or Budget()
+    column = label_column(y, rows, budget)
+    if column.missing.any():
+        raise _missing(int(np.argmax(column.missing)))
+    try:
+        labels = _two_numbers(column) or _coded(column, budget)
+    except TypeError as error:
+        raise InputError(f"y must hold one label for each row: {error}") from error
+    for code, label in enumerate(labels.classes):
+        if isinstance(label, float | np.floating) and np.isinf(label):
+            raise _missing(int(np.argmax(labels.codes == code)))
     if len(labels.classes) < 2:
-        raise InputError(f"y has only one class ({labels.classes[0]!r}); two are needed")
+        raise InputError(
+            Argument("y"), f" has only one class ({labels.classes[0]!r}); two are needed"
+        )
     return labels
+
+
+def label_column(y: Any, rows: int, budget: Budget) -> Column:
+    """The labels as they were given, gaps included."""
+    if isinstance(y, Column):
+        columns = [y]
+    elif is_frame(y):
+        columns = read_frame(y, "y", budget)
+    else:
+        columns = [read_column(y if is_series(y) else _label_array(y, budget), "y", budget)]
+    if len(columns) != 1:
+        raise InputError(f"y must hold one label for each row, but it has {len(columns)} columns")
+    if len(columns[0].values) != rows:
+        raise InputError(f"X has {rows:,} rows but y has {len(columns[0].values):,} labels")
+    return columns[0]
 
 
 def require_aligned(X: Any, **others: Any) -> None:
@@ -64,15 +100,11 @@ def require_aligned(X: Any, **others: Any) -> None:
             )
 
 
-def _label_array(y: Any) -> Array:
-    if np.ma.is_masked(y):
-        raise _missing(int(np.argmax(y.mask)))
+def _label_array(y: Any, budget: Budget) -> Array:
     try:
-        values = np.asarray(y)
-    except ValueError as error:
+        values = read_array(y, "y", budget)
+    except InputError as error:
         raise InputError("y must hold one label for each row") from error
-    if isinstance(y, list | tuple) and values.dtype.kind not in "biu":
-        values = np.asarray(y, dtype=object)  # or numpy would merge 1 with "1"
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:
@@ -84,42 +116,18 @@ def _missing(row: int) -> InputError:
     return InputError(f"y, row {row}: the label is missing (NaN or None) or infinite")
 
 
-def _code_array(values: Array) -> Labels:
-    if values.dtype.kind in "fcmM" and not np.isfinite(values).all():
-        raise _missing(int(np.argmin(np.isfinite(values))))
-    if values.dtype.kind in "biuf":
+def _two_numbers(column: Column) -> Labels | None:
+    """The usual case, which needs no sort."""
+    values = column.values
+    if column.levels is None and values.dtype.kind in "biuf":
         low, high = values.min(), values.max()
         is_high = values == high
-        if low != high and (is_high | (values == low)).all():  # two classes need no sort
+        if low != high and (is_high | (values == low)).all():
             return Labels([low.item(), high.item()], is_high.view(np.int8))
-    classes, codes = np.unique(values, return_inverse=True)
-    return Labels(list(classes) if values.dtype.kind in "mM" else classes.tolist(), codes)
+    return None
 
 
-def _code_objects(values: Array) -> Labels:
-    items = values.tolist()
-    try:
-        distinct = set(items)
-    except TypeError as error:
-        raise InputError(f"y must hold one label for each row: {error}") from error
-    if any(map(_is_missing, distinct)):
-        raise _missing(next(row for row, item in enumerate(items) if _is_missing(item)))
-    plain = [_plain(label) for label in distinct]
-    try:
-        classes = sorted(plain)
-    except TypeError:
-        classes = sorted(plain, key=lambda label: (str(label), type(label).__name__))
-    code_of = {label: code for code, label in enumerate(classes)}
-    return Labels(classes, np.fromiter(map(code_of.__getitem__, items), np.intp, len(items)))
-
-
-def _plain(label: Any) -> Any:
-    """A numpy scalar as Python's own. A time stays, as it may turn into a bare count."""
-    return label.item() if isinstance(label, np.generic) and label.dtype.kind not in "mM" else label
-
-
-def _is_missing(label: Any) -> bool:
-    try:
-        return label is None or bool(label != label) or label in (np.inf, -np.inf)
-    except TypeError:  # pandas.NA has no truth value
-        return True
+def _coded(column: Column, budget: Budget) -> Labels:
+    """A categorical's own order is not used: the later label in sorted order is positive."""
+    coded = as_categories(Column(column.name, column.cells(), column.missing), budget)
+    return Labels(list(coded.levels or ()), coded.values)

@@ -1,19 +1,26 @@
 """Turn the caller's X into a `Source`, or say what is wrong with it and where."""
 
 import math
-from decimal import Decimal
-from fractions import Fraction
+import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from separability._budget import Budget, require_memory
-from separability._errors import InputError, require_flags
+from separability._errors import Argument, InputError, require_flags
 from separability._problem.arrays import TINY, Array
+from separability._problem.cells import (
+    common_type,
+    converted,
+    is_missing,
+    nearest_float,
+    read_array,
+)
+from separability._problem.columns import Column, is_frame, is_series, read_column, read_frame
 from separability._problem.sources import Chunked, Rounded, Source, Sparse, Stored, map_chunks
 
-_NUMBERS = (int, float, Fraction, Decimal, np.integer, np.floating, np.bool_)
 _CHECKED_AT_ONCE = 2**17
 
 
@@ -34,7 +41,10 @@ class _Naming(NamedTuple):
                 f"{place}: found the text {str(value)!r}; "
                 "drop the column or code it as numbers (one-hot, for categories)"
             )
-        shown = {"nan": "NaN", "--": "a masked value"}.get(str(value), str(value)[:40])
+        if is_missing(value):
+            shown = "a masked value" if value is np.ma.masked else "NaN or None"
+            return InputError(f"{place}: {shown} stands for a missing number; fill it in")
+        shown = str(value)[:40]
         return InputError(f"{place}: {shown} is not a finite real number in float64's range")
 
 
@@ -49,18 +59,69 @@ def read_points(
     naming = _Naming(argument)
     if sparse.issparse(X):
         return Points(_read_sparse(X, decimal, naming), None)
-    if hasattr(X, "__dask_graph__"):
+    if hasattr(X, "dims") and hasattr(getattr(X, "data", None), "__dask_graph__"):
+        X = X.data  # xarray's Dask array
+    if hasattr(X, "__dask_graph__") and not hasattr(X, "dims"):
         return Points(_read_chunked(X, decimal, naming, budget), None)
-    if hasattr(X, "columns"):
-        names = getattr(X, "column_names", X.columns)
-        naming = _Naming(argument, tuple(str(name) for name in names))
-        values = _frame_values(X, decimal)
+    if is_frame(X):
+        return _read_table(X, decimal, argument, budget)
+    if is_series(X):
+        values = _stacked([read_column(X, argument, budget)], decimal, naming, budget)
     else:
-        values = _array_values(X, naming)
-    values = _as_matrix(values, argument)
+        values = read_array(X, argument, budget, decimal)
+    return Points(_read_dense(values, decimal, naming, budget), None)
+
+
+def _read_table(X: Any, decimal: bool, argument: str, budget: Budget) -> Points:
+    is_pandas = hasattr(X, "iloc")
+    if is_pandas and len(set(X.dtypes)) <= 1 and all(isinstance(t, np.dtype) for t in X.dtypes):
+        naming = _Naming(argument, tuple(map(str, X.columns)))
+        values = X.to_numpy()  # which copies nothing
+    else:
+        columns = read_frame(X, argument, budget)
+        naming = _Naming(argument, tuple(column.name for column in columns))
+        values = _stacked(columns, decimal, naming, budget)
+    return Points(_read_dense(values, decimal, naming, budget), naming.columns)
+
+
+def _stacked(columns: Sequence[Column], decimal: bool, naming: _Naming, budget: Budget) -> Array:
+    """The columns in one array, with no rounding where their types differ."""
+    if not columns:
+        raise InputError(f"{naming.argument} has no columns")
+    parts = [_numbers(column, j, naming, budget) for j, column in enumerate(columns)]
+    dtype = common_type(parts)
+    values = np.empty((len(parts[0]), len(parts)), dtype, order="F")
+    for j, part in enumerate(parts):
+        values[:, j] = converted(part, dtype, decimal, budget)
+    return values
+
+
+def _numbers(column: Column, position: int, naming: _Naming, budget: Budget) -> Array:
+    """Refuse gaps and text here, before they turn the whole table into Python objects."""
+    budget.check()
+    if column.missing.any():
+        raise naming.bad_value(None, int(np.argmax(column.missing)), position)
+    values = column.values
+    if column.levels is not None and len(values):
+        values = read_array(column.levels)[values]
+    if len(values) and math.isnan(nearest_float(values[0])):
+        raise naming.bad_value(values[0], 0, position)
+    if column.levels is not None:
+        warnings.warn(
+            f"column {column.name!r} is categorical, and its categories were taken as numbers; "
+            f"{Argument('one_hot', True)} codes them as columns of 0 and 1",
+            stacklevel=2,
+        )
+    return values
+
+
+def _read_dense(values: Array, decimal: bool, naming: _Naming, budget: Budget) -> Source:
+    values = _as_matrix(values, naming.argument)
+    if np.ma.is_masked(values):
+        raise naming.bad_value(np.ma.masked, *np.argwhere(np.ma.getmaskarray(values))[0])
     if values.dtype.kind not in "biuf" or values.itemsize > 8:
-        return Points(_read_objects(values, decimal, naming, budget), naming.columns)
-    return Points(Stored(values, _magnitude(values, naming, budget), decimal), naming.columns)
+        return _read_objects(values, decimal, naming, budget)
+    return Stored(values, _magnitude(values, naming, budget), decimal)
 
 
 def _as_matrix(values: Any, argument: str) -> Any:
@@ -77,61 +138,6 @@ def _as_matrix(values: Any, argument: str) -> Any:
         rows, width = min(matrix.shape), matrix.shape[1]
         require_memory(16 * rows * width, f"a working set of {rows:,} rows by {width:,} columns")
     return matrix
-
-
-def _array_values(X: Any, naming: _Naming) -> Array:
-    if np.ma.is_masked(X):
-        row, column = np.argwhere(_as_matrix(X.mask, naming.argument))[0]
-        raise naming.bad_value(np.ma.masked, row, column)
-    try:
-        values = np.asarray(X)
-    except ValueError as error:
-        lengths = [len(row) if hasattr(row, "__len__") else 1 for row in X]
-        row = next((i for i, length in enumerate(lengths) if length != lengths[0]), None)
-        if row is None:
-            raise InputError(f"{naming.argument} must be a table of numbers") from error
-        raise InputError(
-            f"{naming.argument}, row {row}: {lengths[row]} values, but row 0 has {lengths[0]}"
-        ) from error
-    if values.ndim == 0 and values.dtype.kind in "OUS":
-        raise InputError(
-            f"{naming.argument} must be a table with a row for each point, such as an array, "
-            f"a list of rows or a data frame, not {type(X).__name__}"
-        )
-    if not hasattr(X, "dtype") and values.size:
-        # numpy turns a list's numbers into text beside text, and rounds integers beside floats.
-        kind = values.dtype.kind
-        if kind in "US" or (kind == "f" and float(np.abs(values).max()) >= 2**53):
-            return np.asarray(X, dtype=object)
-    return values
-
-
-def _frame_values(frame: Any, decimal: bool) -> Array:
-    """A frame's cells in one array, with no rounding where its columns' types differ."""
-    if hasattr(frame, "iloc"):
-        if len(set(frame.dtypes)) <= 1 and all(isinstance(t, np.dtype) for t in frame.dtypes):
-            return np.asarray(frame.to_numpy())
-        series = [frame.iloc[:, j] for j in range(frame.shape[1])]
-    else:
-        series = [frame[name] for name in getattr(frame, "column_names", frame.columns)]
-    columns = [np.asarray(column) for column in series]
-    if not columns or not len(columns[0]):
-        return np.empty(frame.shape)
-    dtype: Any = columns[0].dtype
-    if any(column.dtype != dtype for column in columns):
-        dtype = np.float64 if all(map(_fits_float64, columns)) else object
-    values = np.empty(frame.shape, dtype, order="F")
-    for j, column in enumerate(columns):
-        if decimal and column.dtype != dtype and column.dtype in (np.float16, np.float32):
-            column = column.astype(str).astype(np.float64)  # widening would add digits
-        values[:, j] = list(column) if column.dtype.kind in "mM" else column
-    return values
-
-
-def _fits_float64(column: Array) -> bool:
-    if column.dtype.kind in "iu":
-        return max(int(column.max()), -int(column.min())) <= 2**53
-    return column.dtype.kind in "bf" and column.itemsize <= 8
 
 
 def _magnitude(values: Array, naming: _Naming, budget: Budget, first_row: int = 0) -> float:
@@ -156,15 +162,9 @@ def _read_objects(values: Array, decimal: bool, naming: _Naming, budget: Budget)
     for row, cells in enumerate(values):
         budget.check()
         for column, value in enumerate(cells):
-            is_number = isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64)
-            try:
-                number = float(value) if is_number else math.nan
-            except (OverflowError, ValueError):
-                number = math.nan
+            number = nearest_float(value, decimal)
             if not math.isfinite(number):
                 raise naming.bad_value(value, row, column)
-            if decimal and isinstance(value, np.floating):
-                number = float(str(value))
             nearest[row, column] = math.copysign(TINY, number) if value and not number else number
     return Rounded(values, nearest, decimal)
 

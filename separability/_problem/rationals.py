@@ -19,10 +19,13 @@ class Rationals(NamedTuple):
 
 def ratio(value: Any, decimal: bool) -> tuple[int, int]:
     """Numerator and denominator. With `decimal`, a float stands for its shortest decimal."""
-    if isinstance(value, float | np.floating):
-        return (Decimal(str(value)) if decimal else value).as_integer_ratio()
-    if isinstance(value, Fraction | Decimal):
-        return value.as_integer_ratio()
+    if decimal and isinstance(value, float):
+        value = Decimal(float.__repr__(value))
+    elif decimal and isinstance(value, np.floating):  # whose `str` follows the print options
+        value = Decimal(np.format_float_scientific(value, unique=True))
+    if isinstance(value, float | np.floating | Fraction | Decimal):
+        numerator, denominator = value.as_integer_ratio()
+        return int(numerator), int(denominator)  # a fraction may hold numpy integers, which wrap
     return int(value), 1
 
 
