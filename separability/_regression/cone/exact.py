@@ -20,24 +20,24 @@ from separability._regression.cone.reduced import Reduced, Vector, sample
 from separability._regression.model.digits import INHERITED
 
 
-class Delicate(Exception):
+class RoundingMatters(Exception):
     """The next step could turn on the last bits of a computed column."""
 
 
 class ExactCone:
-    """A subspace that holds the cone, and the rows, `open`, that are not zero all over it.
+    """A subspace that holds the cone, and the rows, `untied`, that are not zero all over it.
 
-    It raises `Delicate` rather than let rounding decide anything in a column with a `spacing`.
+    It raises `RoundingMatters` rather than let rounding decide anything in a column with a `spacing`.
     """
 
     def __init__(self, A: Block, budget: Budget, spacings: Floats | None = None) -> None:
         self.budget, self.width = budget, A.shape[1]
         spacings = np.zeros(self.width) if spacings is None else spacings
-        self.watched = set(np.flatnonzero(spacings).tolist())
+        self.computed = set(np.flatnonzero(spacings).tolist())
         self.rounding = 2 * max(INHERITED, float(spacings.max(initial=0)))
         self.rng = np.random.default_rng(0)
         self.reduced = Reduced(A, [{column: 1} for column in range(self.width)], budget)
-        self.open = self.reduced.live
+        self.untied = self.reduced.nonzero_rows
 
     @property
     def dimension(self) -> int:
@@ -45,7 +45,7 @@ class ExactCone:
 
     def tie(self, tied: Array) -> None:
         """Demand A w = 0 on the rows of this mask."""
-        while len(rows := np.flatnonzero(tied[self.open])):
+        while len(rows := np.flatnonzero(tied[self.untied])):
             rows = sample(rows, self._batch(), self.rng)
             basis = certified_null_space(self.reduced, rows, None, self._allowance(), self.budget)
             self._restrict(self._null_space(rows) if basis is None else basis)
@@ -53,27 +53,27 @@ class ExactCone:
     def settle(self) -> None:
         """Shrink the subspace until the open rows can all be strict at once."""
         growth = 1
-        while len(self.open):
-            rows = sample(np.arange(len(self.open)), growth * self._batch(), self.rng)
+        while len(self.untied):
+            rows = sample(np.arange(len(self.untied)), growth * self._batch(), self.rng)
             basis = self._balance(rows)
-            if basis is None and len(rows) < len(self.open) and growth == 1:
+            if basis is None and len(rows) < len(self.untied) and growth == 1:
                 growth = 8  # where an outcome is rare, a small sample separates by chance
                 continue
             if basis is None:
-                self._require_unwatched(self.reduced.basis)
+                self._require_typed(self.reduced.basis)
                 witness = _decided(System.bare(self.reduced), self.budget).witness
                 if witness is None:
                     return
                 basis = certified_null_space(self.reduced, witness.rows, None, 0.0, self.budget)
                 basis = self._null_space(witness.rows) if basis is None else basis
-                growth = min(2 * growth, len(self.open) + 1)
+                growth = min(2 * growth, len(self.untied) + 1)
             self._restrict(basis)
 
     def aliased(self) -> list[int]:
         """The columns that are combinations of earlier ones, once every row is tied."""
         return last_columns(self.reduced.basis, self.budget)
 
-    def moving(self) -> Indices:
+    def free_columns(self) -> Indices:
         """The coefficients that are not zero all over the subspace."""
         return np.array(sorted(set().union(*self.reduced.basis)), np.intp)
 
@@ -83,7 +83,7 @@ class ExactCone:
         The settled cone has an interior, so wⱼ > 0 somewhere exactly when the open rows and the
         row eⱼ can all be strict. Blocks of rows that share no column are asked apart.
         """
-        moving, count = self.moving(), len(self.open)
+        moving, count = self.free_columns(), len(self.untied)
         units = sparse.eye_array(self.width, format="csr")[moving]
         units = units.toarray() if isinstance(self.reduced.A, np.ndarray) else units
         rows = Reduced(joined([self.reduced.A, units, -units], axis=0), self.reduced.basis, budget)
@@ -124,23 +124,23 @@ class ExactCone:
         return (4 if isinstance(self.reduced.A, np.ndarray) else 40) * self.dimension + 300
 
     def _allowance(self) -> float:
-        return self.rounding if self._watches(self.reduced.basis) else 0.0
+        return self.rounding if self._uses_computed(self.reduced.basis) else 0.0
 
     def _null_space(self, rows: Indices) -> list[Vector]:
-        self._require_unwatched(self.reduced.basis)
+        self._require_typed(self.reduced.basis)
         return null_space(self.reduced.A[rows], self.reduced.basis, self.budget)
 
     def _restrict(self, basis: list[Vector]) -> None:
-        self._require_unwatched([vector for vector in basis if len(vector) > 1])
+        self._require_typed([vector for vector in basis if len(vector) > 1])
         self.reduced = Reduced(self.reduced.A, basis, self.budget)
-        self.open = self.open[self.reduced.live]
+        self.untied = self.untied[self.reduced.nonzero_rows]
 
-    def _watches(self, vectors: list[Vector]) -> bool:
-        return not all(map(self.watched.isdisjoint, vectors))
+    def _uses_computed(self, vectors: list[Vector]) -> bool:
+        return not all(map(self.computed.isdisjoint, vectors))
 
-    def _require_unwatched(self, vectors: list[Vector]) -> None:
-        if self._watches(vectors):
-            raise Delicate
+    def _require_typed(self, vectors: list[Vector]) -> None:
+        if self._uses_computed(vectors):
+            raise RoundingMatters
 
 
 def _blocks(pattern: Block) -> tuple[Array, Array]:

@@ -89,7 +89,7 @@ def certified_null_space(
     A = reduced.A[rows]
     if np.abs(unscaled).max() < 1e9:
         guesses = [reduced.combination(_simple_ratios(z, used)) for z in unscaled.T]
-        if not len(Reduced(A, guesses, budget).live):
+        if not len(Reduced(A, guesses, budget).nonzero_rows):
             return untouched + guesses
     found = null_space(A, [reduced.basis[q] for q in used[proposed.any(axis=1)]], budget)
     return untouched + found if len(found) == len(free) else None

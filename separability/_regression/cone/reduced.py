@@ -62,7 +62,7 @@ def filled_rows(block: Block) -> Array:
 
 
 class Reduced(Source):
-    """A N for the rows where it is not zero, which `live` lists. Column q is over 2**shifts[q]."""
+    """A N for the rows where it is not zero, which `nonzero_rows` lists. Column q is over 2**shifts[q]."""
 
     def __init__(self, A: Block, basis: list[Vector], budget: Budget) -> None:
         # Unit vectors go first, as their columns are A's own and can be taken together.
@@ -78,9 +78,11 @@ class Reduced(Source):
             column = self._product(by_column[:, list(vector)], list(vector.values()), budget)
             parts.append(column[:, None] if is_dense else sparse.coo_array(column[:, None]))
         floats = joined(parts, axis=1) if len(parts) > 1 else parts[0]
-        self.live = np.flatnonzero(filled_rows(floats))
-        everything = len(self.live) == A.shape[0]
-        self.A, self.floats = (A, floats) if everything else (A[self.live], floats[self.live])
+        self.nonzero_rows = np.flatnonzero(filled_rows(floats))
+        everything = len(self.nonzero_rows) == A.shape[0]
+        self.A, self.floats = (
+            (A, floats) if everything else (A[self.nonzero_rows], floats[self.nonzero_rows])
+        )
         self.shape = self.floats.shape
         self.sizes = largest(self.floats, axis=0)
         self.magnitude = float(self.sizes.max(initial=0))

@@ -26,7 +26,7 @@ _OWN = 3 * SPACING  # rounding as a share of the entry itself
 _WIDEST_RANGE = 1e10
 
 
-class Unclear(Exception):
+class CannotJudgeRounding(Exception):
     """Floating point cannot tell rounding from structure here."""
 
 
@@ -42,7 +42,7 @@ def rounding_units(X: Block, spacings: Floats) -> Floats:
 
 
 def _unit(distinct: Floats, spread: float, spacing: float) -> float:
-    """Raises `Unclear` for a column whose real differences would pass for rounding."""
+    """Raises `CannotJudgeRounding` for a column whose real differences would pass for rounding."""
     sizes = np.sort(np.abs(distinct[~_blurred_zeros(distinct)] if spacing else distinct))
     size = float(sizes[len(sizes) // 2])
     least = size / _WIDEST_RANGE
@@ -53,7 +53,7 @@ def _unit(distinct: Floats, spread: float, spacing: float) -> float:
     else:
         is_fine = min(sizes[0], np.diff(distinct).min(initial=np.inf)) < least
     if is_fine or sizes[-1] > size * _WIDEST_RANGE or not 1e-280 < size < 1e290:
-        raise Unclear
+        raise CannotJudgeRounding
     return max(_OWN, 2 * spacing) * size + (INHERITED * min(size, spread) if spacing else 0.0)
 
 
@@ -72,7 +72,7 @@ def _blurred_zeros(values: Floats) -> Array:
 
 
 class RoundedCone:
-    """A subspace that holds the cone, and the rows, `open`, that are clearly not zero on it."""
+    """A subspace that holds the cone, and the rows, `untied`, that are clearly not zero on it."""
 
     def __init__(self, A: Block, budget: Budget, units: Floats, intercepts: Array) -> None:
         require_memory(32 * A.shape[0] * A.shape[1], "judging the model up to rounding")
@@ -86,19 +86,19 @@ class RoundedCone:
         scale_rows(self.Z, 1 / rounding)
         self.tied = np.zeros((0, A.shape[1]))
         self.basis, self.inverse = np.eye(A.shape[1]), self.tied.T
-        self.open = np.flatnonzero(row_norms(self.Z) > 1)
-        self.rows = self.Z[self.open]
+        self.untied = np.flatnonzero(row_norms(self.Z) > 1)
+        self.rows = self.Z[self.untied]
 
     @property
     def dimension(self) -> int:
         return int(self.basis.shape[1])
 
     def tie(self, tied: Array) -> None:
-        while len(rows := np.flatnonzero(tied[self.open])):
+        while len(rows := np.flatnonzero(tied[self.untied])):
             self._restrict(sample(rows, self._batch(), self.rng))
 
     def settle(self) -> None:
-        while len(self.open):
+        while len(self.untied):
             plane, held = self._search(self.rows, self.budget)
             if plane is not None:
                 return
@@ -125,7 +125,7 @@ class RoundedCone:
                 kept += 1
         return aliased
 
-    def moving(self) -> Indices:
+    def free_columns(self) -> Indices:
         return self._probes()[0]
 
     def signs(self, budget: Budget) -> tuple[Array, Array]:
@@ -136,7 +136,7 @@ class RoundedCone:
             try:
                 rows = np.vstack([self.rows, probe])
                 plane = None if possible[index] else self._search(rows, budget)[0]
-            except Unclear:  # no plane clears the rounding
+            except CannotJudgeRounding:  # no plane clears the rounding
                 plane = None
             if plane is not None:
                 possible |= probes @ plane > 1
@@ -159,14 +159,14 @@ class RoundedCone:
 
     def _restrict(self, rows: Indices) -> None:
         self.budget.check()
-        self.tied = np.vstack([self.tied, self.Z[self.open[rows]]])
+        self.tied = np.vstack([self.tied, self.Z[self.untied[rows]]])
         R = linalg.qr(self.tied, mode="r")[0][: len(self.basis)]
         _, widths, axes = linalg.svd(R, lapack_driver="gesvd")
         rank = int(np.count_nonzero(widths > np.sqrt(len(self.tied))))
         self.basis, self.inverse = axes[rank:].T, axes[:rank].T / widths[:rank]
-        self.open = np.delete(self.open, rows)
-        live, self.rows = self._reduce(self.Z[self.open])
-        self.open = self.open[live]
+        self.untied = np.delete(self.untied, rows)
+        live, self.rows = self._reduce(self.Z[self.untied])
+        self.untied = self.untied[live]
 
     def _search(self, rows: Floats, budget: Budget) -> tuple[Floats | None, Indices]:
         """A unit plane that clears the rounding of every row, or else rows that balance."""
@@ -215,7 +215,7 @@ def _plane_or_balance(rows: Floats, budget: Budget) -> tuple[Floats | None, Indi
     white = rows @ whiten
     norms = row_norms(white)
     if not norms.all():
-        raise Unclear
+        raise CannotJudgeRounding
     white /= norms[:, None]
 
     found = descend(white, Iterate(np.zeros(len(widths))), budget)
@@ -231,10 +231,10 @@ def _plane_or_balance(rows: Floats, budget: Budget) -> tuple[Floats | None, Indi
             try:
                 weights = optimize.nnls(lifted, np.eye(len(lifted))[-1], maxiter=30 * len(rows))[0]
             except RuntimeError as error:
-                raise Unclear from error
+                raise CannotJudgeRounding from error
             support = white[weights > 0]
             w = linalg.lstsq(support, np.ones(len(support)))[0]
-    raise Unclear
+    raise CannotJudgeRounding
 
 
 def _balanced(rows: Floats, weights: Floats) -> Indices:

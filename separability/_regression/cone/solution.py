@@ -9,10 +9,11 @@ import numpy as np
 
 from separability._budget import Budget
 from separability._problem.arrays import Array, Block, Floats, Indices
-from separability._regression.cone.exact import Delicate, ExactCone
-from separability._regression.cone.rounded import RoundedCone, Unclear, rounding_units
+from separability._regression.cone.exact import ExactCone, RoundingMatters
+from separability._regression.cone.rounded import CannotJudgeRounding, RoundedCone, rounding_units
 from separability._regression.model.design import is_ones
-from separability._regression.model.families import Constraints, Response, constraints
+from separability._regression.model.inequalities import Constraints, constraints
+from separability._regression.model.response import Response
 
 _MOST_ROUNDED_COEFFICIENTS, _MOST_ROUNDED_CELLS = 1000, 5e7  # that judgement is dense
 FEW_SIGNS, _CHEAP_ROWS = 12, 1000  # each sign can cost a solve
@@ -30,13 +31,13 @@ class Solution:
 
     @property
     def rows(self) -> Indices:
-        return np.unique(self.system.owners[self.cone.open])
+        return np.unique(self.system.owners[self.cone.untied])
 
     @property
     def kind(self) -> str:
-        if not len(self.cone.open):
+        if not len(self.cone.untied):
             return "overlap"
-        return "complete" if len(self.cone.open) == len(self.system.owners) else "quasi-complete"
+        return "complete" if len(self.cone.untied) == len(self.system.owners) else "quasi-complete"
 
 
 def solve(X: Block, spacings: Floats, response: Response, budget: Budget) -> Solution:
@@ -49,7 +50,7 @@ def solve(X: Block, spacings: Floats, response: Response, budget: Budget) -> Sol
     cells = response.inequalities() * width
     if width > _MOST_ROUNDED_COEFFICIENTS or cells > max(_MOST_ROUNDED_CELLS, X.size):
         return _solve(X, response, exactly)
-    with suppress(Delicate):
+    with suppress(RoundingMatters):
         return _solve(X, response, lambda A, places: ExactCone(A, budget, spacings[places]))
     try:
         units = rounding_units(X, spacings)
@@ -57,13 +58,13 @@ def solve(X: Block, spacings: Floats, response: Response, budget: Budget) -> Sol
         rounded = _solve(
             X, response, lambda A, at: RoundedCone(A, budget, units[at], intercept[at])
         )
-    except Unclear:
+    except CannotJudgeRounding:
         return _solve(X, response, exactly)
 
     # A tie that rounding broke shows in a rank, which is far cheaper than the exact cone.
     if not np.array_equal(_independent_columns(X, exactly), rounded.kept):
         return rounded
-    system, strict = rounded.system, rounded.cone.open
+    system, strict = rounded.system, rounded.cone.untied
     if len(strict):
         span = ExactCone(system.A, budget)
         span.tie(~np.isin(np.arange(len(system.owners)), strict))
@@ -75,9 +76,9 @@ def solve(X: Block, spacings: Floats, response: Response, budget: Budget) -> Sol
 
 def _agree(proved: Cone, rounded: Cone, budget: Budget) -> bool:
     """In their rows and, where these cost little to work out now, in their signs."""
-    if not np.array_equal(proved.open, rounded.open):
+    if not np.array_equal(proved.untied, rounded.untied):
         return False
-    if not 0 < len(proved.open) <= _CHEAP_ROWS or len(proved.moving()) > FEW_SIGNS:
+    if not 0 < len(proved.untied) <= _CHEAP_ROWS or len(proved.free_columns()) > FEW_SIGNS:
         return True
     return np.array_equal(proved.signs(budget), rounded.signs(budget))
 

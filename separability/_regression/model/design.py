@@ -35,7 +35,7 @@ class Design:
     terms: list[Term]
     spacings: Floats  # the relative rounding of each computed column, and 0 for a typed one
     y: pd.DataFrame
-    seen: Observations
+    in_use: Observations
 
     def starts_with_intercept(self) -> bool:
         return self.names[:1] == [INTERCEPT] and is_ones(self.X, 0)
@@ -49,7 +49,7 @@ class Design:
         X = joined([np.ones((self.X.shape[0], 1)), self.X], axis=1)
         terms = [term._replace(columns=term.columns + 1) for term in self.terms]
         spacings = np.append(0.0, self.spacings)
-        return Design(X, [INTERCEPT, *self.names], terms, spacings, self.y, self.seen)
+        return Design(X, [INTERCEPT, *self.names], terms, spacings, self.y, self.in_use)
 
 
 def is_ones(X: Block, column: int) -> bool:
@@ -70,7 +70,7 @@ def assemble(
     terms: list[Term],
     spacings: Floats,
     y: pd.DataFrame,
-    seen: Observations,
+    in_use: Observations,
 ) -> Design:
     """Check a float64 matrix and choose its storage. Only computed columns keep a spacing."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -79,7 +79,7 @@ def assemble(
     if not np.isfinite(X if is_dense else X.data).all():
         entries = sparse.coo_array(X)
         first = np.argmin(np.isfinite(entries.data))
-        place = seen.place(names[entries.col[first]], np.arange(X.shape[0]) == entries.row[first])
+        place = in_use.place(names[entries.col[first]], np.arange(X.shape[0]) == entries.row[first])
         raise InputError(f"{place}: {entries.data[first]} is not a finite number")
     cells = X.shape[0] * X.shape[1]
     if X.shape[1] > DENSE_COLUMNS and 10 * (np.count_nonzero(X) if is_dense else X.nnz) < cells:
@@ -87,10 +87,10 @@ def assemble(
         X.eliminate_zeros()
     elif not is_dense:
         X = X.toarray()
-    return Design(X, names, terms, spacings * computed_columns(X), y, seen)
+    return Design(X, names, terms, spacings * computed_columns(X), y, in_use)
 
 
-def as_floats(values: Array, name: str, seen: Observations) -> tuple[Floats, float]:
+def as_floats(values: Array, name: str, in_use: Observations) -> tuple[Floats, float]:
     """A column in float64 with its spacing. A number that would change on the way is refused."""
     kind = values.dtype.kind
     if kind == "f" and values.itemsize < 8:
@@ -100,7 +100,7 @@ def as_floats(values: Array, name: str, seen: Observations) -> tuple[Floats, flo
     items = list(values) if kind in "mM" else values.tolist()
     if (bad := np.array([not _fits(item) for item in items])).any():
         raise InputError(
-            f"{seen.place(name, bad)}: {str(items[np.argmax(bad)])[:40]!r} is not a number that "
+            f"{in_use.place(name, bad)}: {str(items[np.argmax(bad)])[:40]!r} is not a number that "
             "float64 holds; code text as a category, and dates or very large integers as "
             "differences from a starting point"
         )
@@ -150,23 +150,23 @@ def _array(X: Any) -> Array:
     return np.asarray(X, dtype=object) if is_changed else values
 
 
-def from_matrix(X: Block, names: Sequence[str], y: pd.DataFrame, seen: Observations) -> Design:
+def from_matrix(X: Block, names: Sequence[str], y: pd.DataFrame, in_use: Observations) -> Design:
     """`X` and `y` hold all of the caller's rows. Each column is a term, but an intercept."""
-    gaps = response_gaps(seen.pick(y))
-    rows, columns = _missing_cells(seen.pick(X))
+    gaps = response_gaps(in_use.pick(y))
+    rows, columns = _missing_cells(in_use.pick(X))
     for column in np.unique(columns):
-        gaps[names[column]] = np.isin(np.arange(len(seen.positions)), rows[columns == column])
-    seen = seen.without_missing(gaps)
-    seen = seen.answered(seen.pick(y))
-    X, spacings = seen.pick(X), np.full(len(names), SPACING)
+        gaps[names[column]] = np.isin(np.arange(len(in_use.positions)), rows[columns == column])
+    in_use = in_use.without_missing(gaps)
+    in_use = in_use.answered(in_use.pick(y))
+    X, spacings = in_use.pick(X), np.full(len(names), SPACING)
     if X.dtype != np.float64:
-        X = _converted(X, names, spacings, seen)
+        X = _converted(X, names, spacings, in_use)
     terms = [
         Term(name, np.array([j]))
         for j, name in enumerate(names)
         if not (name in (INTERCEPT, "const") and is_ones(X, j))
     ]
-    return assemble(X, list(names), terms, spacings, seen.pick(y), seen)
+    return assemble(X, list(names), terms, spacings, in_use.pick(y), in_use)
 
 
 def _missing_cells(X: Block) -> tuple[Array, ...]:
@@ -177,7 +177,7 @@ def _missing_cells(X: Block) -> tuple[Array, ...]:
     return tuple(places[pd.isna(entries.data)] for places in entries.coords)
 
 
-def _converted(X: Block, names: Sequence[str], spacings: Floats, seen: Observations) -> Block:
+def _converted(X: Block, names: Sequence[str], spacings: Floats, in_use: Observations) -> Block:
     """X in float64. Fills in `spacings`."""
     is_dense = isinstance(X, np.ndarray)
     entries = X if is_dense else X.data
@@ -186,7 +186,7 @@ def _converted(X: Block, names: Sequence[str], spacings: Floats, seen: Observati
     if is_dense:
         floats = np.empty(X.shape, order="F")
         for j, name in enumerate(names):
-            floats[:, j], spacings[j] = as_floats(X[:, j], name, seen)
+            floats[:, j], spacings[j] = as_floats(X[:, j], name, in_use)
         return floats
     if X.dtype != np.float32:
         raise InputError(f"a sparse X must hold numbers that float64 holds, not these {X.dtype}")

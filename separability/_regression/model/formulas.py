@@ -90,31 +90,33 @@ def from_formula(
     response: SimpleFormula | pd.DataFrame,
     predictors: SimpleFormula,
     frame: pd.DataFrame,
-    seen: Observations,
+    in_use: Observations,
 ) -> Design:
     """`frame`, and a response that is a frame, hold all of the caller's rows."""
     is_given = isinstance(response, pd.DataFrame)
     sides = [predictors] if is_given else [response, predictors]
     frame = frame[columns_read(sides, list(frame.columns))]
-    gaps = {name: column.isna().to_numpy() for name, column in seen.pick(frame).items()}
-    seen = seen.without_missing(gaps | (response_gaps(seen.pick(response)) if is_given else {}))
-    data, spacings = _prepared(seen.pick(frame), seen)
-    materializer, evaluated = PandasMaterializer(data), seen.positions
+    gaps = {name: column.isna().to_numpy() for name, column in in_use.pick(frame).items()}
+    in_use = in_use.without_missing(
+        gaps | (response_gaps(in_use.pick(response)) if is_given else {})
+    )
+    data, spacings = _prepared(in_use.pick(frame), in_use)
+    materializer, evaluated = PandasMaterializer(data), in_use.positions
     values = {factor.expr: _evaluate(factor, materializer) for factor in _factors(*sides)}
-    y = seen.pick(response) if is_given else _response(response, values)
-    if large := _outgrown(predictors, values, data):
+    y = in_use.pick(response) if is_given else _response(response, values)
+    if large := _overflowing_integers(predictors, values, data):
         data = data.astype(dict.fromkeys([*large, *map(_alias, large)], np.float64))
         materializer = PandasMaterializer(data)
         values |= {factor.expr: _evaluate(factor, materializer) for factor in _factors(predictors)}
     # A transform can make missing values of its own, as log(-1) does.
-    seen = seen.without_missing({expr: _gaps(value) for expr, value in values.items()})
-    seen = seen.answered(y[np.isin(evaluated, seen.positions)])
-    if not (kept := np.isin(evaluated, seen.positions)).all():
+    in_use = in_use.without_missing({expr: _gaps(value) for expr, value in values.items()})
+    in_use = in_use.answered(y[np.isin(evaluated, in_use.positions)])
+    if not (kept := np.isin(evaluated, in_use.positions)).all():
         y, data, values = y[kept], data[kept], {expr: v[kept] for expr, v in values.items()}
 
     for factor in _factors(predictors):
         if isinstance(value := values[factor.expr], pd.Series) and value.dtype.kind in "iumMc":
-            as_floats(np.asarray(value), factor.expr, seen)  # refuses what formulaic would change
+            as_floats(np.asarray(value), factor.expr, in_use)  # refuses what formulaic would change
     levels = {factor.expr: _levels(values[factor.expr]) for factor in _factors(predictors)}
     widths = [math.prod(levels.get(f.expr, 1) for f in term.factors) for term in predictors]
     if max(widths, default=1) > 1:
@@ -137,7 +139,7 @@ def from_formula(
             terms.append(Term(_title(term), len(names) + np.arange(len(columns)), shown))
         names += columns
         rounding += [max([SPACING, *(spacings.get(name, 0) for name in sources)])] * len(columns)
-    return assemble(X, names, terms, np.array(rounding), y, seen)
+    return assemble(X, names, terms, np.array(rounding), y, in_use)
 
 
 @contextmanager
@@ -193,7 +195,7 @@ def _variables(factor: types.Factor, columns: list[str]) -> list[str]:
     return [name for name in columns if name in read]
 
 
-def _prepared(frame: pd.DataFrame, seen: Observations) -> tuple[pd.DataFrame, dict[str, float]]:
+def _prepared(frame: pd.DataFrame, in_use: Observations) -> tuple[pd.DataFrame, dict[str, float]]:
     """Plain dtypes, which formulaic reads without surprises, and each number's spacing."""
     columns, spacings = {}, {}
     for name, column in frame.items():
@@ -206,13 +208,13 @@ def _prepared(frame: pd.DataFrame, seen: Observations) -> tuple[pd.DataFrame, di
         elif kind in "iu":  # narrow integers would overflow in an interaction
             column = column.astype(np.int64 if column.max() < 2**63 else np.uint64)
         elif kind == "f" or (column.dtype == object and _holds_numbers(column)):
-            floats, spacings[name] = as_floats(np.asarray(column), name, seen)
+            floats, spacings[name] = as_floats(np.asarray(column), name, in_use)
             column = pd.Series(floats)
         elif kind in "SU" or isinstance(column.dtype, pd.StringDtype):
             column = column.astype(object)
         elif column.dtype == object and not is_hashable(tuple(column)):
             bad = ~column.map(is_hashable).to_numpy(bool)
-            raise InputError(f"{seen.place(name, bad)}: expected one number or label in a cell")
+            raise InputError(f"{in_use.place(name, bad)}: expected one number or label in a cell")
         columns[name] = columns[_alias(name)] = column.reset_index(drop=True)
     return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)), copy=False), spacings
 
@@ -240,7 +242,9 @@ def _evaluate(factor: types.Factor, materializer: PandasMaterializer) -> Any:
     return column.astype("category") if kind is types.Factor.Kind.CATEGORICAL else column
 
 
-def _outgrown(predictors: SimpleFormula, values: dict[str, Any], data: pd.DataFrame) -> list[str]:
+def _overflowing_integers(
+    predictors: SimpleFormula, values: dict[str, Any], data: pd.DataFrame
+) -> list[str]:
     """The integer columns whose products or powers need floats, as int64 wraps without a word."""
     whole = [name for name, column in data.items() if column.dtype.kind in "iu"]
     whole = [name for name in whole if _reach(data[name]) <= 2**53]

@@ -78,8 +78,8 @@ class Observations:
         table = self.table(weights, name)
         if table.shape[1] != 1:
             raise InputError(f"{name} must hold one number for each row")
-        seen = self.without_missing({name: self.pick(table).isna().to_numpy()[:, 0]})
-        return seen.keeping(seen.counts(seen.pick(table).iloc[:, 0], name) > 0)
+        in_use = self.without_missing({name: self.pick(table).isna().to_numpy()[:, 0]})
+        return in_use.keeping(in_use.counts(in_use.pick(table).iloc[:, 0], name) > 0)
 
     def answered(self, y: pd.DataFrame) -> "Observations":
         """Leave out the rows with no successes and no failures. `y` holds the rows in use."""

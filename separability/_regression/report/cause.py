@@ -8,7 +8,7 @@ import pandas as pd
 
 from separability._problem.arrays import Array, Indices, densified
 from separability._regression.model.design import Design, Term
-from separability._regression.model.families import Response
+from separability._regression.model.response import Response
 from separability._text import counted, listing, printable
 
 _MOST_SENTENCES = 6
@@ -27,7 +27,7 @@ def sentences(design: Design, response: Response, rows: Indices, terms: list[Ter
     """Statements that can be checked against the data, and that cover the separated `rows`."""
     separated = np.zeros(design.X.shape[0], bool)
     separated[rows] = True
-    scope = " in use" if len(separated) < len(design.seen.index) else ""
+    scope = " in use" if len(separated) < len(design.in_use.index) else ""
     if not terms:
         return [_sentence(_Group([], rows), response, scope)]
     variables = [_variables(design, term) for term in terms]

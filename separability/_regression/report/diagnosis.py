@@ -13,7 +13,7 @@ from separability._errors import UndecidedError
 from separability._problem.arrays import Indices
 from separability._regression.cone.solution import FEW_SIGNS, Solution
 from separability._regression.model.design import Design, Term
-from separability._regression.model.families import Response
+from separability._regression.model.response import Response
 from separability._regression.report.cause import sentences
 from separability._regression.report.terms import explaining_terms
 from separability._text import counted, listing, printable
@@ -64,7 +64,7 @@ class Diagnosis:
     @property
     def labels(self) -> pd.Index:
         """The index labels of `rows`."""
-        return self._design.seen.index[self.rows]
+        return self._design.in_use.index[self.rows]
 
     @cached_property
     def coefficients(self) -> Mapping[str, str]:
@@ -146,7 +146,7 @@ class Diagnosis:
         """The coefficients, with "either" for each one that is not finite."""
         with self._working() as (solution, _):
             kept = self._response.names([self._design.names[j] for j in solution.kept])
-            moving = [kept[j] for j in solution.cone.moving()]
+            moving = [kept[j] for j in solution.cone.free_columns()]
         fates = dict.fromkeys(self._response.names(self._design.names), "aliased")
         return fates | dict.fromkeys(kept, "finite") | dict.fromkeys(moving, "either")
 
@@ -161,7 +161,7 @@ class Diagnosis:
             return explaining_terms(self._design, self._response, solution, budget)
 
     def _lines(self) -> Iterator[str]:
-        model, seen = f"the {self.family} model", self._design.seen
+        model, in_use = f"the {self.family} model", self._design.in_use
         if self.kind is None:
             yield f"Undecided: time ran out. {self.advice}"
         elif self.separated:
@@ -171,7 +171,7 @@ class Diagnosis:
                     f"  {'Cause:' if i == 0 else '':11}{s}" for i, s in enumerate(self.cause)
                 )
             share = f"{len(self.rows):,} of {counted(self.observations, 'row')}"
-            which = "" if len(self.rows) == self.observations else f" ({seen.cite(self.rows)})"
+            which = "" if len(self.rows) == self.observations else f" ({in_use.cite(self.rows)})"
             yield f"  Separated: {share}{printable(which)}"
             yield f"  Infinite:  {self._infinite()}"
         else:
@@ -181,7 +181,7 @@ class Diagnosis:
             yield f"  Aliased:   {listing(aliased)} (fixed by earlier columns, so left out)"
         if len(self.dropped):
             count = counted(len(self.dropped), "row")
-            yield f"  Dropped:   {count} with missing values ({printable(seen.cite(self.dropped))})"
+            yield f"  Dropped:   {count} with missing values ({printable(in_use.cite(self.dropped))})"
         if self.separated:
             yield self.advice
         if self.exact:

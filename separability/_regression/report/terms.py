@@ -11,7 +11,7 @@ from separability._problem.arrays import Indices
 from separability._regression.cone.reduced import sample
 from separability._regression.cone.solution import Solution, solve
 from separability._regression.model.design import Design, Term
-from separability._regression.model.families import Response
+from separability._regression.model.response import Response
 
 _FIRST_SAMPLE = 500
 _SEARCH_WORK = 1e7  # in matrix entries; a count, so that the answer is the same on any machine
@@ -23,7 +23,7 @@ def explaining_terms(
 ) -> list[Term]:
     """Among the terms that move; and among all, where an aliased one could stand for several."""
     moving = np.zeros(len(design.names), bool)
-    moving[solution.kept[solution.system.columns[solution.cone.moving()]]] = True
+    moving[solution.kept[solution.system.columns[solution.cone.free_columns()]]] = True
     suspects = [term for term in design.terms if moving[term.columns].any()]
     every = np.arange(design.X.shape[0])
     whole = _Search(design, response, solution, every, budget)
@@ -101,4 +101,4 @@ class _Search:
 
 
 def _strict_counts(solution: Solution, rows: int) -> Indices:
-    return np.bincount(solution.system.owners[solution.cone.open], minlength=rows)
+    return np.bincount(solution.system.owners[solution.cone.untied], minlength=rows)

@@ -36,39 +36,39 @@ def from_model(model: Any, weights: Any, may_drop: bool) -> tuple[Design, str]:
     if model.exog is None:
         raise InputError("the model has no predictors")
     X, labels = read_matrix(model.exog), model.data.row_labels
-    seen = Observations.every(pd.RangeIndex(len(X)) if labels is None else labels, may_drop)
+    in_use = Observations.every(pd.RangeIndex(len(X)) if labels is None else labels, may_drop)
     for name in ("freq_weights", "var_weights", "weights", "n_trials"):
         given: Any = getattr(model, name, None)
         # A fitted GLM keeps its last working weights under the name of a GEE's own.
         if np.ndim(given) and (name != "weights" or "GEE" in _ancestry(model)):
-            seen = seen.weighted(given, name)
+            in_use = in_use.weighted(given, name)
     for name in ("exposure", "offset"):  # logarithms; with no exposure a row says nothing
         given = getattr(model, name, None)
         if np.ndim(given):
-            seen = seen.weighted(np.asarray(given) != -np.inf, name)
-    y = seen.table(*_response(model, family))
+            in_use = in_use.weighted(np.asarray(given) != -np.inf, name)
+    y = in_use.table(*_response(model, family))
     names = [str(name) for name in model.exog_names[: X.shape[1]]]
-    design = from_matrix(X, names, y, seen.weighted(weights))
-    design = replace(design, seen=_among_given_rows(model, design.seen))
+    design = from_matrix(X, names, y, in_use.weighted(weights))
+    design = replace(design, in_use=_among_given_rows(model, design.in_use))
     return replace(design, terms=_terms(model, design)), family
 
 
-def _among_given_rows(model: Any, seen: Observations) -> Observations:
+def _among_given_rows(model: Any, in_use: Observations) -> Observations:
     """Count the rows that the model dropped too, which from a formula it does unasked."""
     gone = np.array(getattr(model.data, "missing_row_idx", ()), np.intp)
     if not len(gone):
-        return seen
-    every = np.arange(len(seen.index) + len(gone))
+        return in_use
+    every = np.arange(len(in_use.index) + len(gone))
     kept, frame = np.delete(every, gone), getattr(model.data, "frame", None)
     if isinstance(frame, pd.DataFrame) and len(frame) == len(every):
         index = frame.index
     elif model.data.row_labels is None:
         index = pd.RangeIndex(len(every))
     else:  # the dropped rows' labels are lost, and an index with no name is cited by position
-        index = seen.index.take(np.searchsorted(kept[:-1], every))
+        index = in_use.index.take(np.searchsorted(kept[:-1], every))
         index = index.set_names([None] * index.nlevels)
-    dropped = np.union1d(gone, kept[seen.dropped])
-    return replace(seen, index=index, positions=kept[seen.positions], dropped=dropped)
+    dropped = np.union1d(gone, kept[in_use.dropped])
+    return replace(in_use, index=index, positions=kept[in_use.positions], dropped=dropped)
 
 
 def _ancestry(value: Any) -> list[str]:
@@ -121,9 +121,13 @@ def _terms(model: Any, design: Design) -> list[Term]:
     """The terms of a model that was built from a formula, by patsy or by formulaic."""
     spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
     frame = getattr(model.data, "frame", None)
-    if spec is None or not isinstance(frame, pd.DataFrame) or len(frame) != len(design.seen.index):
+    if (
+        spec is None
+        or not isinstance(frame, pd.DataFrame)
+        or len(frame) != len(design.in_use.index)
+    ):
         return design.terms
-    rows = frame.iloc[design.seen.positions]
+    rows = frame.iloc[design.in_use.positions]
     place_of = {name: place for place, name in enumerate(design.names)}
     slices = getattr(spec, "term_name_slices", None) or spec.term_slices
     terms = []
