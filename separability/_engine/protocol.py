@@ -74,6 +74,12 @@ class Proposal:
 
 @runtime_checkable
 class Method(Protocol):
+    """A way to search for w with A w > 0. Any object with these three members is one.
+
+    It should also have the attribute `refutes`: True if it can offer a witness that there is no
+    such w, and False if it only looks for planes.
+    """
+
     @property
     def name(self) -> str: ...
 
@@ -85,3 +91,8 @@ class Method(Protocol):
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
         """Yield candidates. The driver asks for another only if it could not prove the last."""
+
+
+def may_refute(method: Method) -> bool:
+    """A method that does not say is given the chance."""
+    return bool(getattr(method, "refutes", True))

@@ -20,10 +20,13 @@ from separability._problem.lifts import Lift
 from separability._problem.points import read_points
 from separability._problem.question import Question, pose, pose_bare
 from separability._problem.system import System
-from separability.experiments._contenders import UNCOUNTED, contenders
+from separability.experiments._contenders import contenders
+from separability.experiments._fingerprint import describe
+from separability.experiments._theory import obeys_novikoff
 from separability.experiments._warm_up import warm_up
 from separability.methods import Perceptron
 from separability.methods._compiled.rows import signed_block
+from separability.methods._function import UNCOUNTED
 from separability.methods._table import METHODS
 
 if TYPE_CHECKING:
@@ -102,7 +105,7 @@ def compare(
         for label, method in chosen.items():
             Budget(report=report).report(f"running {label}")
             row = _measure(system, question, method, repeats, time_limit, seed)
-            if isinstance(method, Perceptron) and _obeys_novikoff(method):
+            if isinstance(method, Perceptron) and obeys_novikoff(describe(method)):
                 row["novikoff_bound"] = novikoff(method.normalize)
             rows.append({"method": label, **row})
     best = widest(system, Budget(time_limit), seed=seed)
@@ -150,10 +153,6 @@ def _measure(
         "proof_seconds": middle[1],
         "proof_spread": spread[1],
     }
-
-
-def _obeys_novikoff(method: Perceptron) -> bool:
-    return method.start == "zero" and not method.decay and not method.sigma
 
 
 def _novikoff_bound(system: System, normalize: bool, budget: Budget) -> float:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from separability._budget import Budget, require_memory
 from separability._engine.protocol import Method
 from separability._errors import InputError, require_integer
-from separability.experiments._contenders import capped, contenders
+from separability.experiments._contenders import contenders
 from separability.experiments._fingerprint import describe, digest
 from separability.experiments._instances import (
     Instances,
@@ -19,6 +19,7 @@ from separability.experiments._instances import (
     size_grid,
 )
 from separability.experiments._perturbation import Perturbation, require_sigma
+from separability.methods._table import capped
 
 _BYTES_PER_ROW = 2000
 
@@ -102,7 +103,7 @@ def make_plan(
 def _capped_methods(methods: Any, cap: int | None) -> dict[str, Method]:
     if cap is not None:
         require_integer("max_iterations", cap, 1)
-    labelled = contenders(methods, cap)
+    labelled = contenders(methods)
     if any(getattr(method, "sigma", None) for method in labelled.values()):
         raise InputError("a sweep adds the noise, the same for every method; leave out sigma=")
     return {label: capped(method, cap) for label, method in labelled.items()}

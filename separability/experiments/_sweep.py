@@ -11,6 +11,7 @@ from separability.experiments import _tables
 from separability.experiments._instances import as_list
 from separability.experiments._journal import Contents
 from separability.experiments._plan import trial_count
+from separability.experiments._theory import obeys_novikoff
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,7 +68,7 @@ class Sweep:
         bounded = {
             method["label"]
             for method in self.settings["methods"]
-            if self._bounds_apply and _obeys_novikoff(method["settings"])
+            if self._bounds_apply and obeys_novikoff(method["settings"])
         }
         return _tables.quantiles(self.trials, levels, of, confidence, bounded)
 
@@ -139,11 +140,6 @@ class Sweep:
     @property
     def _bounds_apply(self) -> bool:
         return bool(self.settings["model"]["entries"] == "all")
-
-
-def _obeys_novikoff(settings: dict[str, Any]) -> bool:
-    needed = {"class": "Perceptron", "start": "zero", "decay": 0}
-    return all(settings.get(name) == value for name, value in needed.items())
 
 
 def _require_cost(of: str, confidence: float) -> None:

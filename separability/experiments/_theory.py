@@ -66,8 +66,17 @@ def candes_sur_boundary(signal: ArrayLike = 0.0) -> Any:
     return np.vectorize(_boundary, otypes=[float])(signals)[()]
 
 
+def obeys_novikoff(settings: dict[str, Any]) -> bool:
+    """Whether a method, as a sweep's file describes it, makes at most (R/ρ)² updates."""
+    needed = {"class": "Perceptron", "start": "zero", "decay": 0, "sigma": 0}
+    return all(settings.get(name) == value for name, value in needed.items())
+
+
 def gaussian_perimeter(d: ArrayLike) -> Any:
-    """G: no convex set in d dimensions has a larger Gaussian perimeter (Raič's constant)."""
+    """G: no convex set in d dimensions has a larger Gaussian perimeter.
+
+    The constant is that of Raič, arXiv 1802.06475, Theorem 1.2.
+    """
     return 0.59 * _numbers("d", d) ** 0.25 + 0.21
 
 

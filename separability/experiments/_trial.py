@@ -14,11 +14,11 @@ from separability._engine.protocol import Method, Stop
 from separability._problem.arrays import row_norms
 from separability._problem.question import pose_bare
 from separability._problem.system import System
-from separability.experiments._contenders import UNCOUNTED
 from separability.experiments._instances import Instances
 from separability.experiments._journal import Record
 from separability.experiments._plan import Key
 from separability.experiments._warm_up import warm_up
+from separability.methods._function import UNCOUNTED
 
 _lock = threading.Lock()
 _limits: list[Any] = []  # an entry for each holder in this process; the first has the real limit

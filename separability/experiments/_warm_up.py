@@ -9,12 +9,12 @@ from separability._core.driver import decide
 from separability._engine.protocol import Method
 from separability._problem.question import pose
 from separability.methods import Perceptron
+from separability.methods._table import is_built_in
 
 
 def warm_up(method: Any) -> None:
     """Run a built-in method on four points. This also meets a missing solver early."""
-    home = type(method).__module__
-    if home.startswith("separability.methods.") or home.endswith("._baselines"):
+    if is_built_in(method):
         # Noise could make the points overlap, and the run last for as long as its cap allows.
         _run_once(replace(method, sigma=0.0) if isinstance(method, Perceptron) else method)
 

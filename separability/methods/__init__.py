@@ -1,7 +1,12 @@
-"""The methods, as frozen settings. Pass one, or its name, as `method=`."""
+"""The methods, as frozen settings. Pass one, or its name, as `method=`.
 
+`Method`, `Proposal`, `System` and `Budget` are what a method of your own is written with.
+"""
+
+from separability._budget import Budget
 from separability._engine.auto import Auto
-from separability._engine.protocol import Perturbed, Stop, Trace
+from separability._engine.protocol import Method, Perturbed, Proposal, Stop, Trace
+from separability._problem.system import System
 from separability.methods._cvxpy import Cvxpy
 from separability.methods._ellipsoid import Ellipsoid
 from separability.methods._linprog import Linprog
@@ -15,16 +20,20 @@ from separability.methods._von_neumann import VonNeumann
 
 __all__ = [
     "Auto",
+    "Budget",
     "Cvxpy",
     "Ellipsoid",
     "Linprog",
+    "Method",
     "MirrorProx",
     "Perceptron",
     "Perturbed",
     "Pocket",
+    "Proposal",
     "Rescaled",
     "Smooth",
     "Stop",
+    "System",
     "Trace",
     "VonNeumann",
     "names",

@@ -33,6 +33,7 @@ class Cvxpy:
 
     name: ClassVar[str] = "cvxpy"
     unit: ClassVar[str] = "solver iterations"
+    refutes: ClassVar[bool] = True
 
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator

@@ -10,9 +10,15 @@ import numpy as np
 from separability._budget import Budget, require_memory
 from separability._engine.protocol import Proposal
 from separability._problem.system import System
-from separability.methods._compiled.rows import rows_of
+from separability.methods._compiled.rows import pack_system
 from separability.methods._compiled.state import PAUSED, STOPPED, State
-from separability.methods._compiled.stepping import NO_ROOM, THINNEST_BITS, Capped, Run, follow
+from separability.methods._compiled.stepping import (
+    NO_ROOM,
+    THINNEST_BITS,
+    Capped,
+    Run,
+    run_in_chunks,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +32,7 @@ class Ellipsoid(Capped):
     """
 
     name: ClassVar[str] = "ellipsoid"
+    refutes: ClassVar[bool] = False
 
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
@@ -34,7 +41,7 @@ class Ellipsoid(Capped):
 
         d = system.shape[1]
         require_memory(8 * d * d, f"an ellipsoid in {d:,} dimensions")
-        rows, axes, move = rows_of(system), np.eye(d), np.empty(d)
+        rows, axes, move = pack_system(system), np.eye(d), np.empty(d)
         state, enough = State.zero(rows), math.ceil(2 * d * (d + 1) * THINNEST_BITS * math.log(2))
 
         def advance(steps: int, work: int) -> int:
@@ -42,4 +49,4 @@ class Ellipsoid(Capped):
             return STOPPED if status == PAUSED and state.now["steps"] == enough else status
 
         run = Run(rows, state, advance, state.w.copy, stopped=NO_ROOM)
-        return follow(run, budget, self.trace, self.max_iterations)
+        return run_in_chunks(run, budget, self.trace, self.max_iterations)

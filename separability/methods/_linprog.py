@@ -31,6 +31,7 @@ class Linprog:
     algorithm: str = "simplex"
 
     name: ClassVar[str] = "linprog"
+    refutes: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         require_choice("algorithm", self.algorithm, _ALGORITHMS)

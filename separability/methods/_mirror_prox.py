@@ -12,9 +12,9 @@ from separability._budget import Budget
 from separability._engine.protocol import Proposal
 from separability._errors import require_flags
 from separability._problem.system import System
-from separability.methods._compiled.rows import rows_of
+from separability.methods._compiled.rows import pack_system
 from separability.methods._compiled.state import State
-from separability.methods._compiled.stepping import Capped, Run, follow, witness_from
+from separability.methods._compiled.stepping import Capped, Run, run_in_chunks, witness_from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,7 @@ class MirrorProx(Capped):
     cautious: bool = False
 
     name: ClassVar[str] = "mirror-prox"
+    refutes: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,7 +42,7 @@ class MirrorProx(Capped):
     ) -> Iterator[Proposal]:
         from separability.methods._compiled.iterative_loops import mirror_prox
 
-        rows, (count, width) = rows_of(system), system.shape
+        rows, (count, width) = pack_system(system), system.shape
         state, p = State.zero(rows), np.zeros(count)
         spread = math.sqrt(math.log(max(2, count)))
         rates = spread, math.sqrt(0.5)
@@ -50,4 +51,4 @@ class MirrorProx(Capped):
         by_row, by_column = np.zeros((4, count)), np.zeros((3, width))
         advance = partial(mirror_prox, rows, state, p, by_row, by_column, rates)
         run = Run(rows, state, advance, state.w.copy, witness_from(system, p))
-        return follow(run, budget, self.trace, self.max_iterations)
+        return run_in_chunks(run, budget, self.trace, self.max_iterations)

@@ -12,15 +12,15 @@ from separability._engine.protocol import Perturbed, Proposal, Stop
 from separability._errors import require_choice, require_flags, require_integer, require_number
 from separability._problem.arrays import Floats, densified
 from separability._problem.system import System
-from separability.methods._compiled.rows import Rows, packed, rows_of, signed_block
+from separability.methods._compiled.rows import PackedRows, pack_block, pack_system, signed_block
 from separability.methods._compiled.state import Gram, Rule, State
 from separability.methods._compiled.stepping import (
     DEFAULT_PASSES,
     UNLIMITED,
     Run,
-    follow,
-    measure,
+    errors_and_margin,
     require_cap,
+    run_in_chunks,
 )
 
 
@@ -69,6 +69,7 @@ class Perceptron:
 
     name: ClassVar[str] = "perceptron"
     unit: ClassVar[str] = "updates"
+    refutes: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         require_choice("order", self.order, ("cyclic", "shuffled", "worst"))
@@ -86,15 +87,15 @@ class Perceptron:
     ) -> Iterator[Proposal]:
         from separability.methods._compiled.kernels import first_tie
 
-        rows = self._noisy_rows(system, rng) if self.sigma else rows_of(system, self.normalize)
+        rows = self._noisy_rows(system, rng) if self.sigma else pack_system(system, self.normalize)
         max_epochs, max_updates = caps(self.max_epochs, self.max_updates)
         run = self._start(rows, max_epochs, rng)
-        (last,) = follow(run, budget, self.trace, max_updates, self.unit)
+        (last,) = run_in_chunks(run, budget, self.trace, max_updates, self.unit)
         solved = last.claim == "separable"
         if solved and self.average and first_tie(rows, last.plane) >= 0:
             last = replace(last, claim="separable, though not by the mean", plane=run.state.w)
         if self.sigma:
-            margin = measure(rows, np.asarray(last.plane))[1] if solved else None
+            margin = errors_and_margin(rows, np.asarray(last.plane))[1] if solved else None
             last = replace(
                 last,
                 claim="the noisy copy is separable" if solved else last.claim,
@@ -102,15 +103,15 @@ class Perceptron:
             )
         yield last
 
-    def _noisy_rows(self, system: System, rng: np.random.Generator) -> Rows:
+    def _noisy_rows(self, system: System, rng: np.random.Generator) -> PackedRows:
         count, width = system.shape
         require_memory(24 * count * width, f"noise on {count:,} rows by {width:,} columns")
         noisy = rng.normal(scale=float(self.sigma), size=system.shape)
         with np.errstate(over="ignore"):
             noisy += densified(signed_block(system, self.normalize))
-        return packed(noisy)
+        return pack_block(noisy)
 
-    def _start(self, rows: Rows, max_epochs: int, rng: np.random.Generator) -> Run:
+    def _start(self, rows: PackedRows, max_epochs: int, rng: np.random.Generator) -> Run:
         from separability.methods._compiled.perceptron_loops import perceptron, worst_row_perceptron
 
         state, lag, mean = State.zero(rows), np.zeros(rows.width), np.zeros(rows.width)
@@ -140,7 +141,7 @@ class Perceptron:
 
 
 def caps(max_epochs: int | None, max_updates: int | None) -> tuple[int, int | None]:
-    """The caps for `Rule` and for `follow`. Setting either one lifts the default."""
+    """The caps for `Rule` and for `run_in_chunks`. Setting either one lifts the default."""
     if max_epochs is None and max_updates is None:
         return DEFAULT_PASSES, None
     return (

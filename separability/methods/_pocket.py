@@ -10,14 +10,14 @@ from separability._budget import Budget
 from separability._engine.protocol import Proposal, Stop
 from separability._errors import require_choice, require_flags, require_integer
 from separability._problem.system import System
-from separability.methods._compiled.rows import rows_of
+from separability.methods._compiled.rows import pack_system
 from separability.methods._compiled.state import SOLVED, Rule, State
 from separability.methods._compiled.stepping import (
     UNLIMITED,
     Run,
-    follow,
-    measure,
+    errors_and_margin,
     require_cap,
+    run_in_chunks,
 )
 from separability.methods._perceptron import caps
 
@@ -51,6 +51,7 @@ class Pocket:
 
     name: ClassVar[str] = "pocket"
     unit: ClassVar[str] = "updates"
+    refutes: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         require_choice("order", self.order, ("shuffled", "cyclic"))
@@ -65,7 +66,7 @@ class Pocket:
     ) -> Iterator[Proposal]:
         from separability.methods._compiled.perceptron_loops import perceptron
 
-        rows = rows_of(system, self.normalize)
+        rows = pack_system(system, self.normalize)
         state, order, unused = State.zero(rows), np.arange(system.shape[0]), np.zeros(0)
         max_epochs, max_updates = caps(self.max_epochs, self.max_updates)
         rule = Rule(
@@ -85,9 +86,9 @@ class Pocket:
             if status == SOLVED:
                 state.best[:] = state.w
             if not self.ratchet:
-                state.now["errors"] = measure(rows, state.best)[0]
+                state.now["errors"] = errors_and_margin(rows, state.best)[0]
             return status
 
         stopped = "the pocket stopped changing", Stop.STOPPING_RULE
         run = Run(rows, state, advance, lambda: state.best, stopped=stopped)
-        return follow(run, budget, self.trace, max_updates, self.unit)
+        return run_in_chunks(run, budget, self.trace, max_updates, self.unit)

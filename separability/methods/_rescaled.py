@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from separability._budget import Budget, require_memory
+from separability._budget import Budget, OutOfTime, require_memory
 from separability._engine.protocol import Proposal
 from separability._problem.arrays import (
     UNIT_ROUNDOFF,
@@ -19,15 +19,16 @@ from separability._problem.arrays import (
     row_norms,
 )
 from separability._problem.system import System
-from separability.methods._compiled.rows import packed, signed_block
+from separability.methods._compiled.rows import pack_block, signed_block
 from separability.methods._compiled.state import BROKE, PAUSED, SOLVED, STOPPED, Gram, State
 from separability.methods._compiled.stepping import (
     NO_ROOM,
     THINNEST_BITS,
     Capped,
     Run,
-    follow,
+    fits,
     likely_witness,
+    run_in_chunks,
 )
 from separability.methods._von_neumann import AT_ZERO
 
@@ -49,22 +50,24 @@ class Rescaled(Capped):
     """
 
     name: ClassVar[str] = "rescaled"
+    refutes: ClassVar[bool] = True
 
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        phases = _Phases(system)
+        phases = _Phases(system, budget)
         run = Run(phases.rows, phases.state, phases.advance, phases.plane, phases.witness, NO_ROOM)
-        return follow(run, budget, self.trace, self.max_iterations)
+        return run_in_chunks(run, budget, self.trace, self.max_iterations)
 
 
 class _Phases:
     """Von Neumann's algorithm on B, the rows of A T at norm 1. Its v is the plane T v of A."""
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, budget: Budget) -> None:
         count, width = system.shape
+        self.budget = budget
         self.A: Block = signed_block(system)
-        self.rows = packed(self.A, error=system.points.relative_error + UNIT_ROUNDOFF)
+        self.rows = pack_block(self.A, error=system.points.relative_error + UNIT_ROUNDOFF)
         self.state, self.gram = State.zero(self.rows), Gram.empty(self.rows)
         # One clock for both, but the best plane is kept only in A's own coordinates.
         self.inner = State.zero(self.rows)._replace(clock=self.state.clock)
@@ -111,7 +114,7 @@ class _Phases:
     def _begin(self, B: Block) -> None:
         from separability.methods._compiled.kernels import combine, score_all
 
-        self.B, self.packed = B, packed(B)
+        self.B, self.packed = B, pack_block(B)
         # If there is no plane, rescaling alone would leave the weights short of a witness.
         self.earliest = int(self.state.now["steps"]) + _LEAST_STEPS * B.shape[1]
         self.gram.slots[:] = -1
@@ -122,6 +125,8 @@ class _Phases:
     def _rescale(self) -> bool:
         """False if a row has lost all its digits."""
         count, width = self.A.shape
+        if not fits(4 * width * width * (count + width), self.budget):
+            raise OutOfTime
         if self.T is None:
             size = 8 * width * (4 * count + 3 * width)
             require_memory(size, f"rescaling {count:,} rows by {width:,} columns")

@@ -10,9 +10,9 @@ import numpy as np
 from separability._budget import Budget
 from separability._engine.protocol import Proposal
 from separability._problem.system import System
-from separability.methods._compiled.rows import rows_of
+from separability.methods._compiled.rows import pack_system
 from separability.methods._compiled.state import State
-from separability.methods._compiled.stepping import Capped, Run, follow, witness_from
+from separability.methods._compiled.stepping import Capped, Run, run_in_chunks, witness_from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +27,7 @@ class Smooth(Capped):
     """
 
     name: ClassVar[str] = "smooth"
+    refutes: ClassVar[bool] = True
 
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
@@ -34,7 +35,7 @@ class Smooth(Capped):
         from separability.methods._compiled.iterative_loops import smooth, softmax
         from separability.methods._compiled.kernels import combine, score_all
 
-        rows, p = rows_of(system), np.full(system.shape[0], 1 / system.shape[0])
+        rows, p = pack_system(system), np.full(system.shape[0], 1 / system.shape[0])
         state, pulls = State.zero(rows), np.empty((2, rows.width))
         combine(rows, p, state.w)
         score_all(rows, state.w, state.scores)
@@ -43,4 +44,4 @@ class Smooth(Capped):
         pulls[1] = pulls[0]
         advance = partial(smooth, rows, state, p, p.copy(), pulls)
         run = Run(rows, state, advance, state.w.copy, witness_from(system, p))
-        return follow(run, budget, self.trace, self.max_iterations)
+        return run_in_chunks(run, budget, self.trace, self.max_iterations)

@@ -1,10 +1,16 @@
 """Every method by name. A row here enrols it in the tests, `compare` and the command line."""
 
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeAlias, cast
+
 from separability._engine.auto import Auto
 from separability._engine.protocol import Method
 from separability._errors import InputError, require_choice
+from separability.methods._baselines import BASELINES, Baseline
 from separability.methods._cvxpy import Cvxpy
 from separability.methods._ellipsoid import Ellipsoid
+from separability.methods._function import DEFAULT_CAP, FunctionMethod
 from separability.methods._linprog import Linprog
 from separability.methods._mirror_prox import MirrorProx
 from separability.methods._perceptron import Perceptron
@@ -12,6 +18,8 @@ from separability.methods._pocket import Pocket
 from separability.methods._rescaled import Rescaled
 from separability.methods._smooth import Smooth
 from separability.methods._von_neumann import VonNeumann
+
+MethodLike: TypeAlias = str | Method | Callable[..., Any]
 
 _DEFAULTS: tuple[Method, ...] = (
     Auto(),
@@ -29,16 +37,48 @@ METHODS = {method.name: method for method in _DEFAULTS}
 
 
 def names() -> list[str]:
-    """The names that `method=` accepts."""
+    """The built-in methods, by the names that `method=` accepts.
+
+    >>> names()[:2]
+    ['auto', 'perceptron']
+    """
     return list(METHODS)
 
 
-def resolve(method: str | Method) -> Method:
+def resolve(method: MethodLike) -> Method:
+    """What every question makes of its `method`: a name, a settings object or a function."""
     if isinstance(method, str):
-        require_choice("method", method, METHODS)
-        return METHODS[method]
-    if isinstance(method, type) or not hasattr(method, "propose"):
-        raise InputError(
-            f"method must be a name or a settings object such as Perceptron(), not {method!r}"
-        )
-    return method
+        known = METHODS | BASELINES
+        require_choice("method", method, known)
+        return known[method]
+    if not isinstance(method, type):
+        if hasattr(method, "propose"):
+            return cast(Method, method)
+        if callable(method):
+            return FunctionMethod.wrapping(method)
+    raise InputError(
+        "method must be a name, a settings object such as Perceptron(), or a function, "
+        f"not {method!r}"
+    )
+
+
+def is_built_in(method: Method) -> bool:
+    return type(method) in {Baseline, *map(type, _DEFAULTS)}
+
+
+def settings_of(method: Method) -> dict[str, Any]:
+    if isinstance(method, FunctionMethod) or not is_dataclass(method):
+        return {}
+    return {field.name: getattr(method, field.name) for field in fields(method)}
+
+
+def capped(method: Any, cap: int | None) -> Method:
+    """The method with its runs cut short at `cap`, or at the default if it has no cap at all."""
+    if isinstance(method, FunctionMethod) and cap and "max_iterations" in method.wanted:
+        return replace(method, max_iterations=cap)
+    own = settings_of(method)
+    limits = {name: own[name] for name in ("max_updates", "max_iterations") if name in own}
+    if not limits or (cap is None and (any(limits.values()) or own.get("max_epochs"))):
+        return method
+    cap = int(cap or DEFAULT_CAP)
+    return replace(method, **{name: min(cap, limit or cap) for name, limit in limits.items()})

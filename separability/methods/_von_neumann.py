@@ -11,9 +11,9 @@ from separability._budget import Budget
 from separability._engine.protocol import Proposal
 from separability._errors import require_flags
 from separability._problem.system import System
-from separability.methods._compiled.rows import rows_of
+from separability.methods._compiled.rows import pack_system
 from separability.methods._compiled.state import Gram, State
-from separability.methods._compiled.stepping import Capped, Run, follow, witness_from
+from separability.methods._compiled.stepping import Capped, Run, run_in_chunks, witness_from
 
 AT_ZERO = 1e-14  # rounding hides any progress nearer than this
 
@@ -32,6 +32,7 @@ class VonNeumann(Capped):
     line_search: bool = True
 
     name: ClassVar[str] = "von-neumann"
+    refutes: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -43,11 +44,11 @@ class VonNeumann(Capped):
         from separability.methods._compiled.iterative_loops import von_neumann
         from separability.methods._compiled.kernels import combine
 
-        rows, p = rows_of(system), np.full(system.shape[0], 1 / system.shape[0])
+        rows, p = pack_system(system), np.full(system.shape[0], 1 / system.shape[0])
         state = State.zero(rows)
         combine(rows, p, state.w)
         advance = partial(
             von_neumann, rows, state, p, Gram.empty(rows), AT_ZERO, bool(self.line_search)
         )
         run = Run(rows, state, advance, state.w.copy, witness_from(system, p))
-        return follow(run, budget, self.trace, self.max_iterations)
+        return run_in_chunks(run, budget, self.trace, self.max_iterations)

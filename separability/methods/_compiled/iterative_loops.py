@@ -22,7 +22,7 @@ from separability.methods._compiled.kernels import (
     score_all,
     worst_row,
 )
-from separability.methods._compiled.rows import Rows
+from separability.methods._compiled.rows import PackedRows
 from separability.methods._compiled.state import BROKE, PAUSED, SOLVED, STOPPED, Gram, State
 
 _VANISHES = -40.0  # exp of this is lost beside 1
@@ -30,7 +30,7 @@ _VANISHES = -40.0  # exp of this is lost beside 1
 
 @compiled
 def von_neumann(
-    rows: Rows,
+    rows: PackedRows,
     state: State,
     p: Floats,
     gram: Gram,
@@ -74,13 +74,13 @@ def softmax(values: Floats, scale: float, weights: Floats) -> None:
 
 
 @inlined
-def _separates(rows: Rows, state: State) -> bool:
+def _separates(rows: PackedRows, state: State) -> bool:
     return state.scores[worst_row(state, True)] > 0 and first_tie(rows, state.w) < 0
 
 
 @compiled
 def smooth(
-    rows: Rows, state: State, p: Floats, q: Floats, pulls: Floats, steps: int, work: int
+    rows: PackedRows, state: State, p: Floats, q: Floats, pulls: Floats, steps: int, work: int
 ) -> int:
     """`pulls` holds Aᵀp and Aᵀq."""
     now, w, by_p, by_q = state.clock[0], state.w, pulls[0], pulls[1]
@@ -102,7 +102,7 @@ def smooth(
 
 @compiled
 def mirror_prox(
-    rows: Rows,
+    rows: PackedRows,
     state: State,
     mean_p: Floats,
     by_row: Floats,
@@ -147,7 +147,9 @@ def _step_in_ball(w: Floats, rate: float, direction: Floats) -> None:
 
 
 @compiled
-def ellipsoid(rows: Rows, state: State, axes: Floats, move: Floats, steps: int, work: int) -> int:
+def ellipsoid(
+    rows: PackedRows, state: State, axes: Floats, move: Floats, steps: int, work: int
+) -> int:
     """The ellipsoid is {w + axesᵀ u : ‖u‖ <= 1}. A factor, unlike its square, stays definite."""
     now, w, d = state.clock[0], state.w, rows.width
     grow = d / math.sqrt(d * d - 1) if d > 1 else 1.0

@@ -2,20 +2,22 @@
 
 Each loop goes on from its `State` until the clock reaches `steps` or `work`, and says why it
 returned. Where it pauses never changes what it does. numba's cache notices edits only to a loop's
-own file: after changing this one or `_state.py`, delete `__pycache__`.
+own file: after changing this one or `state.py`, delete `__pycache__`.
 """
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 from separability._problem.arrays import Floats
-from separability.methods._compiled.rows import Rows
+from separability.methods._compiled.rows import PackedRows
 from separability.methods._compiled.state import Gram, State
 
 _REFRESH_EVERY = 1024  # steps between fresh products, for scores that are updated in place
@@ -25,12 +27,28 @@ AHEAD = 6  # rows between a fetch and its use
 EXP_COST = 30  # of an exponential or a random number, in multiplications
 
 
+class _OptionalCache(FunctionCache):
+    """A cache only saves time, so one that cannot be read or written must not stop a run."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # it reads the index first
+            super().save_overload(sig, data)
+
+
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     options |= {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # there is nowhere to write a cache
-        return njit(**options)(function)
+    dispatcher = njit(**options)(function)
+    with suppress(RuntimeError):  # there is nowhere to write a cache
+        dispatcher._cache = _OptionalCache(function)
+    return dispatcher
 
 
 def internal(function: Callable[..., Any], **options: Any) -> Any:
@@ -62,7 +80,7 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 
 @inlined
-def fetch(rows: Rows, i: int) -> None:
+def fetch(rows: PackedRows, i: int) -> None:
     """Start loading row i, since a pass over large data mostly waits for memory."""
     if len(rows.values) > _CACHED_VALUES:
         k = np.uintp(i)
@@ -71,7 +89,7 @@ def fetch(rows: Rows, i: int) -> None:
 
 
 @inlined
-def score(rows: Rows, i: int, w: Floats) -> float:
+def score(rows: PackedRows, i: int, w: Floats) -> float:
     """aᵢ·w."""
     k = np.uintp(i)
     start, end, total = rows.starts[k], rows.starts[k + np.uintp(1)], 0.0
@@ -85,7 +103,7 @@ def score(rows: Rows, i: int, w: Floats) -> float:
 
 
 @inlined
-def add(rows: Rows, i: int, step: float, w: Floats) -> None:
+def add(rows: PackedRows, i: int, step: float, w: Floats) -> None:
     """w += step aᵢ."""
     start, end, step = rows.starts[i], rows.starts[i + 1], step * rows.factors[i]
     if len(rows.columns):
@@ -99,7 +117,7 @@ def add(rows: Rows, i: int, step: float, w: Floats) -> None:
 
 
 @compiled
-def first_tie(rows: Rows, w: Floats) -> int:
+def first_tie(rows: PackedRows, w: Floats) -> int:
     """A row whose score is not clearly above its rounding error, or -1."""
     for i in range(len(rows.factors)):
         start, reach = rows.starts[i], abs(w[-1]) if rows.intercept else 0.0
@@ -111,7 +129,7 @@ def first_tie(rows: Rows, w: Floats) -> int:
 
 
 @compiled
-def score_all(rows: Rows, w: Floats, scores: Floats) -> None:
+def score_all(rows: PackedRows, w: Floats, scores: Floats) -> None:
     """scores = A w."""
     for i in range(len(scores)):
         fetch(rows, min(i + AHEAD, len(scores) - 1))
@@ -119,7 +137,7 @@ def score_all(rows: Rows, w: Floats, scores: Floats) -> None:
 
 
 @compiled
-def combine(rows: Rows, weights: Floats, w: Floats) -> None:
+def combine(rows: PackedRows, weights: Floats, w: Floats) -> None:
     """w = Aᵀ weights."""
     w[:] = 0
     for i in range(len(weights)):
@@ -152,7 +170,7 @@ def copy(source: Floats, target: Floats) -> None:
 
 
 @compiled
-def keep_if_better(rows: Rows, state: State, w: Floats) -> bool:
+def keep_if_better(rows: PackedRows, state: State, w: Floats) -> bool:
     """Make w the best plane if it fails fewer rows. The count ends as soon as it cannot."""
     now, errors = state.clock[0], 0
     for i in range(len(rows.factors)):
@@ -182,7 +200,7 @@ def worst_row(state: State, keep: bool) -> int:
 
 
 @internal
-def gram_row(rows: Rows, state: State, gram: Gram, i: int) -> Floats:
+def gram_row(rows: PackedRows, state: State, gram: Gram, i: int) -> Floats:
     """A aᵢ."""
     now, slot = state.clock[0], gram.slots[i]
     if slot < 0:
@@ -197,7 +215,7 @@ def gram_row(rows: Rows, state: State, gram: Gram, i: int) -> Floats:
 
 
 @internal
-def failing_row(rows: Rows, state: State, keep: bool) -> int:
+def failing_row(rows: PackedRows, state: State, keep: bool) -> int:
     """The worst row, or -1 if w separates. Scores that were updated in place are checked first."""
     now, count = state.clock[0], len(state.scores)
     now.work += 6 * count + 4 * rows.cost

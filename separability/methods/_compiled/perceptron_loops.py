@@ -22,7 +22,7 @@ from separability.methods._compiled.kernels import (
     keep_if_better,
     score,
 )
-from separability.methods._compiled.rows import Rows
+from separability.methods._compiled.rows import PackedRows
 from separability.methods._compiled.state import CAPPED, PAUSED, SOLVED, STOPPED, Gram, Rule, State
 
 _LOOK_EVERY = 16  # epochs between counts of the perceptron's errors
@@ -30,7 +30,7 @@ _LOOK_EVERY = 16  # epochs between counts of the perceptron's errors
 
 @compiled
 def perceptron(
-    rows: Rows,
+    rows: PackedRows,
     state: State,
     rule: Rule,
     lag: Floats,
@@ -90,7 +90,7 @@ def perceptron(
 
 @compiled
 def worst_row_perceptron(
-    rows: Rows,
+    rows: PackedRows,
     state: State,
     rule: Rule,
     lag: Floats,
@@ -134,7 +134,7 @@ def _look_due(epochs: int, rule: Rule) -> bool:
 
 
 @internal
-def _few_enough_fail(rows: Rows, state: State, rule: Rule, lag: Floats, mean: Floats) -> bool:
+def _few_enough_fail(rows: PackedRows, state: State, rule: Rule, lag: Floats, mean: Floats) -> bool:
     now = state.clock[0]
     if rule.average:
         copy(state.w, mean)
@@ -145,7 +145,7 @@ def _few_enough_fail(rows: Rows, state: State, rule: Rule, lag: Floats, mean: Fl
 
 
 @internal
-def _offer_to_pocket(rows: Rows, state: State, rule: Rule) -> None:
+def _offer_to_pocket(rows: PackedRows, state: State, rule: Rule) -> None:
     now = state.clock[0]
     if now.streak > now.record:
         now.work += rule.ratchet * len(rows.factors) * rows.cost + rows.width

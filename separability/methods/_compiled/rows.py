@@ -22,7 +22,7 @@ _ROW_OVERHEAD = 30  # what a visit to a row costs beside its entries, in multipl
 _SPARSE_ENTRY = 4  # and a sparse entry, which cannot be vectorised
 
 
-class Rows(NamedTuple):
+class PackedRows(NamedTuple):
     """Row i is factors[i] * (values[starts[i] : starts[i + 1]], 1); the 1 only with `intercept`."""
 
     values: Floats
@@ -35,21 +35,21 @@ class Rows(NamedTuple):
     doubt: float  # a score within this share of Σ|aⱼwⱼ| may have the wrong sign
 
 
-def rows_of(system: System, normalize: bool = True) -> Rows:
+def pack_system(system: System, normalize: bool = True) -> PackedRows:
     """The system's rows, at norm 1 if `normalize`. Their w is the system's w."""
     points, error = system.points, system.points.relative_error
     require_memory(8 * points.shape[0] * (points.entries_per_row + 4), "the rows in memory")
     if 1 / _SAFE < points.magnitude < _SAFE:
         block = points.take(slice(None))
         if not normalize:
-            return packed(block, system.signs, system.intercept, error)
+            return pack_block(block, system.signs, system.intercept, error)
         norms = np.hypot(row_norms(block), system.intercept)
         if norms.min() > 1 / _SAFE:
-            return packed(block, system.signs / norms, system.intercept, error)
+            return pack_block(block, system.signs / norms, system.intercept, error)
     block = signed_block(system, normalize)
     if not normalize:
         _shift_rows(block, np.full(block.shape[0], -exponents(largest(block, axis=1).max())))
-    return packed(block, error=error)
+    return pack_block(block, error=error)
 
 
 def signed_block(system: System, normalize: bool = True) -> Block:
@@ -66,9 +66,9 @@ def _shift_rows(block: Block, powers: Array) -> None:
         scale_rows(block, np.ldexp(1.0, part))
 
 
-def packed(
+def pack_block(
     block: Block, factors: Array | None = None, intercept: bool = False, error: float = 0.0
-) -> Rows:
+) -> PackedRows:
     """`error` is the relative error that the block's entries already have."""
     count, features = block.shape
     if isinstance(block, np.ndarray):
@@ -79,7 +79,7 @@ def packed(
         starts, cost = block.indptr.astype(np.uintp), _SPARSE_ENTRY * block.nnz // count
     values = values.view()
     values.flags.writeable = False  # it may be the caller's; and one type means one compilation
-    return Rows(
+    return PackedRows(
         values,
         starts,
         columns,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separability._problem.arrays import Array, Floats, Indices
-from separability.methods._compiled.rows import Rows
+from separability.methods._compiled.rows import PackedRows
 
 # Why a loop returned.
 PAUSED, SOLVED, CAPPED, STOPPED, BROKE = range(5)
@@ -38,7 +38,7 @@ class State(NamedTuple):
     clock: Array  # one record, in an array so that compiled code can write to it
 
     @classmethod
-    def zero(cls, rows: Rows) -> "State":
+    def zero(cls, rows: PackedRows) -> "State":
         count = len(rows.factors)
         state = cls(
             np.zeros(rows.width), np.zeros(rows.width), np.zeros(count), np.zeros(1, _CLOCK)
@@ -52,14 +52,14 @@ class State(NamedTuple):
 
 
 class Gram(NamedTuple):
-    """Rows of A Aᵀ, each computed when first needed. Few rows are ever the worst one."""
+    """PackedRows of A Aᵀ, each computed when first needed. Few rows are ever the worst one."""
 
     products: Floats
     slots: Indices  # where each row's products are, or -1
     spare: Floats
 
     @classmethod
-    def empty(cls, rows: Rows) -> "Gram":
+    def empty(cls, rows: PackedRows) -> "Gram":
         count = len(rows.factors)
         room = min(count, _GRAM_ENTRIES // count) + 1  # the last is for rows that find no room
         return cls(np.empty((room, count)), np.full(count, -1), np.zeros(rows.width))

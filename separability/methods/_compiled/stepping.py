@@ -13,7 +13,7 @@ from separability._engine.support import NEGLIGIBLE, cancelling_weights, irreduc
 from separability._errors import require_flags, require_integer
 from separability._problem.arrays import Block, Floats, Indices, densified, used_columns
 from separability._problem.system import System
-from separability.methods._compiled.rows import Rows, signed_block
+from separability.methods._compiled.rows import PackedRows, signed_block
 from separability.methods._compiled.state import BROKE, CAPPED, PAUSED, SOLVED, STOPPED, State
 
 UNLIMITED = 2**62
@@ -25,6 +25,7 @@ THINNEST_BITS = 64  # methods that bound the margin as they go give up below 2**
 NO_ROOM = "no plane has a margin that floating point could show", Stop.STOPPING_RULE
 
 _CHUNK = 10**8  # multiplications between looks at the clock and at Ctrl-C
+_WORK_PER_SECOND, _OVERRUN = 10**10, 0.3  # of BLAS on a slow core; seconds
 _MOST_SAMPLES, _TRACE_ENTRIES = 1024, 2**22
 
 
@@ -32,7 +33,7 @@ _MOST_SAMPLES, _TRACE_ENTRIES = 1024, 2**22
 class Run:
     """A method under way."""
 
-    rows: Rows
+    rows: PackedRows
     state: State
     advance: Callable[[int, int], int]  # until so many steps, or so much work
     plane: Callable[[], Floats]  # its answer so far
@@ -59,7 +60,12 @@ def require_cap(name: str, value: int | None) -> None:
         require_integer(name, value)
 
 
-def follow(
+def fits(work: float, budget: Budget) -> bool:
+    """Whether a step of so many multiplications, which cannot be interrupted, may begin."""
+    return work < (budget.remaining + _OVERRUN) * _WORK_PER_SECOND
+
+
+def run_in_chunks(
     run: Run, budget: Budget, trace: bool, max_steps: int | None, unit: str = "iterations"
 ) -> Iterator[Proposal]:
     """Yield witnesses now and then, and at the end a plane. None stands for the default cap.
@@ -83,7 +89,7 @@ def follow(
         return Proposal(int(now["steps"]), claim, stop, plane, epochs=epochs, trace=samples)
 
     def witnesses() -> Iterator[Proposal]:
-        support = run.witness(budget) if run.witness else None
+        support = run.witness(budget) if run.witness and fits(offer_cost, budget) else None
         if support is not None:
             yield replace(proposal("not separable", Stop.UNPROVED), rows=support)
 
@@ -119,11 +125,11 @@ def follow(
         claim, stop = "out of time", Stop.TIME_LIMIT
         if tracer:
             tracer.sample()
-    _look(run)
+    _examine_plane(run)
     yield proposal(claim if now["errors"] else "separable", stop, run.state.best)
 
 
-def _look(run: Run) -> Floats:
+def _examine_plane(run: Run) -> Floats:
     from separability.methods._compiled.kernels import keep_if_better
 
     w = run.plane()
@@ -133,7 +139,7 @@ def _look(run: Run) -> Floats:
 
 
 @np.errstate(all="ignore")
-def measure(rows: Rows, w: Floats) -> tuple[int, float]:
+def errors_and_margin(rows: PackedRows, w: Floats) -> tuple[int, float]:
     """The rows that w fails, and the least signed distance of a row to its plane."""
     from separability.methods._compiled.kernels import score_all
 
@@ -152,12 +158,12 @@ class _Tracer:
         self.sample()
 
     def sample(self) -> None:
-        steps, w = int(self.run.state.now["steps"]), _look(self.run).copy()
+        steps, w = int(self.run.state.now["steps"]), _examine_plane(self.run).copy()
         if self.samples and self.samples[-1][0] == steps:
             self.samples.pop()
         if len(self.samples) == self.room:
             self.samples, self.density = self.samples[::2], max(1, self.density // 2)
-        self.samples.append((steps, *measure(self.run.rows, w), w))
+        self.samples.append((steps, *errors_and_margin(self.run.rows, w), w))
         self.due = steps + max(1, steps // self.density)
 
     def trace(self) -> Trace:

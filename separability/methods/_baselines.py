@@ -27,6 +27,7 @@ class Baseline:
     name: str
 
     unit: ClassVar[str] = "solver iterations"
+    refutes: ClassVar[bool] = False
 
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
