@@ -1,7 +1,7 @@
-"""What every picture needs: axes, inert text, and a file that is written whole."""
+"""What every picture needs: axes, inert text, a legend, and a file that is written whole."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from separability._errors import import_extra, require_choice
 from separability._files import require_writable, written_whole
@@ -9,6 +9,9 @@ from separability._text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MARKERS = "osD^vPX"
+_LETTERS_PER_INCH = 16
 
 
 def axes_for(ax: "Axes | None") -> "Axes":
@@ -21,6 +24,41 @@ def plain_text(value: object) -> str:
     """Text that matplotlib shows as it is: not as mathematics, and not hidden from a legend."""
     text = printable(value).replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
+
+
+def curve_name(label: str | None, name: object, alone: bool = True) -> str:
+    """A curve's entry in the legend. The caller's `label` replaces a lone name, or leads it."""
+    if label is None:
+        return plain_text(name)
+    return plain_text(label if alone or name == "" else f"{label}: {name}")
+
+
+def curve_style(ax: "Axes") -> dict[str, Any]:
+    """For the next named curve. Each is thinner than the last, so equal curves all show."""
+    number = len(ax.get_legend_handles_labels()[1])
+    size = 0.85 ** min(number, 5)
+    return {"marker": _MARKERS[number % len(_MARKERS)], "ms": 7 * size, "linewidth": 2.2 * size}
+
+
+def add_legend(ax: "Axes") -> None:
+    """Under the axes, where it can cover nothing. A figure with no layout gets one to fit it."""
+    from matplotlib.transforms import offset_copy
+
+    names = ax.get_legend_handles_labels()[1]
+    if not names:
+        return
+    figure: Any = ax.get_figure(root=True)
+    if figure.get_layout_engine() is None:
+        figure.set_layout_engine("tight")
+    letters_across = _LETTERS_PER_INCH * ax.get_position().width * figure.get_figwidth()
+    ax.legend(
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=offset_copy(ax.transAxes, figure, y=-32, units="points"),
+        ncols=max(1, int(letters_across / (max(map(len, names)) + 8))),
+        fontsize="small",
+        frameon=False,
+    )
 
 
 def axes_for_file(path: Path) -> "Axes":

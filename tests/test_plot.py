@@ -69,3 +69,62 @@ def test_what_cannot_be_drawn_is_refused(ax):
         sep.plot.steps(X, y, sep.check(X, y, method=Perceptron(trace=True)), ax, most=0)
     with pytest.raises(sep.InputError, match="column of numbers 'claim'"):
         sep.plot.comparison(sep.compare(X, y, "auto"), "claim", ax)
+
+
+@pytest.mark.parametrize("width", [2, 3])
+def test_a_kernel_boundary_lies_where_the_function_is_zero(ax, width):
+    X = np.random.default_rng(0).normal(size=(60, width))
+    y = (X**2).sum(axis=1) > width
+    fit = sep.kernel_perceptron(X, y)
+    sep.plot.points(X, y, fit, ax, label="mine")
+    assert "mine" in ax.get_legend_handles_labels()[1]
+    assert len(drawn(ax, "support")) == len(fit.support)
+    if width == 2:
+        on_curve = fit.decision_function(ax.collections[-1].get_paths()[0].vertices)
+        assert np.abs(on_curve).max() < 0.01 * np.abs(fit.decision_function(X)).max()
+    else:
+        assert drawn(ax, "True")[:, 0].min() > 0 > drawn(ax, "False")[:, 0].max()
+
+
+def test_labelled_calls_share_axes_and_the_legend_covers_nothing(ax):
+    for order in ("cyclic", "worst"):
+        result = sep.check(*planted(30, 2), method=Perceptron(order=order, trace=True))
+        sep.plot.convergence(result, ax=ax, label=order)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["cyclic", "worst"]
+    ax.figure.draw_without_rendering()
+    box = ax.get_legend().get_window_extent()
+    assert box.y0 >= 0
+    assert box.y1 <= ax.xaxis.label.get_window_extent().y0
+
+
+@pytest.mark.parametrize("order", ["cyclic", "shuffled", "worst"])
+def test_the_trace_names_the_row_of_each_update(order):
+    X, y = planted(30, 2)
+    result = sep.check(X, y, method=Perceptron(order=order, normalize=False, trace=True))
+    trace = sep.Result.from_json(result.to_json()).trace
+    rows, planes = trace.rows[1:200], trace.planes[:200]
+    added = (np.c_[X, np.ones(30)] * np.where(y, 1, -1)[:, None])[rows]
+    assert np.diff(planes, axis=0) == pytest.approx(added)
+    assert ((planes[:-1] * added).sum(axis=1) <= 0).all()
+
+
+def test_the_animation_ends_on_its_last_update(ax):
+    X, y = planted(30, 2)
+    result = sep.check(X, y, method=Perceptron(trace=True))
+    sep.plot.updates(X, y, result, ax, most=2).to_jshtml()
+    assert ax.lines[0].get_xydata().tolist() == [X[result.trace.rows[2]].tolist()]
+    assert ax.texts[1].xy.tolist() == result.trace.planes[2, :2].tolist()
+
+
+def test_novikoffs_curves_lie_between_their_bounds(ax):
+    length, _, along, _, crossing = sep.plot.novikoff(*planted(30, 2), ax).lines
+    k, limit = length.get_xdata(), crossing.get_xdata()[0]
+    assert len(k) > 3
+    assert (length.get_ydata() <= np.sqrt(k) + 1e-9).all()
+    assert (length.get_ydata() >= along.get_ydata()).all()
+    assert (along.get_ydata() >= k / np.sqrt(limit) - 1e-6).all()
+
+
+def test_the_cone_of_the_axes_is_an_octant(ax):
+    radii = np.hypot(*sep.plot.sphere(np.eye(3), ax=ax).patches[0].get_xy().T)
+    assert [radii.min(), radii.max()] == pytest.approx([(1 / 3) ** 0.5, (2 / 3) ** 0.5], abs=0.01)

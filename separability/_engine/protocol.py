@@ -1,7 +1,7 @@
 """What a method is: frozen settings that propose certificates, and never decide."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
 from typing import Protocol, runtime_checkable
@@ -46,6 +46,8 @@ class Trace:
     errors: Indices  # rows with A w <= 0
     margins: Floats  # least signed distance to the plane, on the rows that the method works with
     planes: Floats  # a w for each sample
+    # For the perceptron and the pocket, the row of the last update before each sample; −1 at first.
+    rows: Indices | None = field(default=None, metadata={"since": 1})
 
 
 @dataclass(frozen=True)

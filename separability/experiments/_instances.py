@@ -11,7 +11,7 @@ import numpy as np
 
 from separability._budget import Budget
 from separability._core.driver import decide
-from separability._errors import InputError
+from separability._errors import Argument, InputError
 from separability._problem.arrays import Floats
 from separability._problem.points import read_points
 from separability._problem.question import pose, pose_bare
@@ -73,7 +73,7 @@ def instances_of(
         raise InputError("pass a matrix, or X and y as two arguments, or a family's own function")
     if not callable(source):
         if size:
-            raise InputError("sizes are for a family, which is a function, and not for fixed data")
+            raise InputError(Argument("sizes"), " is for a family, and not for fixed data")
         fixed = _instance(_system(source, y, posing), model, noiseless)
         return Instances(model, fixed.rows.shape, digest(fixed.rows), fixed)
     if y is not None:
@@ -107,7 +107,7 @@ def size_grid(sizes: Any) -> list[Size]:
         if size.keys() != grid[0].keys():
             raise InputError(f"every size must name the same arguments, unlike {grid[0]}, {size}")
         if size in grid[:position]:
-            raise InputError(f"sizes has {size} twice")
+            raise InputError(Argument("sizes"), f" has {size} twice")
     return grid
 
 
@@ -125,11 +125,14 @@ def as_list(values: Any) -> list[Any]:
 def _plain(name: str, value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if name == "seed":
-        raise InputError("sizes cannot hold seed; fix it with functools.partial(family, seed=...)")
+        raise InputError(
+            Argument("sizes"), " cannot hold seed: each trial's comes from ", Argument("seed")
+        )
     if not isinstance(value, int | str) and not (isinstance(value, float) and np.isfinite(value)):
         raise InputError(
-            f"sizes: {name} must be a finite number or text, not {value!r}; "
-            "fix other arguments with functools.partial"
+            Argument("sizes"),
+            f": {name} must be a finite number or text, not {value!r}; "
+            "fix other arguments with functools.partial",
         )
     return value
 
@@ -141,7 +144,9 @@ def _takes_seed(family: Callable[..., Any], size: Size) -> bool:
         signature.bind(**size, **({"seed": 0} if seeded else {}))
     except TypeError as error:
         names = ", ".join(name for name in signature.parameters if name != "seed")
-        raise InputError(f"the sizes do not fit the family, which takes {names}: {error}") from None
+        raise InputError(
+            Argument("sizes"), f" does not fit the family, which takes {names}: {error}"
+        ) from None
     return seeded
 
 
@@ -171,7 +176,7 @@ def _system(X: Any, y: Any, posing: Posing) -> System:
     if y is not None:
         return pose(X, y, **posing._asdict())[0]
     if posing.positive is not None:
-        raise InputError("positive names a class, but a bare matrix has no labels")
+        raise InputError(Argument("positive"), " names a class, but a bare matrix has no labels")
     return pose_bare(X, decimal=posing.decimal)[0]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from separability._errors import InputError, require_choice, require_number
+from separability._errors import Argument, InputError, require_choice, require_number
 from separability._problem.arrays import Floats, largest, row_norms
 from separability._text import listing
 
@@ -35,7 +35,7 @@ class Perturbation:
 def require_sigma(sigma: float) -> None:
     require_number("sigma", sigma, allow_zero=True)
     if sigma > _LARGEST:
-        raise InputError(f"sigma must be at most {_LARGEST:g}, not {sigma!r}")
+        raise InputError(Argument("sigma"), f" must be at most {_LARGEST:g}, not {sigma!r}")
 
 
 def beyond_theorem(sigma: float, d: int) -> bool:
@@ -61,7 +61,11 @@ def scaled(A: Floats, model: Perturbation) -> Floats:
     sizes = largest(A, axis=1)
     if model.scale == "none":
         if sizes.max() > _LARGEST:
-            raise InputError(f'with scale="none", entries must be at most {_LARGEST:g} in size')
+            raise InputError(
+                "with ",
+                Argument("scale", "none"),
+                f", entries must be at most {_LARGEST:g} in size",
+            )
         return A
     if model.scale == "matrix":
         sizes = sizes.max(keepdims=True)

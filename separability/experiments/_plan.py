@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from separability._budget import Budget, require_memory
 from separability._engine.protocol import Method
-from separability._errors import InputError, require_integer
+from separability._errors import Argument, InputError, require_integer
 from separability.experiments._contenders import contenders
 from separability.experiments._fingerprint import describe, digest
 from separability.experiments._instances import (
@@ -114,8 +114,8 @@ def _noise_levels(sigmas: Any) -> list[float]:
     for sigma in as_list(sigmas):
         require_sigma(sigma)
         if float(sigma) in levels:
-            raise InputError(f"sigmas has {sigma} twice")
+            raise InputError(Argument("sigmas"), f" has {sigma} twice")
         levels.append(abs(float(sigma)))  # −0.0 would get seeds of its own
     if not levels:
-        raise InputError("sigmas must hold at least one value")
+        raise InputError(Argument("sigmas"), " must hold at least one value")
     return levels

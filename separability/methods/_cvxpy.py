@@ -10,7 +10,7 @@ import numpy as np
 from separability._budget import Budget
 from separability._engine.protocol import Proposal, Stop
 from separability._engine.scaling import rescale
-from separability._errors import InputError, require_choice
+from separability._errors import Argument, InputError, require_choice
 from separability._problem.system import System
 from separability.methods._linprog import from_optimum
 
@@ -76,5 +76,5 @@ def _options(solver: str, seconds: float) -> dict[str, Any]:
     if solver == "SCIPY":
         return {"scipy_options": {"method": "highs", "time_limit": seconds}}
     if solver not in _TIME_OPTIONS:
-        raise InputError(f"time_limit cannot be passed to the cvxpy solver {solver}")
+        raise InputError(Argument("time_limit"), f" cannot be passed to the cvxpy solver {solver}")
     return {**options, _TIME_OPTIONS[solver]: seconds}

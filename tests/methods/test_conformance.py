@@ -1,15 +1,18 @@
-"""Every method in the table, on known answers."""
+"""What every method must do: those in the table, and the manual's example."""
+
+import re
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 import separability as sep
+from separability._engine.protocol import may_refute
+from separability.methods._table import capped, resolve
+from tests.support import ROOT
 from tests.support.oracles import assert_certified, planted
 
 SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]
-# The others have no witness to offer, and leave an overlap undecided.
-REFUTERS = set(sep.methods.names()) - {"perceptron", "pocket", "ellipsoid"}
 
 
 def with_gap(n, d, seed):
@@ -31,71 +34,96 @@ OVERLAPPING = {
     "random labels": (planted(60, 3)[0], np.arange(60) % 2),
 }
 
-every_method = pytest.mark.parametrize("method", sep.methods.names())
+DECLARED = {name: resolve(name) for name in sep.methods.names()}
 
 
-@every_method
-@pytest.mark.parametrize("case", SEPARABLE)
-def test_finds_a_plane(method, case):
-    X, y = SEPARABLE[case]
-    result = sep.check(X, y, method=method)
-    assert result.separable is True
-    assert (result.method, result.stop, result.witness) == (method, sep.Stop.PROVED, None)
-    assert_certified(result, X, y)
-    plane = result.hyperplane
-    distances = np.abs(np.asarray(X) @ plane.coef + plane.intercept) / np.linalg.norm(plane.coef)
-    assert result.margin == pytest.approx(distances.min())
-    assert sep.Result.from_json(result.to_json()).verify(X, y)
+def from_the_manual():
+    page, names = (ROOT / "docs" / "own-method.md").read_text(), {"__name__": __name__}
+    for block in re.findall(r"^```python\n(.*?)^```", page, flags=re.M | re.S):
+        assert "separability._" not in block and "methods._" not in block
+        exec(block, names)
+    return names["Relaxation"]()
 
 
-@every_method
-@pytest.mark.parametrize("case", OVERLAPPING)
-def test_refutes_or_stays_undecided(method, case):
-    X, y = OVERLAPPING[case]
-    result = sep.check(X, y, method=method, time_limit=None if method in REFUTERS else 0.1)
-    if result.separable is None and method not in REFUTERS:
-        assert result.stop is not sep.Stop.PROVED
-        assert result.hyperplane is result.witness is None
-        return
-    assert result.separable is False
-    assert_certified(result, X, y)
-    assert sep.Result.from_json(result.to_json()).verify(X, y)
+@pytest.fixture(scope="module", params=[*DECLARED, "the manual's"])
+def method(request):
+    chosen = DECLARED.get(request.param) or from_the_manual()
+    sep.check([0, 1], [0, 1], method=chosen)  # compiles, so that short time limits go to the work
+    return chosen
 
 
-@every_method
-def test_bare_system_and_no_intercept(method):
+class Idle:
+    name, unit = "idle", "naps"
+
+    def __init__(self, refutes):
+        self.refutes = refutes
+
+    def propose(self, system, budget, rng):
+        yield sep.methods.Proposal(0, "nothing")
+
+
+def assert_no_plane(method, X, y):
+    """A witness from a method that refutes. From another, a real search that fails."""
+    result = sep.check(X, y, method=method if may_refute(method) else capped(method, 500))
+    assert result.hyperplane is None
+    if may_refute(method):
+        assert result.separable is False
+        assert_certified(result, X, y)
+        assert sep.Result.from_json(result.to_json()).verify(X, y)
+    else:
+        assert result.separable is result.witness is None
+        assert result.iterations > 0
+        assert result.best.errors > 0
+
+
+def finds_a_plane(method):
+    for X, y in SEPARABLE.values():
+        result = sep.check(X, y, method=method)
+        assert result.separable is True
+        assert (result.method, result.stop, result.witness) == (method.name, sep.Stop.PROVED, None)
+        assert_certified(result, X, y)
+        plane = result.hyperplane
+        scores = np.abs(np.asarray(X) @ plane.coef + plane.intercept)
+        assert result.margin == pytest.approx(scores.min() / np.linalg.norm(plane.coef))
+        assert sep.Result.from_json(result.to_json()).verify(X, y)
+
+
+def refutes_if_it_says_so(method):
+    for X, y in OVERLAPPING.values():
+        assert_no_plane(method, X, y)
+
+
+def takes_a_bare_system_and_no_intercept(method):
     A = np.array([[1.0, 0.0], [-1.0, 1.0], [1.0, 3.0]])
     result = sep.find_halfspace(A, method=method)
-    assert (A @ result.hyperplane.coef > 0).all()
     assert result.verify(A)
+    assert (A @ result.hyperplane.coef > 0).all()
     result = sep.check([[1, 2], [2, 1]], [0, 1], method=method, intercept=False)
     assert result.hyperplane.exact[-1] == 0 == result.hyperplane.intercept
 
 
-@every_method
-def test_a_zero_row_is_never_separated(method):
-    result = sep.find_halfspace([[1, 0], [0, 0]], method=method, time_limit=0.1)
-    assert result.separable is not True
-    assert result.separable is None or result.witness.rows.tolist() == [1]
+def stops_at_a_zero_row(method):
+    assert sep.find_halfspace([[1, 0], [0, 1]], method=method).separable is True
+    result = sep.find_halfspace([[1, 0], [0, 0]], method=capped(method, 100_000))
+    assert result.separable is (False if may_refute(method) else None)
+    assert not may_refute(method) or result.witness.rows.tolist() == [1]
 
 
-@every_method
-def test_sparse_input(method):
+def takes_sparse_input(method):
     X, y = SEPARABLE["gaussian"]
     assert sep.check(sparse.csr_array(X), y, method=method).verify(X, y)
 
 
-@every_method
-def test_same_seed_same_run_and_data_untouched(method):
+def repeats_a_run_and_leaves_the_data_alone(method):
     X, y = (np.array(part) for part in SEPARABLE["gaussian"])
     X.flags.writeable = y.flags.writeable = False
     first, second = (sep.check(X, y, method=method, seed=3) for _ in range(2))
+    assert first.separable is True
     assert first.iterations == second.iterations
     assert first.hyperplane.exact == second.hyperplane.exact
 
 
-@every_method
-def test_no_time_gives_undecided(method):
+def looks_at_the_clock(method):
     X, y = planted(3000, 30, flips=20)
     result = sep.check(X, y, method=method, time_limit=0)
     assert (result.separable, result.stop) == (None, sep.Stop.TIME_LIMIT)
@@ -103,9 +131,71 @@ def test_no_time_gives_undecided(method):
         bool(result)
 
 
-@every_method
-@pytest.mark.parametrize("scale", [5e-324, 1e-200, 1e200, 4e307])
-def test_extreme_sizes_are_never_misjudged(method, scale):
-    X = np.array([[1.0, 0.0], [2.0, 1.0], [3.0, 0.0], [4.0, 1.0]]) * scale
-    assert sep.check(X, [0, 0, 1, 1], method=method, time_limit=0.1).separable is not False
-    assert sep.check(X[:, :1], [0, 1, 0, 1], method=method, time_limit=0.1).separable is not True
+def decides_at_extreme_sizes(method):
+    """No intercept is fitted, so the margin of the unit rows is the same at every size."""
+    for size in (5e-324, 1e-200, 1e200, 4e307):
+        A = np.array([[1.0, 0.0], [-1.0, 1.0], [1.0, 3.0], [0.0, -1.0]]) * size
+        assert sep.find_halfspace(A[:3], method=method).verify(A[:3])
+        result = sep.find_halfspace(A, method=method if may_refute(method) else capped(method, 500))
+        assert result.separable is (False if may_refute(method) else None)
+
+
+def solves_a_linear_program(method):
+    result = sep.solve_lp(
+        [-3, -5], [[1, 0], [0, 2], [3, 2]], [4, 12, 18], method=capped(method, 5000)
+    )
+    assert result.fun == pytest.approx(-36, rel=1e-4)
+    assert result.lower <= -36 <= result.upper
+
+
+DUTIES = [
+    finds_a_plane,
+    refutes_if_it_says_so,
+    takes_a_bare_system_and_no_intercept,
+    stops_at_a_zero_row,
+    takes_sparse_input,
+    repeats_a_run_and_leaves_the_data_alone,
+    looks_at_the_clock,
+    decides_at_extreme_sizes,
+    solves_a_linear_program,
+]
+
+
+@pytest.mark.parametrize("duty", DUTIES)
+def test_conforms(method, duty):
+    duty(method)
+
+
+@pytest.mark.parametrize("refutes", [True, False])
+@pytest.mark.parametrize("duty", DUTIES)
+def test_a_method_that_does_nothing_fails(duty, refutes):
+    with pytest.raises(AssertionError):
+        duty(Idle(refutes))
+
+
+def test_a_method_written_for_the_first_release_still_refutes():
+    from separability.methods._protocol import Method, Proposal
+
+    class Old:
+        name, unit = "old", "steps"
+        propose = staticmethod(sep.methods.Auto().propose)
+
+    assert isinstance(Old(), Method)
+    assert Proposal is sep.methods.Proposal
+    assert sep.check(*OVERLAPPING["xor"], method=Old()).separable is False
+    assert sep.solve_lp([1], [[1]], [-1], method=Old()).status == 2
+
+
+def test_every_question_takes_a_plain_function():
+    def relax(A):
+        w = np.zeros(A.shape[1])
+        for _ in range(200):
+            a = A[np.argmin(A @ w)]
+            w += max(0, 1 - a @ w) / (a @ a) * a
+        return w
+
+    X, y = SEPARABLE["and"]
+    assert sep.check(X, y, method=relax).separable
+    assert sep.compare(X, y, relax).separable.all()
+    assert sep.experiments.smoothed(X, y, sigmas=0, trials=1, methods=relax).trials.solved.all()
+    assert sep.solve_lp([-1], [[1]], [2], method=relax).fun == pytest.approx(-2, rel=1e-3)

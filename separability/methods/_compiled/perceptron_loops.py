@@ -75,6 +75,7 @@ def perceptron(
             if rule.pocket:
                 _offer_to_pocket(rows, state, rule)
             add(rows, i, rate, w)  # the whole method: if aᵢ·w <= 0, then w += η aᵢ
+            now.row = i
             if rule.average:
                 add(rows, i, rate * (now.visits - 1), lag)
             now.steps, now.mistakes, now.streak = now.steps + 1, now.mistakes + 1, 0
@@ -116,7 +117,7 @@ def worst_row_perceptron(
         blend(1.0, state.scores, rate, gram_row(rows, state, gram, i))
         if rule.average:
             add(rows, i, rate * now.visits, lag)
-        now.steps, now.visits = now.steps + 1, now.visits + 1
+        now.steps, now.visits, now.row = now.steps + 1, now.visits + 1, i
     return PAUSED
 
 

@@ -21,6 +21,7 @@ _CLOCK = np.dtype(
             "epochs",  # begun; the rest are the perceptron's too
             "position",  # in this epoch
             "mistakes",  # in this epoch
+            "row",  # of the last update
             "visits",  # to rows, in all epochs
             "streak",  # right answers since the last update
             "record",  # the streak of the pocket's plane
@@ -43,7 +44,7 @@ class State(NamedTuple):
         state = cls(
             np.zeros(rows.width), np.zeros(rows.width), np.zeros(count), np.zeros(1, _CLOCK)
         )
-        state.now["errors"] = count
+        state.now["errors"], state.now["row"] = count, -1
         return state
 
     @property

@@ -154,7 +154,7 @@ class _Tracer:
     def __init__(self, run: Run) -> None:
         self.run, self.density, self.due = run, 100, 0
         self.room = min(_MOST_SAMPLES, max(8, _TRACE_ENTRIES // run.rows.width))
-        self.samples: list[tuple[int, int, float, Floats]] = []
+        self.samples: list[tuple[int, int, float, Floats, int]] = []
         self.sample()
 
     def sample(self) -> None:
@@ -163,11 +163,14 @@ class _Tracer:
             self.samples.pop()
         if len(self.samples) == self.room:
             self.samples, self.density = self.samples[::2], max(1, self.density // 2)
-        self.samples.append((steps, *errors_and_margin(self.run.rows, w), w))
+        self.samples.append(
+            (steps, *errors_and_margin(self.run.rows, w), w, int(self.run.state.now["row"]))
+        )
         self.due = steps + max(1, steps // self.density)
 
     def trace(self) -> Trace:
-        return Trace(*map(np.array, zip(*self.samples, strict=True)))
+        steps, errors, margins, planes, rows = map(np.array, zip(*self.samples, strict=True))
+        return Trace(steps, errors, margins, planes, rows if rows.max() >= 0 else None)
 
 
 def witness_from(system: System, weights: Floats) -> Callable[[Budget], Indices | None]:
