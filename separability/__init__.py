@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from separability import methods as methods
     from separability import plot as plot
     from separability._analysis.classes import check_classes as check_classes
+    from separability._analysis.classes.table import ClassTable as ClassTable
     from separability._analysis.fewest_errors import FewestErrors as FewestErrors
     from separability._analysis.fewest_errors import fewest_errors as fewest_errors
     from separability._analysis.kernel_perceptron import KernelFit as KernelFit
@@ -53,6 +54,7 @@ _HOMES = {
     "_core.api": ("check", "find_halfspace", "is_separable"),
     "_loading": ("load",),
     "_analysis.classes": ("check_classes",),
+    "_analysis.classes.table": ("ClassTable",),
     "_analysis.fewest_errors": ("FewestErrors", "fewest_errors"),
     "_analysis.kernel_perceptron": ("KernelFit", "kernel_perceptron"),
     "_analysis.linear_programs": ("LPResult", "solve_lp"),

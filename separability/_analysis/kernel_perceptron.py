@@ -1,25 +1,48 @@
 """The kernel perceptron: the perceptron in a lift that is never written out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from separability._budget import Budget, require_memory
-from separability._core.summary import class_names, size_text
-from separability._errors import InputError, require_choice, require_integer, require_number
-from separability._problem.arrays import Array, Block, Floats, Indices, densified, row_norms
+from separability._budget import Budget, OutOfTime, require_memory
+from separability._core.answer import Answer, always_true
+from separability._core.asking import Progress, asking
+from separability._core.storage import Record, jsonable, restored
+from separability._core.summary import allow_more_time, class_names, lines_of, size_text
+from separability._engine.protocol import Stop
+from separability._errors import (
+    Argument,
+    InputError,
+    require_choice,
+    require_integer,
+    require_number,
+)
+from separability._problem.arrays import Array, Block, Floats, Indices, densified, joined, row_norms
 from separability._problem.points import read_points
-from separability._problem.question import Question, pose
+from separability._problem.question import Question, labels_alone, pose
+from separability._problem.sources import Source
 from separability._text import counted
 
 Kernel: TypeAlias = Callable[[Any, Any], Any]
 
 _CACHED_ENTRIES = 2**23
 _ENTRIES_AT_ONCE = 2**20
+_REPORT_EVERY = 64  # updates
+# What every stored fit holds, with its type.
+_ALWAYS_STORED: dict[str, Any] = {
+    "errors": int,
+    "updates": int,
+    "epochs": int,
+    "support": Indices,
+    "weights": Floats,
+    "intercept": float,
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +66,7 @@ class _Polynomial:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KernelFit:
+class KernelFit(Answer):
     """The function f(x) = Σ weightsᵢ K(x, pointsᵢ) + intercept, above zero on the positive class.
 
     It is computed in floating point, so it is a fit and not a proof.
@@ -53,8 +76,14 @@ class KernelFit:
     support, points : The positions of the rows that caused updates, and those rows.
     weights : Each one's count of updates, negative in the negative class.
     errors : The training rows that f fails. If there are any, f is the best function seen.
-    updates, epochs : The work done.
+    updates, epochs, seconds : The work done.
+    stop : "stopping rule" once no row fails, or else the limit that was met.
+
+    A stored fit keeps its rows and a built-in kernel, and so can still score. A callable kernel is
+    not stored, and the `kernel` command stores neither: those fields then load as None.
     """
+
+    FORMAT = "separability-kernel-fit"
 
     support: Indices
     points: Block
@@ -63,11 +92,24 @@ class KernelFit:
     errors: int
     updates: int
     epochs: int
-    kernel: Kernel
+    kernel: Kernel | None
     question: Question = field(default=Question((0, 0)))
+    seconds: float = 0.0
+    _timed_out: bool = False
+
+    @property
+    def stop(self) -> Stop:
+        if not self.errors:
+            return Stop.STOPPING_RULE
+        return Stop.TIME_LIMIT if self._timed_out else Stop.ITERATION_LIMIT
+
+    def __bool__(self) -> bool:
+        return always_true(self, ".errors == 0")
 
     def decision_function(self, X: Any) -> Floats:
         """f at each row of X."""
+        if self.kernel is None:
+            raise InputError("this fit was stored without its kernel, so it cannot score rows")
         source, columns = read_points(X)
         width, names = self.question.shape[1], self.question.columns
         if source.shape[1] != width:
@@ -82,18 +124,58 @@ class KernelFit:
                 scores[rows] += _values(self.kernel, source.take(rows), self.points) @ self.weights
         return scores
 
-    def __repr__(self) -> str:
-        return self.summary()
+    def to_dict(self, lines: Any = None) -> Record:
+        """The fit as plain data. With a file's `lines`, it cites its rows and holds no copy."""
+        record = {
+            "format": self.FORMAT,
+            "version": 1,
+            **{n: getattr(self, n) for n in _ALWAYS_STORED},
+        }
+        if lines is not None:
+            return jsonable(record | {"support_lines": lines_of(self.support, lines)})
+        if self.points is not None:
+            rows = sparse.coo_array(self.points)
+            record["points"] = {"rows": rows.row, "columns": rows.col, "values": rows.data}
+            record["sparse"] = sparse.issparse(self.points)
+        if isinstance(self.kernel, _Gaussian | _Polynomial):
+            record["kernel"] = self.kernel
+        run = {"question": self.question, "seconds": self.seconds, "timed_out": self._timed_out}
+        return jsonable(record | run)
+
+    @classmethod
+    def _from_record(cls, record: Record) -> Self:
+        counts = {name: restored(hint, record[name]) for name, hint in _ALWAYS_STORED.items()}
+        if counts["support"].shape != counts["weights"].shape:
+            raise ValueError("support and weights differ in length")
+        fit = cls(points=None, kernel=None, **counts)
+        if "question" not in record:
+            return fit
+        question, points, kernel = restored(Question, record["question"]), None, None
+        if stored := record.get("points"):
+            places = restored(Indices, stored["rows"]), restored(Indices, stored["columns"])
+            shape = len(fit.support), question.shape[1]
+            points = sparse.csr_array((restored(Floats, stored["values"]), places), shape)
+            points = points if record["sparse"] else points.toarray()
+            if stored := record.get("kernel"):
+                kernel = restored(_Gaussian if "sigma" in stored else _Polynomial, stored)
+        fit = replace(fit, points=points, kernel=kernel, question=question)
+        return replace(fit, seconds=float(record["seconds"]), _timed_out=bool(record["timed_out"]))
 
     def summary(self) -> str:
-        positive, negative = class_names(self.question)
+        """The outcome, and the work done."""
         outcome = f"fails {counted(self.errors, 'row')} of" if self.errors else "splits"
+        data = "the data"
+        if self.question.labelled:
+            positive, negative = class_names(self.question)
+            link = "against" if self.errors else "from"
+            data = f"{positive} {link} {negative} ({size_text(self.question)})"
         lines = [
-            f"The kernel perceptron {outcome} {positive} {'against' if self.errors else 'from'} "
-            f"{negative} ({size_text(self.question)}), in floating point.",
+            f"The kernel perceptron {outcome} {data}, in floating point.",
             f"  {counted(self.updates, 'update')} in {counted(self.epochs, 'epoch')}; "
             f"{counted(len(self.support), 'support row')}.",
         ]
+        if self.stop is Stop.TIME_LIMIT:
+            lines.append(f"  Time ran out. {allow_more_time()}")
         if self.errors:
             lines.append("  That refutes nothing: more epochs or another kernel may separate them.")
         return "\n".join(lines)
@@ -110,6 +192,7 @@ def kernel_perceptron(
     positive: Any = None,
     max_epochs: int = 100,
     time_limit: float | None = None,
+    progress: Progress = False,
 ) -> KernelFit:
     """Visit the rows in turn. Whenever yᵢ f(xᵢ) <= 0, set f ← f + yᵢ (K(·, xᵢ) + 1).
 
@@ -118,7 +201,7 @@ def kernel_perceptron(
 
     Parameters
     ----------
-    X, y, positive
+    X, y, positive, progress
         As for `check`.
     kernel : "gaussian", "polynomial" or a callable
         exp(−‖x − z‖² / 2 sigma²), or (x·z + 1)^degree. A callable takes two matrices of rows and
@@ -129,6 +212,13 @@ def kernel_perceptron(
         If False, the update leaves out the 1.
     max_epochs, time_limit
         After either, the result is the function with the fewest errors so far.
+
+    Examples
+    --------
+    >>> import separability as sep
+    >>> fit = sep.kernel_perceptron([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
+    >>> fit.errors, (fit.decision_function([[0.1, 0.9]]) > 0).tolist()
+    (0, [True])
     """
     require_integer("max_epochs", max_epochs, least=1)
     require_integer("degree", degree, least=1)
@@ -136,32 +226,81 @@ def kernel_perceptron(
         require_number("sigma", sigma)
     if not callable(kernel):
         require_choice("kernel (or give a callable)", kernel, ("gaussian", "polynomial"))
-    budget = Budget(time_limit)
-    system, question = pose(X, y, intercept=intercept, positive=positive)
-    count, signs = system.shape[0], system.signs
-    require_memory(16 * count * system.points.entries_per_row, "the rows in memory")
-    points = system.points.take(slice(None))
-    if isinstance(points, np.ndarray):
-        points = np.ascontiguousarray(points)
-    if callable(kernel):
-        function = kernel
-    elif kernel == "gaussian":
-        function = _Gaussian(float(sigma or _spread(points)))
-    else:
-        function = _Polynomial(int(degree))
+    function: Kernel = _Gaussian(float(sigma or 1))
+    if kernel != "gaussian":
+        function = kernel if callable(kernel) else _Polynomial(int(degree))
+    with asking(time_limit, progress) as call:
+        problem = call.read(_read, X, y, intercept, positive, kernel == "gaussian" and not sigma)
+        if problem is None:
+            question = labels_alone(X, y, intercept=intercept).split(positive)[1]
+            count, width = question.shape
+            nothing = np.zeros(0, np.intp), np.zeros((0, width)), np.zeros(0), 0.0
+            return KernelFit(*nothing, count, 0, 0, function, question, call.seconds, True)
+        rows, signs, question, spread = problem
+        function = function if spread is None else _Gaussian(spread)
 
-    @lru_cache(maxsize=_CACHED_ENTRIES // count)
-    def change(row: int) -> Floats:
-        column = _values(function, points, points[row : row + 1])[:, 0]
-        return (column + system.intercept) * (signs * signs[row])
+        @lru_cache(maxsize=_CACHED_ENTRIES // len(signs))
+        def change(row: int) -> Floats:
+            column = rows.kernel_column(function, row, call.budget)
+            return (column + question.intercept) * (signs * signs[row])
 
-    counts, errors, updates, epochs = _train(change, count, max_epochs, budget)
-    support = np.flatnonzero(counts)
-    weights = (counts * signs)[support].astype(np.float64)
-    offset = float(weights.sum()) if system.intercept else 0.0
-    return KernelFit(
-        support, points[support], weights, offset, errors, updates, epochs, function, question
-    )
+        counts, errors, updates, epochs = _train(change, len(signs), max_epochs, call.budget)
+        support = np.flatnonzero(counts)
+        weights = (counts * signs)[support].astype(np.float64)
+        offset = float(weights.sum()) if question.intercept else 0.0
+        fitted = support, rows.take(support), weights, offset, errors, updates, epochs
+        return KernelFit(*fitted, function, question, call.seconds, call.budget.expired)
+
+
+class _RowBlocks:
+    """The rows in memory, in blocks, so that the clock is read during every pass over them."""
+
+    def __init__(self, source: Source, budget: Budget) -> None:
+        require_memory(16 * source.shape[0] * source.entries_per_row, "the rows in memory")
+        self.blocks: list[Block] = []
+        for span in source.spans():
+            budget.check()
+            block = source.take(span)
+            self.blocks.append(block if sparse.issparse(block) else np.ascontiguousarray(block))
+        self.height = self.blocks[0].shape[0]
+
+    def take(self, rows: Indices) -> Block:
+        """Rows, given in rising order."""
+        numbers, places = np.divmod(rows, self.height)
+        parts = [self.blocks[k][places[numbers == k]] for k in np.unique(numbers)]
+        return joined([self.blocks[0][:0], *parts], axis=0)
+
+    def kernel_column(self, kernel: Kernel, row: int, budget: Budget) -> Floats:
+        number, place = divmod(row, self.height)
+        point, parts = self.blocks[number][place : place + 1], []
+        for block in self.blocks:
+            budget.check()
+            parts.append(_values(kernel, block, point)[:, 0])
+        return np.concatenate(parts)
+
+    @np.errstate(all="ignore")
+    def spread(self, budget: Budget) -> float:
+        """The sigma for which 2 sigma² is the sum of the columns' variances."""
+        count, mean, squares = 0, 0.0, 0.0
+        for block in self.blocks:
+            budget.check()
+            size, own_mean = block.shape[0], block.mean(axis=0)
+            if sparse.issparse(block):
+                variance = np.mean(row_norms(block) ** 2) - np.sum(own_mean**2)
+            else:
+                variance = block.var(axis=0).sum()
+            shift, share = own_mean - mean, size / (count + size)
+            squares += size * variance + (count * share * np.sum(shift**2) if count else 0)
+            count, mean = count + size, mean + share * shift
+        return float(np.sqrt(squares / count / 2)) if squares > 0 else 1.0
+
+
+def _read(
+    X: Any, y: Any, intercept: bool, positive: Any, wants_spread: bool, budget: Budget
+) -> tuple[_RowBlocks, Array, Question, float | None]:
+    system, question = pose(X, y, intercept=intercept, positive=positive, budget=budget)
+    rows = _RowBlocks(system.points, budget)
+    return rows, system.signs, question, rows.spread(budget) if wants_spread else None
 
 
 def _train(
@@ -171,17 +310,20 @@ def _train(
     scores, counts = np.zeros(count), np.zeros(count, np.int64)
     best, fewest = counts.copy(), count
     wrong, row, updates, epochs = np.ones(count, bool), 0, 0, 1
-    while fewest and not budget.expired:
-        if not wrong[row:].any():
-            if epochs == max_epochs:
-                break
-            row, epochs = 0, epochs + 1
-        row += int(wrong[row:].argmax())
-        counts[row] += 1
-        scores += change(row)
-        wrong, row, updates = ~(scores > 0), row + 1, updates + 1
-        if (errors := int(np.count_nonzero(wrong))) <= fewest:
-            best, fewest = counts.copy(), errors
+    with suppress(OutOfTime):
+        while fewest and not budget.expired:
+            if not wrong[row:].any():
+                if epochs == max_epochs:
+                    break
+                row, epochs = 0, epochs + 1
+            row += int(wrong[row:].argmax())
+            scores += change(row)
+            counts[row] += 1
+            wrong, row, updates = ~(scores > 0), row + 1, updates + 1
+            if (errors := int(np.count_nonzero(wrong))) <= fewest:
+                best, fewest = counts.copy(), errors
+            if updates % _REPORT_EVERY == 1:
+                budget.report(f"epoch {epochs:,}; the best fit fails {counted(fewest, 'row')}")
     return best, fewest, updates, epochs
 
 
@@ -195,14 +337,5 @@ def _values(kernel: Kernel, A: Block, B: Block) -> Floats:
             f"not {values.shape}"
         )
     if not np.isfinite(values).all():
-        raise InputError("the kernel gave a value that is not finite; rescale X")
+        raise InputError("the kernel gave a value that is not finite; rescale ", Argument("X"))
     return values
-
-
-@np.errstate(all="ignore")
-def _spread(points: Block) -> float:
-    if isinstance(points, np.ndarray):
-        variance = points.var(axis=0).sum()
-    else:
-        variance = np.mean(row_norms(points) ** 2) - np.sum(points.mean(axis=0) ** 2)
-    return float(np.sqrt(variance / 2)) if variance > 0 else 1.0

@@ -1,11 +1,13 @@
 """The main questions."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from separability._core.asking import Progress, asking
 from separability._core.asking import status_line as status_line
+from separability._core.chance import reduced_rank
 from separability._core.driver import not_begun, run
 from separability._core.result import Result
 from separability._engine.protocol import Method
@@ -57,14 +59,28 @@ def check(
     Raises
     ------
     InputError
-        If the data or an argument cannot be used.
+        If the data or an argument cannot be used, or the work does not fit in memory.
+
+    Examples
+    --------
+    >>> import separability as sep
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> sep.check(X, [0, 0, 0, 1]).separable
+    True
+    >>> sep.check(X, [0, 1, 1, 0]).witness.point
+    array([0.5, 0.5])
     """
     posed = partial(pose, X, y, intercept=intercept, positive=positive, lift=lift, decimal=decimal)
     return _answer(posed, method, time_limit, seed, progress)
 
 
 def is_separable(X: Any, y: Any, **options: Any) -> bool:
-    """`check` as a plain yes or no. Raises `UndecidedError` rather than guess."""
+    """`check` as a plain yes or no. Raises `UndecidedError` rather than guess.
+
+    >>> import separability as sep
+    >>> sep.is_separable([1, 2, 3], ["a", "b", "a"])
+    False
+    """
     return bool(check(X, y, **options))
 
 
@@ -77,7 +93,14 @@ def find_halfspace(
     seed: int = 0,
     progress: Progress = False,
 ) -> Result:
-    """Find w with A w > 0, as `hyperplane.coef`, or prove that there is none. See `check`."""
+    """Find w with A w > 0, as `hyperplane.coef`, or prove that there is none. See `check`.
+
+    >>> import separability as sep
+    >>> bool(sep.find_halfspace([[1, 2], [2, -1]]))
+    True
+    >>> sep.find_halfspace([[1, 2], [0, 1], [-1, -2]]).witness.rows
+    array([0, 2])
+    """
     return _answer(partial(pose_bare, A, decimal=decimal), method, time_limit, seed, progress)
 
 
@@ -93,4 +116,6 @@ def _answer(
         problem = call.read(posed)
         if problem is None:
             return not_begun(method, "while reading the data")
-        return run(*problem, method, call.budget, seed)
+        system, question = problem
+        result = run(system, question, method, call.budget, seed)
+        return replace(result, rank=reduced_rank(system, call.budget))

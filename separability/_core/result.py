@@ -29,6 +29,7 @@ class Result(Verdict, Answer):
     iterations, unit, epochs, seconds : The work done.
     trace, perturbed : From methods that were asked for a trace, or to add noise.
     question : The data's shape, names and labels, and the options that `verify` needs.
+    rank : The rank that `chance` uses, if constant or dependent columns were found to lower it.
     """
 
     FORMAT = "separability-result"
@@ -45,7 +46,9 @@ class Result(Verdict, Answer):
     def verify(self, X: Any, y: Any = None) -> bool:
         """Check the certificate again, from the data alone. For a bare system, pass only A.
 
-        False if it does not prove this verdict for this data, or if the result is undecided.
+        False if it does not prove this verdict for this data, or if the result is undecided. It
+        also checks the margin, `rank`, the witness's weights and point, the labels and, if X has
+        column names, those. The summary marks the rest: `fragile`, and the account of the run.
         """
         return verify(self, X, y)
 

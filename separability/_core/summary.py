@@ -7,6 +7,7 @@ import numpy as np
 
 from separability._core.surface import Quadric, Sphere
 from separability._core.verdict import Verdict
+from separability._errors import Argument
 from separability._problem.question import Question
 from separability._proof.hyperplane import Hyperplane
 from separability._proof.witness import Witness
@@ -28,6 +29,10 @@ def summarise(result: Verdict, lines: Any = None) -> str:
     else:
         body = _undecided(result)
     return "\n".join([*body, *_footer(result)])
+
+
+def allow_more_time() -> str:
+    return f"Allow more with {Argument('time_limit')}."
 
 
 def boundary_text(question: Question) -> str:
@@ -62,7 +67,8 @@ def _separable(result: Verdict, plane: Hyperplane) -> Iterator[str]:
     if isinstance(surface, Quadric):
         yield f"  This quadric is {'an' if surface.is_ellipsoid else 'not an'} ellipsoid."
     space = "" if question.lift is None else ", among the lifted points"
-    yield f"  The nearest row is {result.margin:.3g} from the plane{space}."
+    if result.margin is not None:
+        yield f"  The nearest row is {result.margin:.3g} from the plane{space}."
     yield from _fragility(result)
     if question.labelled and result.chance >= _WORTH_A_WARNING:
         verb = "would probably" if result.chance >= 0.5 else "could well"
@@ -70,19 +76,26 @@ def _separable(result: Verdict, plane: Hyperplane) -> Iterator[str]:
             f"  Caution: with so few rows for the columns, random labels {verb} separate too "
             f"({result.chance:.0%} by Cover's formula), so this says little about the classes."
         )
+        yield "  That formula assumes rows in general position, and is too high where rows repeat."
 
 
 def _fragility(result: Verdict) -> Iterator[str]:
     if result.fragile:
-        yield "  Fragile: the data separates only through the last few bits of its numbers."
+        yield (
+            "  Fragile: the data separates only through the last few bits of its numbers "
+            f"{UNCHECKED}."
+        )
         yield (
             "  Look for a column that is the rounded sum of others."
             if result.question.decimal
-            else "  If they were typed as decimals, use decimal=True; "
+            else f"  If they were typed as decimals, use {Argument('decimal', True)}; "
             "or look for a column that is the rounded sum of others."
         )
     elif result.fragile is None:
-        yield "  The gap is near rounding error, and time ran out before it could be widened."
+        yield (
+            "  The gap is near rounding error, and time ran out before it could be widened "
+            f"{UNCHECKED}."
+        )
 
 
 def witness_sentences(question: Question, witness: Witness, lines: Any) -> Iterator[str]:
@@ -107,13 +120,20 @@ def witness_sentences(question: Question, witness: Witness, lines: Any) -> Itera
 
 def _joint(result: Verdict, classes: Sequence[Any], lines: Any) -> Iterator[str]:
     scores = f"scores, one for each of {len(classes):,} classes, put every row's own class first"
+    scores = f"{_score_kind(result.question)} {scores}"
     if result.witness is None:
-        yield f"Separable (proved): linear {scores} ({size_text(result.question)})."
+        yield f"Separable (proved): {scores} ({size_text(result.question)})."
         yield from _fragility(result)
         return
     noun, rows = cited(np.unique(result.witness.rows), lines)
-    yield f"Not separable (proved): no linear {scores} ({size_text(result.question)})."
+    yield f"Not separable (proved): no {scores} ({size_text(result.question)})."
     yield f"  {counted(len(rows), noun)} alone make it impossible: {listing(rows, 12)}."
+
+
+def _score_kind(question: Question) -> str:
+    lift = question.lift
+    kind = f"degree-{lift} polynomial" if isinstance(lift, int) else lift or "linear"
+    return kind if question.intercept else f"intercept-free {kind}"
 
 
 def cited(rows: np.ndarray, lines: Any) -> tuple[str, list[int]]:

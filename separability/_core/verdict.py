@@ -53,6 +53,7 @@ class Verdict:
     trace: Trace | None = None
     perturbed: Perturbed | None = None
     question: Question = field(default=Question((0, 0)))
+    rank: int | None = field(default=None, metadata={"since": 1})
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -66,6 +67,9 @@ class Verdict:
 
     @property
     def chance(self) -> float:
-        """The probability that random labels on as many points in general position separate."""
+        """Cover's probability that random labels would separate rows of this number and rank.
+
+        It assumes that the rows are in general position, and is too high where they repeat.
+        """
         width = len(self.question.coefficient_names()) + self.question.intercept
-        return cover_probability(self.question.shape[0], width)
+        return cover_probability(self.question.shape[0], width if self.rank is None else self.rank)

@@ -2,22 +2,36 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from separability._budget import Budget
+from separability._core.chance import reduced_rank
 from separability._core.verdict import Verdict
+from separability._engine.protocol import Stop
 from separability._errors import InputError
-from separability._problem.arrays import Indices
+from separability._problem.arrays import UNIT_ROUNDOFF, Floats, Indices, densified, used_columns
 from separability._problem.labels import Labels, read_labels, require_aligned
 from separability._problem.lifts import lifted
 from separability._problem.points import read_points
 from separability._problem.question import Question
 from separability._problem.rivals import RivalRows
+from separability._problem.sources import Source
 from separability._problem.system import System
-from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
+from separability._proof.hyperplane import (
+    EXACT_ROWS_AT_ONCE,
+    Hyperplane,
+    ScoreError,
+    exact_scores,
+    inspect_plane,
+    plane_from,
+    vector_of,
+)
 from separability._proof.witness import Witness, prove_witness
+
+_DIGITS = 1e-6  # how closely a float that is shown must match its recomputed value
 
 
 def verify(result: Verdict, X: Any, y: Any) -> bool:
@@ -26,44 +40,74 @@ def verify(result: Verdict, X: Any, y: Any) -> bool:
         return False
     if asked.labelled != (y is not None):
         raise InputError("verify needs X and y" if asked.labelled else "verify needs A alone")
-    points = read_points(X, decimal=asked.decimal).source
-    if points.shape[1] != asked.shape[1] or (
-        witness and not _in_range(witness.rows, points.shape[0])
-    ):
+    points = _points_for(asked, X)
+    if points is None or (witness and not _in_range(witness.rows, points.shape[0])):
         return False
-    count, points = points.shape[0], lifted(points, asked.lift)
-    if not asked.labelled:
-        return count == asked.shape[0] and certificate_holds(result, System.bare(points))
-
-    require_aligned(X, y=y)
-    labels = read_labels(y, count)
-    if asked.classes is not None:
-        if len(labels.classes) != len(asked.classes) or not all(
-            labels.find(label) == code for code, label in enumerate(asked.classes)
-        ):
-            return False
-        rival_rows = RivalRows(points, labels.codes, len(asked.classes), asked.intercept)
-        system = System.bare(rival_rows)
-        if witness is not None:
-            rivals: Any = witness.rivals
-            if not _in_range(rivals, len(asked.classes)) or len(rivals) != len(witness.rows):
-                return False
-            if (rivals == labels.codes[witness.rows]).any():
-                return False
-            witness = replace(witness, rows=rival_rows.number(witness.rows, rivals))
+    if asked.labelled:
+        require_aligned(X, y=y)
+        labels = read_labels(y, points.shape[0])
+        restate = _two_sided if asked.classes is None else _joint
+        claim = restate(asked, lifted(points, asked.lift), labels, witness)
+    elif asked.intercept or asked.lift is not None:
+        return False
     else:
-        positive = positive_code(asked, labels)
-        if positive is None:
-            return False
-        system = System(points, labels.signs(positive), asked.intercept)
-        if asked.pair_only:
-            rows = labels.rows_in_pair(positive, labels.find(asked.negative))
-            system, count = system.subset(rows), len(rows)
-            if witness is not None:
-                if not np.isin(witness.rows, rows).all():
-                    return False
-                witness = replace(witness, rows=np.searchsorted(rows, witness.rows))
-    return count == asked.shape[0] and certificate_holds(replace(result, witness=witness), system)
+        claim = _Claim(System.bare(points), System.bare(points), witness)
+    return (
+        claim is not None
+        and claim.tested.shape[0] == asked.shape[0]
+        and result.stop is Stop.PROVED
+        and certificate_holds(replace(result, witness=claim.witness), claim.system)
+        and _fragility_holds(result, claim.system)
+        and (result.rank is None or result.rank == reduced_rank(claim.tested, Budget()))
+    )
+
+
+class _Claim(NamedTuple):
+    system: System
+    tested: System  # a row for each point that was tested
+    witness: Witness | None  # with its rows numbered as in `system`
+
+
+def _points_for(asked: Question, X: Any) -> Source | None:
+    """The points, if they have the question's columns. An array has no names to compare."""
+    points, names = read_points(X, decimal=asked.decimal)
+    width, claimed = points.shape[1], asked.columns
+    named_alike = claimed is None or (len(claimed) == width and names in (None, claimed))
+    return points if width == asked.shape[1] and named_alike else None
+
+
+def _two_sided(
+    asked: Question, points: Source, labels: Labels, witness: Witness | None
+) -> _Claim | None:
+    positive = positive_code(asked, labels)
+    if positive is None:
+        return None
+    system = System(points, labels.signs(positive), asked.intercept)
+    if asked.pair_only:
+        rows = labels.rows_in_pair(positive, labels.find(asked.negative))
+        system = system.subset(rows)
+        if witness is not None:
+            if not np.isin(witness.rows, rows).all():
+                return None
+            witness = replace(witness, rows=np.searchsorted(rows, witness.rows))
+    return _Claim(system, system, witness)
+
+
+def _joint(
+    asked: Question, points: Source, labels: Labels, witness: Witness | None
+) -> _Claim | None:
+    codes = [labels.find(label) for label in asked.classes or ()]
+    if codes != list(range(len(labels.classes))):
+        return None
+    rival_rows = RivalRows(points, labels.codes, len(codes), asked.intercept)
+    if witness is not None:
+        rivals: Any = witness.rivals
+        if not _in_range(rivals, len(codes)) or len(rivals) != len(witness.rows):
+            return None
+        if (rivals == labels.codes[witness.rows]).any():
+            return None
+        witness = replace(witness, rows=rival_rows.number(witness.rows, rivals))
+    return _Claim(System.bare(rival_rows), rival_rows.base, witness)
 
 
 def positive_code(asked: Question, labels: Labels) -> int | None:
@@ -81,12 +125,11 @@ def positive_code(asked: Question, labels: Labels) -> int | None:
 def system_for(asked: Question, X: Any, y: Any) -> System | None:
     """The system of a two-sided question with no lift, if this data has its shape and classes."""
     require_aligned(X, y=y)
-    points = read_points(X, decimal=asked.decimal).source
-    labels = read_labels(y, points.shape[0])
-    positive = positive_code(asked, labels)
-    if positive is None or points.shape != asked.shape:
+    points = _points_for(asked, X)
+    if points is None or asked.lift is not None or asked.pair_only or asked.classes is not None:
         return None
-    return System(points, labels.signs(positive), asked.intercept)
+    claim = _two_sided(asked, points, read_labels(y, points.shape[0]), None)
+    return claim.system if claim is not None and points.shape == asked.shape else None
 
 
 def certificate_holds(result: Verdict, system: System) -> bool:
@@ -120,11 +163,35 @@ def _plane_holds(plane: Hyperplane, system: System, margin: float | None) -> boo
     if not is_well_formed(plane, system):
         return False
     inspection = inspect_plane(system, plane, Budget())
-    # Rounding may make two machines take different rows for the nearest.
-    slack = 1e-9 * system.points.magnitude
     return not len(inspection.failing) and (
-        margin is None or math.isclose(margin, inspection.margin, rel_tol=1e-6, abs_tol=slack)
+        margin is None
+        or math.isclose(margin, inspection.margin, rel_tol=_DIGITS)
+        or any(math.isclose(margin, d, rel_tol=_DIGITS) for d in _tied_distances(plane, system))
     )
+
+
+@np.errstate(all="ignore")
+def _tied_distances(plane: Hyperplane, system: System) -> list[float]:
+    """The distances of the rows that another machine's rounding may take for the nearest."""
+    lowest = system.scan(vector_of(plane, system), Budget(), EXACT_ROWS_AT_ONCE, below=math.inf)
+    order = lowest.rows.argsort()
+    rows, scores = lowest.rows[order], lowest.scores[order]
+    bound = ScoreError(system, plane)
+    error = 2 * bound.at(bound.reach(system.points.take(rows)))
+    length = math.hypot(*plane.coef.tolist())
+    tied = rows[scores - error <= (scores + error).min()]
+    if not (len(tied) and np.isfinite(error).all() and 0 < length < math.inf):
+        return []
+    tops, bottom = exact_scores(system, tied, plane.exact)
+    distances = (Fraction(top, bottom) / Fraction(length) for top in tops)
+    return [float(distance) for distance in distances if distance < 2**1023]
+
+
+def _fragility_holds(result: Verdict, system: System) -> bool:
+    """A sturdy plane refutes a warning about rounding. Nothing stored could prove the warning."""
+    if result.hyperplane is None or result.fragile is False:
+        return True
+    return not inspect_plane(system, result.hyperplane, Budget()).sturdy
 
 
 def _witness_holds(claimed: Witness, system: System) -> bool:
@@ -134,10 +201,23 @@ def _witness_holds(claimed: Witness, system: System) -> bool:
     proved = prove_witness(system, rows, Budget())
     if proved is None or not np.array_equal(proved.rows, rows):
         return False
-    reach = proved.weights @ abs(system.points.take(rows))
     return (
         np.shape(claimed.weights) == rows.shape
         and np.shape(claimed.point) == proved.point.shape
-        and np.allclose(claimed.weights, proved.weights, rtol=0, atol=1e-6)
-        and bool((np.abs(claimed.point - proved.point) <= 1e-4 * reach + 1e-300).all())
+        and np.allclose(claimed.weights, proved.weights, rtol=0, atol=_DIGITS)
+        and bool((claimed.weights >= 0).all())
+        and _is_near(claimed.point, proved, system)
     )
+
+
+@np.errstate(all="ignore")
+def _is_near(point: Floats, proved: Witness, system: System) -> bool:
+    """Whether the point is the witness's, for the spread of its rows and not for their size."""
+    block = system.points.take(proved.rows)
+    columns = used_columns(block)
+    rows, centre = densified(block[:, columns]), proved.point[columns]
+    spread = proved.weights @ np.abs(rows / 2 - centre / 2 * system.intercept)
+    rounding = 8 * (len(rows) + 2) * UNIT_ROUNDOFF + 2 * system.points.relative_error
+    slack = np.full(len(point), 1e-300)
+    slack[columns] += 10 * _DIGITS * spread + rounding * (proved.weights @ np.abs(rows))
+    return bool(((point == proved.point) | (np.abs(point - proved.point) <= slack)).all())

@@ -1,6 +1,8 @@
+import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_iris
@@ -103,3 +105,31 @@ def test_numpy_scalars_as_arguments():
     table = sep.check_classes(*LINE, lift=np.int64(2), time_limit=np.float32(20))
     assert table.separable.tolist() == [True] * 3
     assert "polynomial of degree 2" in str(table.result[0])
+
+
+@pytest.mark.parametrize("y", [LINE[1], [1, 1, "b", "b", 2.5, 2.5]])
+@pytest.mark.parametrize("scheme", ["pairwise", "one-vs-rest", "joint"])
+def test_the_table_is_saved_as_parquet(y, scheme, tmp_path):
+    table = sep.check_classes(LINE[0], y, scheme)
+    table[table.separable].to_parquet(tmp_path / "table.parquet")
+    saved = pd.read_parquet(tmp_path / "table.parquet")
+    assert saved.margin.tolist() == table.margin.dropna().tolist()
+    assert all(sep.load(text).verify(LINE[0], y) for text in saved.result)
+
+
+def test_the_table_is_still_a_data_frame():
+    table = sep.check_classes(*LINE)
+    assert type(table[["rows", "margin"]]) is type(table.describe()) is pd.DataFrame
+    assert len(pd.concat([table, table]).query("rows == 4")) == 6
+    assert json.loads(table.to_json(orient="records"))[2]["positive"] == "c"
+
+
+def test_an_edited_table_is_rejected():
+    table = sep.check_classes(*LINE, "one-vs-rest")
+    assert table.verify(*LINE)
+    assert not table.assign(separable=True).verify(*LINE)
+
+
+def test_a_joint_summary_names_its_lift():
+    (result,) = sep.check_classes(LINE[0], list("abcabc"), "joint", lift=5).result
+    assert "degree-5 polynomial scores" in str(result)

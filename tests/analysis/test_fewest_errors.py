@@ -99,7 +99,7 @@ def test_the_pocket_gives_a_starting_set():
     X, y = planted(300, 3, flips=10)
     system = error_search.System(error_search.read_points(X).source, np.where(y, 1, -1), True)
     search = error_search.ErrorSearch(system, error_search.Budget(), 0)
-    search._pocket(error_search.Pool(system, np.arange(300)))
+    search._pocket(error_search.ScaledRows(system, np.arange(300), search.budget))
     assert search.upper <= 12
 
 
@@ -145,3 +145,11 @@ def test_bounds_on_the_edges_of_a_complete_graph():
     assert smallest_cover(edges, 0, 5, 60).bound == 4
     assert smallest_cover(edges, 0, 2, 60) == (3, None)
     assert Packing().bound == 0
+
+
+def test_with_no_time_to_read_the_answer_is_the_larger_class(monkeypatch):
+    monkeypatch.setattr("separability._core.asking.GRACE", 0)
+    X, y = [[0, 1], [1, 1], [2, 0]], ["b", "a", "b"]
+    found = sep.fewest_errors(X, y, time_limit=0)
+    assert (found.rows.tolist(), found.lower, found.separable) == ([1], 0, None)
+    assert found.verify(X, y)

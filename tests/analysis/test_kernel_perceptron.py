@@ -97,3 +97,28 @@ def test_other_columns_are_refused():
         fit.decision_function(frame[["b", "a"]])
     with pytest.raises(sep.InputError, match="1 column"):
         fit.decision_function(frame[["a"]])
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_blocks_change_nothing(form, monkeypatch):
+    X = np.random.default_rng(0).normal(3, size=(50, 2))
+    whole = sep.kernel_perceptron(form(X), X.prod(axis=1) > 9)
+    monkeypatch.setattr("separability._problem.sources._BLOCK_ENTRIES", 14)
+    split = sep.kernel_perceptron(form(X), X.prod(axis=1) > 9)
+    assert 2 * split.kernel.sigma**2 == pytest.approx(X.var(axis=0).sum())
+    assert split.decision_function(X) == pytest.approx(whole.decision_function(X))
+
+
+def test_time_can_run_out_inside_an_update(monkeypatch):
+    calls, said = [], []
+
+    def kernel(A, B):
+        calls.append(len(A))
+        return A @ B.T
+
+    monkeypatch.setattr("separability._problem.sources._BLOCK_ENTRIES", 10)
+    monkeypatch.setattr("separability._budget.perf_counter", lambda: len(calls))  # a second a call
+    X, y = np.arange(100.0), np.arange(100) % 2
+    fit = sep.kernel_perceptron(X, y, kernel=kernel, time_limit=13, progress=said.append)
+    assert (calls, fit.updates, fit.stop) == ([10] * 13, 1, sep.Stop.TIME_LIMIT)
+    assert said == ["epoch 1; the best fit fails 50 rows"]

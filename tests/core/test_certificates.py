@@ -5,9 +5,11 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import separability as sep
+from separability._analysis.margin.bounds import ceiling_of
 from separability._budget import Budget
 from separability._problem.question import pose
 from separability._proof.hyperplane import inspect_plane, plane_from
@@ -162,3 +164,103 @@ def test_a_pair_needs_both_its_classes():
 def test_unusual_labels_survive_storage(names):
     y = np.fromiter((names[code] for code in Y), object)
     assert sep.Result.from_json(sep.check(X, y).to_json()).verify(X, y)
+
+
+def edited(result, edit):
+    record = json.loads(result.to_json())
+    edit(record)
+    return sep.load(json.dumps(record))
+
+
+def asked(**changes):
+    return lambda record: record["question"].update(changes)
+
+
+@pytest.mark.parametrize("start", [0, 1.7e9, 1.7e15])
+@pytest.mark.parametrize("ask", [sep.check, sep.max_margin])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda record: record.update(margin=1.5),
+        lambda record: record.update(margin=-1.5),
+        lambda record: record.update(margin=record["margin"] * 1.01),
+        lambda record: record.update(margin="nan"),
+        asked(columns=["dose", "time"]),
+        asked(columns=["time"]),
+        asked(lift=2),
+    ],
+)
+def test_an_edited_plane_is_rejected(edit, ask, start):
+    frame = pd.DataFrame({"time": [start, start + 50] * 2, "dose": [0, 0, 0.002, 0.002]})
+    result, y = ask(frame, [0, 0, 1, 1]), [0, 0, 1, 1]
+    assert result.verify(frame, y) and result.verify(frame.to_numpy(), y)
+    assert not edited(result, edit).verify(frame, y)
+
+
+@pytest.mark.parametrize("edit", [asked(columns=["b", "a"]), asked(lift="sphere")])
+def test_an_edited_question_of_fewest_errors_is_rejected(edit):
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    assert not edited(sep.fewest_errors(frame, XOR), edit).verify(frame, XOR)
+
+
+@pytest.mark.parametrize("ask", [sep.check, sep.max_margin])
+@pytest.mark.parametrize(
+    ("line", "point"),
+    [
+        ([1.7e9, 1.7e9 + 10, 1.7e9 + 20], 1.7e9 + 1.5e5),
+        ([1.7e9, 1.7e9 + 10, 1.7e9 + 20], 1.7e9 + 11),
+        ([0, 1, 1e12], 1.01),
+        ([0, 1e-200, 3e-200], 2e-200),
+        ([0, 1e308, 1.5e308], "inf"),
+    ],
+)
+def test_an_edited_witness_point_is_rejected(line, point, ask):
+    result, y = ask(line, [0, 1, 0]), [0, 1, 0]
+    assert result.verify(line, y)
+    assert not edited(result, lambda r: r["witness"].update(point=[point])).verify(line, y)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        # The second class's weights overflow in their sum, which would put its point at 0.
+        {"support": [0, 2, 3], "weights": [1, 1e308, 1e308], "upper": 0.5, "margin": 0.5},
+        {"upper": "inf", "margin": 9.0},
+        {"margin": 0.5},
+        {"tol": 1e9},
+        {"support": []},
+    ],
+)
+def test_edited_bounds_are_rejected(changes):
+    line, y = [1, -1, 5, 6], [0, 0, 1, 1]
+    loose = edited(sep.max_margin(line, y), lambda record: record.update(lower=0.25))
+    assert loose.verify(line, y)
+    assert not edited(loose, lambda record: record.update(changes)).verify(line, y)
+
+
+def test_overflowing_weights_still_bound_the_margin():
+    system, _ = pose([1, 5, 5], [0, 1, 1])
+    bound = ceiling_of(system, np.arange(3), np.array([1, 1e308, 1e308]), 1e-7, Budget())
+    assert 2 <= bound < 2.001
+
+
+def test_a_tied_row_may_be_taken_for_the_nearest():
+    line, y = [0, 1, 1 + 2.0**-50, 1 + 2.0**-49, 3], [0, 0, 1, 1, 1]
+    plane = plane_from([Fraction(1), -1 - Fraction(3, 2**52)], intercept=True)
+    result = replace(sep.check(line, y), hyperplane=plane)
+    margins = [replace(result, margin=k * 2.0**-52).verify(line, y) for k in (1, 2, 3)]
+    assert margins == [True, False, True]
+
+
+def test_a_bare_system_has_no_lift_or_intercept():
+    result = sep.find_halfspace([[1], [-1]])
+    assert not edited(result, asked(intercept=True)).verify([[1], [-1]])
+    lifted = sep.find_halfspace([[1, 1], [-1, 1]])
+    assert not edited(lifted, asked(lift=2, shape=[2, 1])).verify([[1], [-1]])
+
+
+def test_what_cannot_be_checked_is_marked():
+    result = sep.check([1, 1 + 2.0**-52], [0, 1])
+    marked = [line.split()[0] for line in str(result).splitlines() if "not checked" in line]
+    assert marked == ["Fragile:", "auto:"]
+    assert not replace(sep.check(X, Y), fragile=True).verify(X, Y)

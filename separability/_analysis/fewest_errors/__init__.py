@@ -2,20 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from separability._analysis.fewest_errors.hitting_sets import Packing, Rows
-from separability._analysis.fewest_errors.search import ErrorSearch
+from separability._analysis.fewest_errors.hitting_sets import Packing, WitnessRows
+from separability._analysis.fewest_errors.search import ErrorSearch, constant_plane
 from separability._budget import Budget
-from separability._core.api import Progress, status_line
-from separability._core.summary import boundary_text, cited, class_names, equation_text, size_text
+from separability._core.answer import Answer, always_true
+from separability._core.asking import Progress, asking
+from separability._core.storage import Record
+from separability._core.summary import (
+    UNCHECKED,
+    allow_more_time,
+    boundary_text,
+    cited,
+    class_names,
+    equation_text,
+    lines_of,
+    size_text,
+)
 from separability._core.verification import is_well_formed, system_for
-from separability._errors import require_integer
+from separability._engine.protocol import Stop
 from separability._problem.arrays import Indices
-from separability._problem.question import Question, pose
+from separability._problem.question import Question, labels_alone, pose
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane, inspect_plane
 from separability._proof.witness import prove_witness
@@ -23,7 +33,7 @@ from separability._text import counted, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FewestErrors:
+class FewestErrors(Answer):
     """Rows to drop, and bounds on how few would do. Print it for an explanation.
 
     Attributes
@@ -37,13 +47,16 @@ class FewestErrors:
         The bound is the total of the shares over the most that any one row carries, rounded up.
     optimal : Whether `lower` equals `upper`. Another set of the same size may do as well.
     separable : True if no row need go, False once a witness is proved, otherwise None.
+    stop, seconds : Why the search ended, and the time that it took.
     """
+
+    FORMAT = "separability-fewest-errors"
 
     rows: Indices
     lower: int
     proved_lower: int
     hyperplane: Hyperplane
-    witnesses: tuple[Rows, ...]
+    witnesses: tuple[WitnessRows, ...]
     shares: tuple[int, ...]
     seconds: float = 0.0
     question: Question = field(default=Question((0, 0)))
@@ -60,8 +73,19 @@ class FewestErrors:
     def separable(self) -> bool | None:
         return True if not self.upper else False if self.proved_lower else None
 
-    def __repr__(self) -> str:
-        return self.summary()
+    @property
+    def stop(self) -> Stop:
+        if not self.optimal:
+            return Stop.TIME_LIMIT
+        return Stop.PROVED if self.proved_lower == self.upper else Stop.STOPPING_RULE
+
+    def __bool__(self) -> bool:
+        return always_true(self, ".separable or .optimal")
+
+    def to_dict(self, lines: Any = None) -> Record:
+        """The whole result as plain data. With `lines`, as for `summary`, it cites those too."""
+        record = super().to_dict() | {"upper": self.upper}
+        return record if lines is None else record | {"lines": lines_of(self.rows, lines)}
 
     def summary(self, lines: Any = None) -> str:
         """The explanation. With `lines`, a file's line number for each row, it cites those."""
@@ -83,9 +107,10 @@ class FewestErrors:
         if self.proved_lower:
             yield f"  Every plane fails at least {counted(self.proved_lower, noun)} (proved)."
         if self.lower > self.proved_lower:
-            yield f"  The bound of {self.lower:,} rests on HiGHS's answer to an integer program."
+            source = "HiGHS's answer to an integer program"
+            yield f"  The bound of {self.lower:,} rests on {source} {UNCHECKED}."
         if not self.optimal:
-            yield "  Time ran out before the bounds met. Allow more with time_limit."
+            yield f"  Time ran out before the bounds met. {allow_more_time()}"
 
     def verify(self, X: Any, y: Any) -> bool:
         """Check again, from the data alone, that the plane fails just `rows`, and `proved_lower`.
@@ -95,7 +120,7 @@ class FewestErrors:
         system = system_for(self.question, X, y)
         return (
             system is not None
-            and self.proved_lower <= self.lower <= self.upper
+            and 0 <= self.proved_lower <= self.lower <= self.upper
             and self._plane_holds(system)
             and self._packing_holds(system)
         )
@@ -142,21 +167,32 @@ def fewest_errors(
         As for `check`.
     time_limit : seconds
         The search ends sooner if the bounds meet. With None it goes on until they do.
+
+    Examples
+    --------
+    >>> import separability as sep
+    >>> fewest = sep.fewest_errors([1, 2, 3, 4, 5, 6, 7], [0, 0, 1, 0, 0, 1, 1])
+    >>> fewest.rows.tolist(), fewest.optimal
+    ([2], True)
     """
-    require_integer("seed", seed)
-    started = perf_counter()
-    with status_line(progress) as report:
-        budget = Budget(time_limit, report)
-        system, question = pose(X, y, intercept=intercept, positive=positive, decimal=decimal)
-        search = ErrorSearch(system, budget, seed)
+    options = {"intercept": intercept, "decimal": decimal}
+    with asking(time_limit, progress, seed) as call:
+        problem = call.read(pose, X, y, positive=positive, **options)
+        if problem is None:
+            signs, question = labels_alone(X, y, **options).split(positive)
+            plane, scores = constant_plane(signs, question.shape[1], question.intercept)
+            failing = np.flatnonzero(scores <= 0)
+            return FewestErrors(failing, 0, 0, plane, (), (), call.seconds, question)
+        system, question = problem
+        search = ErrorSearch(system, call.budget, seed)
         search.run()
-    search.failing.flags.writeable = False
-    return FewestErrors(
-        search.failing,
-        search.lower,
-        search.proved_lower,
-        search.plane,
-        *search.packing,
-        seconds=perf_counter() - started,
-        question=question,
-    )
+        search.failing.flags.writeable = False
+        return FewestErrors(
+            search.failing,
+            search.lower,
+            search.proved_lower,
+            search.plane,
+            *search.packing,
+            seconds=call.seconds,
+            question=question,
+        )

@@ -15,7 +15,7 @@ from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
 from separability._problem.arrays import Floats, Indices
 
-Rows = tuple[int, ...]
+WitnessRows = tuple[int, ...]
 
 _SHARE_UNIT = 2**30
 
@@ -23,7 +23,7 @@ _SHARE_UNIT = 2**30
 class Packing(NamedTuple):
     """Witnesses with a positive whole number for each."""
 
-    witnesses: tuple[Rows, ...] = ()
+    witnesses: tuple[WitnessRows, ...] = ()
     shares: tuple[int, ...] = ()
 
     @property
@@ -46,7 +46,7 @@ class Cover(NamedTuple):
     rows: Indices | None  # a hitting set, if one was found
 
 
-def disjoint(witnesses: Sequence[Rows]) -> Packing:
+def disjoint(witnesses: Sequence[WitnessRows]) -> Packing:
     """Witnesses that share no row, taken greedily. It needs no solver, so it is never late."""
     used: set[int] = set()
     chosen = []
@@ -57,7 +57,7 @@ def disjoint(witnesses: Sequence[Rows]) -> Packing:
     return Packing(tuple(chosen), (1,) * len(chosen))
 
 
-def relax(witnesses: Sequence[Rows], seconds: float) -> Relaxation | None:
+def relax(witnesses: Sequence[WitnessRows], seconds: float) -> Relaxation | None:
     """The best shares, by linear programming. `Packing.bound` holds whatever the solver gives."""
     rows, incidence = _incidence(witnesses)
     found = linprog(
@@ -75,7 +75,9 @@ def relax(witnesses: Sequence[Rows], seconds: float) -> Relaxation | None:
     return Relaxation(packing, rows, -found.ineqlin.marginals)
 
 
-def smallest_cover(witnesses: Sequence[Rows], least: int, most: int, seconds: float) -> Cover:
+def smallest_cover(
+    witnesses: Sequence[WitnessRows], least: int, most: int, seconds: float
+) -> Cover:
     """Look for the smallest hitting set, where only sizes from `least` to `most` matter."""
     rows, incidence = _incidence(witnesses)
     ones = np.ones(len(rows))
@@ -93,7 +95,7 @@ def smallest_cover(witnesses: Sequence[Rows], least: int, most: int, seconds: fl
     return Cover(max(least, proved), None if found.x is None else rows[found.x > 0.5])
 
 
-def _incidence(witnesses: Sequence[Rows]) -> tuple[Indices, sparse.csr_array]:
+def _incidence(witnesses: Sequence[WitnessRows]) -> tuple[Indices, sparse.csr_array]:
     """The rows in any witness, and a 0/1 matrix of witnesses by those rows."""
     rows, places = np.unique(np.concatenate(witnesses), return_inverse=True)
     starts = np.cumsum([0, *map(len, witnesses)])

@@ -8,11 +8,11 @@ from time import perf_counter
 import numpy as np
 
 from separability._analysis.fewest_errors import hitting_sets
-from separability._analysis.fewest_errors.hitting_sets import Packing, Relaxation, Rows
-from separability._analysis.fewest_errors.soft_fits import Pool
+from separability._analysis.fewest_errors.hitting_sets import Packing, Relaxation, WitnessRows
+from separability._analysis.fewest_errors.soft_fits import ScaledRows
 from separability._budget import Budget, OutOfTime
 from separability._core.driver import GRACE, decide
-from separability._problem.arrays import Floats, Indices
+from separability._problem.arrays import Array, Floats, Indices
 from separability._problem.points import read_points
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from, vector_of
@@ -25,8 +25,16 @@ _REFITS, _VARIATIONS, _PACKED = 4, 20, 500  # in each round
 _POCKET_AFTER = 3.0  # seconds; it loads a compiler, which a short search cannot repay
 
 
-class _Closed(Exception):
+class _BoundsMet(Exception):
     """The bounds have met."""
+
+
+def constant_plane(signs: Array, width: int, intercept: bool) -> tuple[Hyperplane, Floats]:
+    """The plane that predicts the larger class, and its scores. It needs no pass over the data."""
+    w = np.zeros(width + intercept)
+    if intercept:
+        w[-1] = 1 if signs.sum(dtype=np.intp) > 0 else -1
+    return plane_from(w, intercept), signs * w[-1]
 
 
 class ErrorSearch:
@@ -35,17 +43,16 @@ class ErrorSearch:
     def __init__(self, system: System, budget: Budget, seed: int) -> None:
         self.system, self.budget = system, budget
         self.rng = np.random.default_rng(seed)
-        # The constant plane needs no pass over the data, so there is an answer from the start.
-        w = np.zeros(system.shape[1])
-        if system.intercept:
-            w[-1] = 1 if system.signs.sum(dtype=np.intp) > 0 else -1
-        self.plane = plane_from(w, system.intercept)
-        self.scores: Floats = system.signs * w[-1]
+        # One deadline for every last proof, as a grace for each in turn would add up.
+        self.grace = Budget(budget.remaining + GRACE)
+        self.plane, self.scores = constant_plane(
+            system.signs, system.points.shape[1], system.intercept
+        )
         self.failing: Indices = np.flatnonzero(self.scores <= 0)
-        self.witnesses: dict[Rows, None] = {}  # in the order found
+        self.witnesses: dict[WitnessRows, None] = {}  # in the order found
         self.appearances: Counter[int] = Counter()
         self.packing, self.proved_lower, self.lower = Packing(), 0, 0
-        self.whole: Pool | None = None  # all the rows, where NNLS finds witnesses soonest
+        self.whole: ScaledRows | None = None  # all the rows, where NNLS finds witnesses soonest
 
     @property
     def upper(self) -> int:
@@ -53,22 +60,22 @@ class ErrorSearch:
 
     def run(self) -> None:
         """Return when the bounds meet or time runs out."""
-        with suppress(_Closed):
+        with suppress(_BoundsMet):
             with suppress(OutOfTime):
                 self._search()
-            self._count(hitting_sets.disjoint(list(self.witnesses)))
+            self._offer_packing(hitting_sets.disjoint(list(self.witnesses)))
 
     def _search(self) -> None:
         count, width = self.system.shape
         started = perf_counter()
         self._witness_without([])
-        self._count(hitting_sets.disjoint(list(self.witnesses)))
+        self._offer_packing(hitting_sets.disjoint(list(self.witnesses)))
         size = max(4 * width, int(_POOL_ENTRIES / (self.system.points.entries_per_row + 1)))
         rows = np.arange(count) if count <= size else np.sort(self.rng.choice(count, size, False))
-        pool = Pool(self.system, rows)
+        pool = ScaledRows(self.system, rows, self.budget)
         self.whole = pool if count <= size and pool.suits_nnls else None
-        self._fit(pool, pool.trimmed_fits(np.ones(len(rows), bool), None, self.budget))
-        self._fit(pool, pool.annealed_fits(pool.scaled(self._w), 0.3, self.budget))
+        self._offer_best_fit(pool, pool.trimmed_fits(np.ones(len(rows), bool), None, self.budget))
+        self._offer_best_fit(pool, pool.annealed_fits(pool.scaled(self._w), 0.3, self.budget))
         self._drop_worst()
 
         cover: list[int] = []
@@ -77,16 +84,16 @@ class ErrorSearch:
             self._put_back()
             for _ in range(_REFITS):
                 self._refit(pool)
-            self._pack(relaxation)
+            self._find_disjoint_witnesses(relaxation)
             if self.upper <= _FEW:
-                self._vary(cover)
+                self._find_missed_witnesses(cover)
             seconds = max(1.0, (perf_counter() - started) / 3)
-            relaxation = hitting_sets.relax(list(self.witnesses), self._at_most(seconds))
+            relaxation = hitting_sets.relax(list(self.witnesses), self._seconds_allowed(seconds))
             if relaxation is not None:
-                self._count(relaxation.packing)
+                self._offer_packing(relaxation.packing)
             if self.upper - self.lower <= _FEW:
-                cover = self._cover(seconds)
-            if pocket_due and self._at_most(perf_counter() - started) > _POCKET_AFTER:
+                cover = self._solve_hitting_set(seconds)
+            if pocket_due and self._seconds_allowed(perf_counter() - started) > _POCKET_AFTER:
                 pocket_due = False
                 self._pocket(pool)
 
@@ -94,30 +101,29 @@ class ErrorSearch:
     def _w(self) -> Floats:
         return vector_of(self.plane, self.system)
 
-    def _at_most(self, seconds: float) -> float:
+    def _seconds_allowed(self, seconds: float) -> float:
         self.budget.check()
         return min(seconds, self.budget.remaining)
 
-    def _announce(self) -> None:
+    def _report_bounds(self) -> None:
         if self.lower > self.upper:  # a proved plane outranks the solver's word
             self.lower = self.proved_lower
         self.budget.report(f"between {self.lower:,} and {self.upper:,} rows")
         if self.lower == self.upper:
-            raise _Closed
+            raise _BoundsMet
 
     # The upper bound
 
-    def _offer(self, plane: Hyperplane) -> None:
+    def _offer_plane(self, plane: Hyperplane) -> None:
         """Keep the plane if it is proved to fail fewer rows."""
-        grace = Budget(self.budget.remaining + GRACE)
-        failing = inspect_plane(self.system, plane, grace, enough=self.upper + 1).failing
+        failing = inspect_plane(self.system, plane, self.grace, enough=self.upper + 1).failing
         if len(failing) < self.upper:
             self.plane, self.failing = plane, np.sort(failing)
-            self._announce()
+            self._report_bounds()
             parts = self.system.map_scores(self._w, lambda _, scores: scores, self.budget)
             self.scores = np.nan_to_num(np.concatenate([scores for _, scores in sorted(parts)]))
 
-    def _fit(self, pool: Pool, fits: Iterable[Floats]) -> None:
+    def _offer_best_fit(self, pool: ScaledRows, fits: Iterable[Floats]) -> None:
         """Offer the best of some fits, also when time runs out among them."""
         best, fewest = None, len(pool.rows)
         try:
@@ -126,26 +132,27 @@ class ErrorSearch:
                     best, fewest = v, errors
         finally:
             if best is not None and np.isfinite(w := pool.plane(best)).all():
-                self._offer(plane_from(w, self.system.intercept))
+                self._offer_plane(plane_from(w, self.system.intercept))
 
-    def _refit(self, pool: Pool) -> None:
+    def _refit(self, pool: ScaledRows) -> None:
         """Start again near the best plane: take some of its errors back, or shake it."""
         rng, size = self.rng, len(pool.rows)
         if size < len(self.scores):
-            pool = Pool(self.system, np.sort(np.argpartition(np.abs(self.scores), size)[:size]))
+            nearest = np.sort(np.argpartition(np.abs(self.scores), size)[:size])
+            pool = ScaledRows(self.system, nearest, self.budget)
         kept = (self.scores[pool.rows] > 0) | (rng.random(size) < rng.uniform(0.1, 1))
-        self._fit(pool, pool.trimmed_fits(kept, rng, self.budget))
+        self._offer_best_fit(pool, pool.trimmed_fits(kept, rng, self.budget))
         v = pool.scaled(self._w)
         v += rng.normal(scale=rng.uniform(0, 0.3) * np.abs(v))
-        self._fit(pool, pool.annealed_fits(v, rng.uniform(0.02, 0.4), self.budget))
+        self._offer_best_fit(pool, pool.annealed_fits(v, rng.uniform(0.02, 0.4), self.budget))
 
-    def _pocket(self, pool: Pool) -> None:
+    def _pocket(self, pool: ScaledRows) -> None:
         if len(pool.columns):
             scaled = System.bare(read_points(pool.A).source)
             *_, last = Pocket(max_epochs=100).propose(scaled, self.budget, self.rng)
             v = np.asarray(last.plane)
-            self._fit(pool, [v])
-            self._fit(pool, pool.annealed_fits(v, 0.1, self.budget))
+            self._offer_best_fit(pool, [v])
+            self._offer_best_fit(pool, pool.annealed_fits(v, 0.1, self.budget))
 
     def _drop_worst(self) -> None:
         """Drop the row of each witness that the plane likes least, until the rest separate."""
@@ -155,7 +162,7 @@ class ErrorSearch:
 
     # Witnesses
 
-    def _witness_without(self, dropped: list[int]) -> Rows | None:
+    def _witness_without(self, dropped: list[int] | Indices) -> WitnessRows | None:
         """A proved witness among the other rows. If they separate, their plane is offered."""
         self.budget.check()
         kept = np.ones(self.system.shape[0], bool)
@@ -171,13 +178,16 @@ class ErrorSearch:
         if rows is None and kept.any():
             rest = np.flatnonzero(kept)
             seed = int(self.rng.integers(2**32))
-            decision = decide(self.system.subset(rest), self.budget, seed=seed)
+            system = self.system.subset(rest) if len(dropped) else self.system
+            decision = decide(system, self.budget, seed=seed)
             if decision.hyperplane is not None:
-                self._offer(decision.hyperplane)
+                self._offer_plane(decision.hyperplane)
             elif decision.witness is not None:
                 rows = rest[decision.witness.rows]
             elif isinstance(w := decision.last.plane, np.ndarray) and np.isfinite(w).all():
-                self._offer(plane_from(w, self.system.intercept))  # its best when time ran out
+                self._offer_plane(
+                    plane_from(w, self.system.intercept)
+                )  # its best when time ran out
         if rows is None:
             return None
         witness = tuple(rows.tolist())
@@ -191,35 +201,35 @@ class ErrorSearch:
 
         Rows of earlier witnesses stay out while that leaves one, as disjoint witnesses count most.
         """
-        failing = self.failing.tolist()
-        found: list[Rows] = []
+        failing = self.failing
+        found: list[WitnessRows] = []
         used: list[int] = []
         for row in self.rng.permutation(failing)[:_FEW].tolist():
-            others = [other for other in failing if other != row]
-            witness = self._witness_without(others + used)
+            others = failing[failing != row]
+            witness = self._witness_without(np.append(others, np.array(used, np.intp)))
             if witness is None and used:
                 witness, used = self._witness_without(others), []
             if witness is None:
                 break
             found.append(witness)
             used += [other for other in witness if other != row]
-        self._count(hitting_sets.disjoint([*found, *self.witnesses]))
+        self._offer_packing(hitting_sets.disjoint([*found, *self.witnesses]))
 
-    def _pack(self, relaxation: Relaxation | None) -> None:
+    def _find_disjoint_witnesses(self, relaxation: Relaxation | None) -> None:
         """Find disjoint witnesses, away from the rows that limit the best shares so far."""
         dropped: list[int] = []
         if relaxation is not None:
             odds = relaxation.cover * self.rng.uniform(1, 4)
             dropped = relaxation.rows[self.rng.random(len(odds)) < odds].tolist()
-        found: list[Rows] = []
+        found: list[WitnessRows] = []
         try:
             while len(found) < _PACKED and (witness := self._witness_without(dropped)):
                 found.append(witness)
                 dropped += witness
         finally:
-            self._count(hitting_sets.disjoint([*found, *self.witnesses]))
+            self._offer_packing(hitting_sets.disjoint([*found, *self.witnesses]))
 
-    def _vary(self, cover: list[int]) -> None:
+    def _find_missed_witnesses(self, cover: list[int]) -> None:
         """Find witnesses that the smallest hitting set misses, and that sets like it miss."""
         for _ in range(_VARIATIONS):
             dropped = list(cover)
@@ -230,16 +240,16 @@ class ErrorSearch:
 
     # The lower bounds
 
-    def _count(self, packing: Packing) -> None:
+    def _offer_packing(self, packing: Packing) -> None:
         if (bound := packing.bound) > self.proved_lower:
             self.packing, self.proved_lower = packing, bound
             self.lower = max(self.lower, bound)
-            self._announce()
+            self._report_bounds()
 
-    def _cover(self, seconds: float) -> list[int]:
+    def _solve_hitting_set(self, seconds: float) -> list[int]:
         """Raise the solver's bound, and return a hitting set smaller than the best set, if any."""
         self.lower, rows = hitting_sets.smallest_cover(
-            list(self.witnesses), self.lower, self.upper - 1, self._at_most(seconds)
+            list(self.witnesses), self.lower, self.upper - 1, self._seconds_allowed(seconds)
         )
-        self._announce()
+        self._report_bounds()
         return [] if rows is None else rows.tolist()

@@ -6,20 +6,27 @@ import numpy as np
 from scipy.optimize import minimize, nnls
 from scipy.special import expit
 
-from separability._budget import Budget
+from separability._budget import Budget, OutOfTime
+from separability._core.driver import GRACE
 from separability._engine.newton import Iterate, descend
 from separability._engine.scaling import rescale
 from separability._problem.arrays import Array, Floats, Indices, dot, matvec, used_columns
 from separability._problem.system import System
 
+_ENTRIES_PER_SECOND = 3e7  # a cautious rate for copying and scaling rows
 _NNLS_WORK = 2e7  # rows × columns², beyond which `decide` finds a witness sooner
 
 
-class Pool:
+class ScaledRows:
     """A scaled copy of some rows: all of them, unless the data is large."""
 
-    def __init__(self, system: System, rows: Indices) -> None:
+    def __init__(self, system: System, rows: Indices, budget: Budget) -> None:
         self.rows, self.width = rows, system.shape[1]
+        budget.check()
+        if len(rows) * system.points.entries_per_row > _ENTRIES_PER_SECOND * (
+            budget.remaining + GRACE
+        ):
+            raise OutOfTime  # the copy cannot be interrupted
         A = system.take(rows)
         self.scaling = rescale(A, system.intercept)
         self.columns = used_columns(A)

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from time import perf_counter
-from typing import Any
+from fractions import Fraction
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,19 +18,25 @@ from separability._analysis.margin.bounds import (
 )
 from separability._analysis.margin.search import MarginSearch
 from separability._budget import Budget, OutOfTime
-from separability._core.api import Progress, status_line
-from separability._core.driver import GRACE, decide
-from separability._core.result import Result
+from separability._core.answer import Answer
+from separability._core.asking import Progress, asking
+from separability._core.driver import decide
+from separability._core.storage import Record, hexadecimal, restored
 from separability._core.summary import (
+    UNCHECKED,
+    allow_more_time,
     cited,
     class_names,
     equation_text,
+    lines_of,
     size_text,
     witness_sentences,
 )
+from separability._core.verdict import Verdict
 from separability._core.verification import certificate_holds, system_for
-from separability._errors import InputError, UndecidedError, require_integer, require_number
-from separability._problem.arrays import Array, Floats, Indices
+from separability._engine.protocol import Stop
+from separability._errors import Argument, InputError, UndecidedError, require_number
+from separability._problem.arrays import TINY, Array, Floats, Indices
 from separability._problem.question import Question, pose
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane
@@ -41,7 +47,7 @@ _FINEST_TOL = 1e-13
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MaxMargin:
+class MaxMargin(Answer):
     """The widest margin, between proved bounds. Print it for an explanation.
 
     Attributes
@@ -55,7 +61,10 @@ class MaxMargin:
     support, weights : The rows that prove `upper`. The weights average either class's rows to its
         point nearest the other class. Without an intercept they sum to 1 over both classes.
     witness : If not separable, the few rows that show it.
+    stop, seconds : Why the search ended, and the time that it took.
     """
+
+    FORMAT = "separability-margin"
 
     separable: bool | None
     margin: float | None = None
@@ -68,7 +77,7 @@ class MaxMargin:
     seconds: float = 0.0
     question: Question = field(default=Question((0, 0)))
     _weights: Array = field(default_factory=lambda: np.zeros(0))  # floats, or fractions
-    _timed_out: bool = False
+    _timed_out: bool | None = False  # None if a stored result does not say
 
     @property
     def weights(self) -> Floats:
@@ -78,13 +87,16 @@ class MaxMargin:
     def converged(self) -> bool:
         return self.upper - self.lower <= self.tol * self.upper < math.inf
 
+    @property
+    def stop(self) -> Stop:
+        if self.converged:
+            return Stop.PROVED
+        return Stop.TIME_LIMIT if self.separable is None or self._timed_out else Stop.STOPPING_RULE
+
     def __bool__(self) -> bool:
         if self.separable is None:
             raise UndecidedError("time ran out before either answer was proved")
         return self.separable
-
-    def __repr__(self) -> str:
-        return self.summary()
 
     def summary(self, lines: Any = None) -> str:
         """The explanation. With `lines`, a file's line number for each row, it cites those."""
@@ -92,7 +104,7 @@ class MaxMargin:
             verdict, *reasons = witness_sentences(self.question, self.witness, lines)
             return "\n".join([verdict, "  So there is no margin.", *reasons])
         if self.hyperplane is None:
-            return "Undecided (time limit): nothing was proved. Allow more with time_limit."
+            return f"Undecided (time limit): nothing was proved. {allow_more_time()}"
         return "\n".join(self._explanation(self.hyperplane, lines))
 
     def _explanation(self, plane: Hyperplane, lines: Any) -> Iterator[str]:
@@ -105,44 +117,80 @@ class MaxMargin:
         )
         yield f"  The best margin is at least {self.lower!r} and at most {self.upper!r} (proved)."
         if not self.converged:
-            yield f"  These bounds are not within tol={self.tol:g}: " + (
-                "time ran out. Allow more with time_limit."
-                if self._timed_out
-                else "floating point can do no better on this data. Try scaling the columns alike."
-            )
+            yield f"  These bounds are not within {Argument('tol', self.tol)}{self._shortfall()}"
         yield f"  Class {positive} has {equation_text(plane, asked.coefficient_names())} > 0"
         if len(self.support):
             noun, rows = cited(self.support, lines)
             yield f"  {counted(len(rows), f'support {noun}')}: {listing(rows, 12)}."
 
+    def _shortfall(self) -> str:
+        if self._timed_out is None:
+            return "."
+        if self._timed_out:
+            return f": time ran out {UNCHECKED}. {allow_more_time()}"
+        return (
+            f": floating point can do no better on this data {UNCHECKED}. "
+            "Try scaling the columns alike."
+        )
+
+    def to_dict(self, lines: Any = None) -> Record:
+        """The whole result as plain data. With `lines`, as for `summary`, it cites those too."""
+        record = super().to_dict() | {"converged": self.converged, "weights": self.weights.tolist()}
+        if self._weights.dtype == object:
+            record["exact_weights"] = hexadecimal(self._weights)
+        if self.separable and not self.converged:
+            record["timed_out"] = self._timed_out
+        if lines is not None:
+            record["support_lines"] = lines_of(self.support, lines)
+            record["witness_lines"] = self.witness and lines_of(self.witness.rows, lines)
+        return record
+
+    @classmethod
+    def _from_record(cls, record: Record) -> Self:
+        weights = restored(Floats, record["weights"])
+        if "exact_weights" in record:
+            weights = np.array(restored(tuple[Fraction, ...], record["exact_weights"]), object)
+        timed_out = restored(bool | None, record.get("timed_out"))
+        return replace(super()._from_record(record), _weights=weights, _timed_out=timed_out)
+
     def verify(self, X: Any, y: Any) -> bool:
-        """Prove the verdict and both bounds again, from the data alone. False if undecided."""
-        if self.separable is None:
+        """Prove the verdict, the margin and both bounds again from the data. False if undecided."""
+        if self.separable is None or not _FINEST_TOL <= self.tol < 1:
             return False
         system = system_for(self.question, X, y)
-        verdict = Result(self.separable, self.hyperplane, self.witness)
+        verdict = Verdict(self.separable, self.hyperplane, self.witness)
         if system is None or not certificate_holds(verdict, system):
             return False
         if self.hyperplane is None:
             return self.lower == self.margin == self.upper == 0
-        if self.margin is None or not self.lower <= self.margin <= self.upper:
-            return False
         # Another machine may round differently, so a miss in floating point is tried exactly.
         plane, accuracies = self.hyperplane, (self.tol / 8, 0.0)
-        if not any(floor_of(system, plane, a, Budget()).bound >= self.lower for a in accuracies):
+        return any(self._lower_holds(system, plane, a) for a in accuracies) and any(
+            self._upper_holds(system, a) for a in accuracies
+        )
+
+    def _lower_holds(self, system: System, plane: Hyperplane, accuracy: float) -> bool:
+        if self.margin is None or not 0 <= self.lower <= self.margin <= self.upper:
             return False
-        return self.upper == math.inf or (
-            self._weighs_every_hull(system)
-            and any(
-                ceiling_of(system, self.support, self._weights, a, Budget()) <= self.upper
-                for a in accuracies
-            )
+        if not 0 < math.hypot(*plane.coef.tolist()) < 1e308:
+            return False
+        floor = floor_of(system, plane, accuracy, Budget())
+        return floor.bound >= self.lower and math.isclose(
+            self.margin, rounded_down(floor.estimate), rel_tol=self.tol / 4, abs_tol=4 * TINY
+        )
+
+    def _upper_holds(self, system: System, accuracy: float) -> bool:
+        if not len(self.support):
+            return self.upper == math.inf
+        return self._weighs_every_hull(system) and (
+            ceiling_of(system, self.support, self._weights, accuracy, Budget()) <= self.upper
         )
 
     def _weighs_every_hull(self, system: System) -> bool:
         rows, weights = self.support, self._weights
         return bool(
-            len(rows) == len(weights) > 0
+            rows.shape == weights.shape == (len(rows),)
+            and (np.diff(rows) > 0).all()
             and 0 <= rows.min() <= rows.max() < system.shape[0]
             and ((weights > 0) & (weights < math.inf)).all()
             and len(np.unique(groups_of(system, rows))) == 1 + system.intercept
@@ -174,23 +222,26 @@ def max_margin(
         Stop once the proved bounds are this close, relative to the upper one.
     time_limit : seconds
         After this the result has the bounds reached so far.
+
+    Examples
+    --------
+    >>> import separability as sep
+    >>> widest = sep.max_margin([[0, -1], [0, 3], [3, 0], [9, 9]], [0, 0, 1, 1])
+    >>> round(widest.margin, 6), widest.support.tolist()
+    (1.5, [0, 1, 2])
     """
     require_number("tol", tol)
     if not _FINEST_TOL <= tol < 1:
-        raise InputError(f"tol must be at least {_FINEST_TOL:g} and below 1, not {tol!r}")
-    require_integer("seed", seed)
-    started = perf_counter()
-    with status_line(progress) as report:
-        budget = Budget(time_limit, report)
-        reading = Budget(budget.remaining + GRACE)
-        try:
-            system, question = pose(
-                X, y, intercept=intercept, positive=positive, decimal=decimal, budget=reading
-            )
-        except OutOfTime:
-            return MaxMargin(None, tol=tol, seconds=perf_counter() - started)
-        found = widest(system, budget, float(tol), seed)
-    return replace(found, question=question, seconds=perf_counter() - started)
+        raise InputError(
+            Argument("tol"), f" must be at least {_FINEST_TOL:g} and below 1, not {tol!r}"
+        )
+    with asking(time_limit, progress, seed) as call:
+        problem = call.read(pose, X, y, intercept=intercept, positive=positive, decimal=decimal)
+        if problem is None:
+            return MaxMargin(None, tol=float(tol), seconds=call.seconds)
+        system, question = problem
+        found = widest(system, call.budget, float(tol), seed)
+        return replace(found, question=question, seconds=call.seconds)
 
 
 def widest(system: System, budget: Budget, tol: float = 1e-6, seed: int = 0) -> MaxMargin:

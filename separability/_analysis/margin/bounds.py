@@ -92,7 +92,8 @@ def ceiling_of(
     if weights.dtype != object:
         points, count = system.points.take(rows), len(rows)
         with np.errstate(all="ignore"):
-            shares = weights / np.bincount(groups, weights)[groups]
+            totals = np.bincount(groups, weights)
+            shares = weights / totals[groups]
             length = math.hypot(*matvec(points.T, shares * system.signs[rows]).tolist())
             reach = math.hypot(*matvec(abs(points).T, shares).tolist())
         # Rounding in the shares, in the sums and in the entries; then underflow in each.
@@ -100,7 +101,7 @@ def ceiling_of(
         relative = (2 * count + 2) * UNIT_ROUNDOFF + source.relative_error
         absolute = TINY * (1 + source.magnitude) * count + 2 * source.absolute_error
         error = 2 * reach * relative + 4 * absolute * source.shape[1]
-        if error <= accuracy * length < math.inf:
+        if np.isfinite(totals).all() and error <= accuracy * length < math.inf:
             return (_widened(length, source.shape[1]) + Fraction(error)) / hulls
 
     exact = np.array([Fraction(weight) for weight in weights.tolist()], dtype=object)

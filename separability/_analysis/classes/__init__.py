@@ -1,0 +1,190 @@
+"""More than two classes, as a table of proved results."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from separability._analysis.classes.table import ClassTable, table_of
+from separability._analysis.classes.table import verdict_column as verdict_column
+from separability._budget import Budget
+from separability._core.asking import Progress, asking
+from separability._core.chance import reduced_rank
+from separability._core.driver import decide, not_begun, run
+from separability._core.result import Result
+from separability._core.workers import run_jobs
+from separability._engine.auto import Auto
+from separability._engine.protocol import Method, Proposal
+from separability._errors import Argument, InputError, require_choice, require_jobs
+from separability._problem.labels import Labels
+from separability._problem.lifts import Lift
+from separability._problem.question import Question, labels_alone, read_labelled
+from separability._problem.rivals import RivalRows
+from separability._problem.sources import Source
+from separability._problem.system import System
+from separability.methods._table import resolve
+
+SCHEMES = ("pairwise", "one-vs-rest", "joint")
+MOST_CLASSES = 1_000
+
+
+def check_classes(
+    X: Any,
+    y: Any,
+    scheme: str = "pairwise",
+    *,
+    method: str | Method = "auto",
+    intercept: bool = True,
+    lift: Lift | None = None,
+    decimal: bool = False,
+    time_limit: float | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress = False,
+) -> ClassTable:
+    """Test two or more classes, with a row for each test. Other arguments are `check`'s.
+
+    Parameters
+    ----------
+    scheme : "pairwise", "one-vs-rest" or "joint"
+        A plane for each pair; a plane for each class against the rest; or one linear score for
+        each class, with every row's own class highest. One-vs-rest implies joint, and joint
+        implies pairwise.
+    time_limit : seconds
+        For the whole table. Tests that it cuts short are undecided.
+    n_jobs : int
+        Workers, as in joblib. The results do not depend on it.
+
+    Returns
+    -------
+    ClassTable, a pandas data frame
+        `positive`, `negative` (None for the rest), `rows`, `separable`, `margin`, `fragile`,
+        `witness_size`, `seconds`, and the whole `result`. Witness rows are positions in X, and
+        each result verifies against all of X and y.
+
+    Examples
+    --------
+    >>> import separability as sep
+    >>> table = sep.check_classes([0, 1, 3, 4, 6, 7], list("aabbcc"), "one-vs-rest")
+    >>> table[["positive", "separable"]]
+      positive  separable
+    0        a       True
+    1        b      False
+    2        c       True
+    """
+    require_choice("scheme", scheme, SCHEMES)
+    require_jobs(n_jobs)
+    method = resolve(method)
+    options: dict[str, Any] = {"intercept": intercept, "lift": lift, "decimal": decimal}
+    with asking(time_limit, progress, seed) as call:
+        data = call.read(read_labelled, X, y, **options) or labels_alone(X, y, **options)
+        points, labels, asked = data
+        if (count := len(labels.classes)) > MOST_CLASSES:
+            raise InputError(
+                Argument("y"), f" has {count:,} classes; the limit is {MOST_CLASSES:,}"
+            )
+        tests = list(_tests(scheme, asked, labels))
+        results: list[Result] = []
+        if points is not None:
+            tester = _Tester(points, labels, asked.intercept, method, seed)
+            for result in run_jobs(tester.answer, tests, n_jobs, call.budget):
+                results.append(result)
+                call.budget.report(f"{len(results):,} of {len(tests):,} tests done")
+        late = not_begun(method, "before it began")
+        results += [replace(late, question=test.question) for test in tests[len(results) :]]
+        return table_of(results)
+
+
+class _Test(NamedTuple):
+    """A question, with the codes of the classes that it names."""
+
+    question: Question
+    positive: int | None = None
+    negative: int | None = None
+
+
+def _tests(scheme: str, asked: Question, labels: Labels) -> Iterator[_Test]:
+    classes = labels.classes
+    if scheme == "joint":
+        yield _Test(replace(asked, classes=tuple(classes)))
+    elif scheme == "one-vs-rest":
+        for code, name in enumerate(classes):
+            yield _Test(replace(asked, positive=name), code)
+    else:
+        sizes = np.bincount(labels.codes).tolist()
+        for first, second in combinations(range(len(classes)), 2):
+            shape = sizes[first] + sizes[second], asked.shape[1]
+            question = replace(
+                asked,
+                shape=shape,
+                positive=classes[second],
+                negative=classes[first],
+                pair_only=True,
+            )
+            yield _Test(question, second, first)
+
+
+@dataclass(frozen=True)
+class _Tester:
+    """The data and the settings that all the tests share."""
+
+    points: Source
+    labels: Labels
+    intercept: bool
+    method: Method
+    seed: int
+
+    def answer(self, test: _Test, budget: Budget) -> Result:
+        if test.positive is None:
+            return self._joint(test.question, budget)
+        system, rows = self.against_rest(test.positive), None
+        if test.negative is not None:
+            rows = self.labels.rows_in_pair(test.negative, test.positive)
+            system = system.subset(rows)
+        result = run(system, test.question, self.method, budget, self.seed)
+        witness = result.witness
+        if witness is not None and rows is not None:
+            witness = replace(witness, rows=rows[witness.rows])
+        return replace(result, witness=witness, rank=reduced_rank(system, budget))
+
+    def against_rest(self, positive: int) -> System:
+        return System(self.points, self.labels.signs(positive), self.intercept)
+
+    def _joint(self, question: Question, budget: Budget) -> Result:
+        labels = self.labels
+        rival_rows = RivalRows(self.points, labels.codes, len(labels.classes), self.intercept)
+        method = _PairsFirst(self, rival_rows) if isinstance(self.method, Auto) else self.method
+        result = run(System.bare(rival_rows), question, method, budget, self.seed)
+        witness = result.witness
+        if witness is not None:
+            rows, rivals = rival_rows.locate(witness.rows)
+            witness = replace(witness, rows=rows, rivals=rivals)
+        return replace(result, witness=witness, rank=reduced_rank(rival_rows.base, budget))
+
+
+@dataclass(frozen=True)
+class _PairsFirst(Auto):
+    """Two classes that overlap refute the joint scheme, sooner and with fewer rows."""
+
+    tester: _Tester
+    rival_rows: RivalRows
+
+    def propose(
+        self, system: System, budget: Budget, rng: np.random.Generator
+    ) -> Iterator[Proposal]:
+        labels, steps = self.tester.labels, 0
+        for first, second in combinations(range(len(labels.classes)), 2):
+            budget.check()
+            rows = labels.rows_in_pair(first, second)
+            found = decide(
+                self.tester.against_rest(second).subset(rows), budget, seed=self.tester.seed
+            )
+            steps += found.last.iterations
+            if found.witness is not None:
+                rows = rows[found.witness.rows]
+                rivals = np.where(labels.codes[rows] == first, second, first)
+                yield Proposal(steps, "not separable", rows=self.rival_rows.number(rows, rivals))
+        for proposal in super().propose(system, budget, rng):
+            yield replace(proposal, iterations=steps + proposal.iterations)

@@ -1,0 +1,68 @@
+"""`chance` counts the rank of the data, not its columns."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import separability as sep
+from separability._core.chance import cover_probability
+
+RNG = np.random.default_rng(0)
+BASE, Y = RNG.normal(size=(7, 2)), [0, 0, 0, 0, 0, 0, 1]
+EXTRA = {
+    "constant": np.full(7, 0.1),
+    "zero": np.zeros(7),
+    "copy": BASE[:, 0],
+    "rounded sum": BASE[:, 0] + 0.3 * BASE[:, 1],
+    "huge multiple": 1e200 * BASE[:, 1],
+}
+
+
+def test_a_constant_column_adds_no_chance():
+    X = [[1, 0, 0], [1, 0, 1], [1, 1, 0], [1, 1, 1]]
+    labellings = [y for y in product([0, 1], repeat=4) if len(set(y)) == 2]
+    counted = 2 + sum(sep.is_separable(X, y) for y in labellings)
+    assert sep.check(X, [0, 0, 0, 1]).chance == pytest.approx(counted / 16) == 0.875
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("extra", EXTRA.values(), ids=EXTRA)
+def test_a_dependent_column_adds_no_chance(extra, form):
+    X = form(np.column_stack([BASE, extra]))
+    result = sep.load(sep.check(X, Y).to_json())
+    assert (result.rank, result.chance) == (3, sep.check(BASE, Y).chance)
+    assert result.verify(X, Y) and not replace(result, rank=2).verify(X, Y)
+
+
+def test_small_and_far_columns_still_count():
+    X = np.column_stack([1.7e9 + BASE[:, 0], 1e-200 * BASE[:, 1]])
+    assert sep.check(X, Y).rank is None
+    assert sep.check(np.linspace(1, 2, 12), np.arange(12) > 3, lift=8).rank is None
+
+
+def test_lifts_and_classes_use_the_rank():
+    corners, y = np.array(list(product([0, 1], repeat=3))), np.arange(8) % 3
+    assert sep.check(corners, y == 0, lift=2).rank == 7  # a bit is its own square
+    for scheme in "pairwise", "one-vs-rest", "joint":
+        table = sep.check_classes(np.column_stack([corners[:, :2], np.ones(8)]), y, scheme)
+        assert {result.rank for result in table.result} == {3}
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_gram_matrix_alone_finds_the_rank(form, monkeypatch):
+    monkeypatch.setattr("separability._core.chance._SVD_WORK", 0)
+    X = RNG.integers(-3, 4, (60, 20)) @ RNG.integers(-3, 4, (20, 90))
+    assert sep.check(form(X), X[:, 0] > 0).chance == cover_probability(60, 21)
+
+
+def test_no_rank_is_sought_where_chance_is_negligible(monkeypatch):
+    monkeypatch.setattr("separability._core.chance._balanced", None)
+    X = RNG.normal(size=(2000, 20))
+    assert sep.check(X, X[:, 0] > 0).chance < 1e-12
+
+
+def test_the_caution_names_its_assumption():
+    assert "general position" in str(sep.check([[0, 1], [0, 1], [1, 0]], [0, 0, 1]))

@@ -1,0 +1,144 @@
+"""Every question starts in the same way, and every result has the same habits.
+
+To enrol a question, add a row to `QUESTIONS`.
+"""
+
+import doctest
+import inspect
+import json
+import pickle
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import separability as sep
+from separability._budget import Budget
+
+MARKUP = "<script>$x$&"
+X = pd.DataFrame({MARKUP: [0.0, 0, 1, 1, 3], "b": [0.0, 1, 0, 1, 3]})
+SPLIT = ["no", "no", "no", MARKUP, MARKUP]
+MIXED = ["no", MARKUP, MARKUP, "no", "no"]
+
+
+class Row(NamedTuple):
+    ask: Callable
+    data: tuple  # the positional arguments, which `verify` takes too
+    other: tuple | None  # data that it must not verify on; None if it claims no proof
+    draws: bool = True  # whether it takes a seed
+    names: bool = True  # whether its summary shows MARKUP
+
+
+QUESTIONS = {
+    "check": Row(sep.check, (X, SPLIT), (X, MIXED)),
+    "check, not separable": Row(sep.check, (X, MIXED), (X, SPLIT)),
+    "find_halfspace": Row(sep.find_halfspace, (X + 1,), (X,)),
+    "check_classes": Row(sep.check_classes, (X, [*SPLIT[:4], "c"]), (X, [*MIXED[:4], "c"])),
+    "max_margin": Row(sep.max_margin, (X, SPLIT), (X, MIXED)),
+    "max_margin, not separable": Row(sep.max_margin, (X, MIXED), (X, SPLIT)),
+    "fewest_errors": Row(sep.fewest_errors, (X, MIXED), (X, SPLIT)),
+    "kernel_perceptron": Row(sep.kernel_perceptron, (X, MIXED), None, draws=False),
+}
+each_question = pytest.mark.parametrize("row", QUESTIONS.values(), ids=QUESTIONS)
+
+
+@each_question
+def test_a_result_explains_itself(row):
+    result = row.ask(*row.data)
+    assert str(result) == repr(result) == result.summary() != ""
+    assert result.stop in (sep.Stop.PROVED, sep.Stop.STOPPING_RULE)
+    assert float(result.seconds.sum() if isinstance(result, pd.DataFrame) else result.seconds) > 0
+    card = result._repr_html_()
+    assert "<script" not in card and "mathjax_ignore" in card
+    if row.names:
+        assert MARKUP in str(result) and "&lt;script&gt;$x$&amp;" in card
+
+
+@each_question
+def test_a_result_is_stored_whole(row):
+    result = row.ask(*row.data)
+    text = result.to_json()
+    header = json.loads(text, parse_constant=pytest.fail)
+    assert header["format"].startswith("separability-") and header["version"] >= 1
+    for again in sep.load(text), pickle.loads(pickle.dumps(result)):
+        assert type(again) is type(result)
+        assert (str(again), again.stop, again.to_json()) == (str(result), result.stop, text)
+        if row.other is not None:
+            assert again.verify(*row.data) is True
+            assert again.verify(*row.other) is False
+    with pytest.raises(sep.InputError, match="version 99"):
+        sep.load(json.dumps(header | {"version": 99}))
+    with pytest.raises(sep.InputError, match="damaged"):
+        sep.load(json.dumps({key: header[key] for key in ("format", "version")}))
+
+
+@each_question
+def test_a_question_takes_the_shared_arguments(row):
+    assert ("seed" in inspect.signature(row.ask).parameters) == row.draws
+    for name in ["time_limit", "progress"] + ["seed"] * row.draws:
+        with pytest.raises(sep.InputError, match=name):
+            row.ask(*row.data, **{name: "1"})
+    assert row.ask(*row.data, time_limit=60, progress=print).stop is row.ask(*row.data).stop
+
+
+@each_question
+def test_the_time_limit_covers_reading(row, monkeypatch):
+    monkeypatch.setattr("separability._core.asking.GRACE", 0)
+    result = row.ask(*row.data, time_limit=0)
+    assert result.stop is sep.load(result.to_json()).stop is sep.Stop.TIME_LIMIT
+    assert result.summary()
+
+
+@pytest.mark.parametrize("name", ["check_classes", "fewest_errors", "kernel_perceptron"])
+def test_data_is_not_read_once_time_is_up(name, monkeypatch):
+    monkeypatch.setattr("separability._core.asking.GRACE", 0)
+    unreadable = np.full((5, 2), np.nan)
+    assert getattr(sep, name)(unreadable, SPLIT, time_limit=0).stop is sep.Stop.TIME_LIMIT
+
+
+@each_question
+def test_running_out_of_memory_is_an_input_error(row, monkeypatch):
+    def exhausted(budget):
+        raise MemoryError("Unable to allocate 9 GiB")
+
+    monkeypatch.setattr(Budget, "check", exhausted)
+    with pytest.raises(sep.InputError, match=r"more memory.*9 GiB"):
+        row.ask(*row.data)
+
+
+@pytest.mark.parametrize(
+    ("ask", "field"), [(sep.fewest_errors, ".separable"), (sep.kernel_perceptron, ".errors")]
+)
+def test_a_result_that_is_always_true_says_so(ask, field):
+    result = ask([0, 0], [0, 1])
+    with pytest.warns(UserWarning, match=re.escape(field)) as caught:
+        assert bool(result) is True
+    assert caught[0].filename == __file__
+
+
+def public_objects():
+    yield "separability", sep
+    for module in sep, sep.methods, sep.experiments, sep.plot, sep.estimators:
+        yield from ((f"{module.__name__}.{n}", getattr(module, n)) for n in module.__all__)
+
+
+EXAMPLES = {
+    name: tests
+    for name, value in public_objects()
+    if (tests := [test for test in doctest.DocTestFinder().find(value, name) if test.examples])
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_docstring_examples(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    assert [test.name for test in EXAMPLES[name] if runner.run(test).failed] == []
+
+
+@each_question
+def test_a_question_has_an_example(row):
+    assert ">>>" in row.ask.__doc__
