@@ -9,12 +9,13 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import numpy as np
 from scipy import sparse
 
-from separability._cli.options import ReadingFlags, SelectionFlags, load_problem
+from separability._cli.options import SelectionFlags, load_problem
 from separability._core.result import Result
 from separability._errors import InputError
 from separability._problem.labels import read_labels
 from separability._problem.points import read_points
-from separability._tables import Selection
+from separability._tables import Reading
+from separability._tables.table import Selection
 
 _LARGEST = 2**28  # bytes
 
@@ -27,7 +28,7 @@ def result_record(result: Result, data: Selection) -> dict[str, Any]:
 
 
 def certificate_record(
-    result: Result, data: Selection, chosen: SelectionFlags, reading: ReadingFlags
+    result: Result, data: Selection, chosen: SelectionFlags, reading: Reading
 ) -> dict[str, Any]:
     table = {"selection": asdict(chosen), "reading": asdict(reading), "sha256": _data_digest(data)}
     record = {**result_record(result, data), "table": table}
@@ -35,7 +36,7 @@ def certificate_record(
 
 
 def objection(
-    path: Path, file: str, chosen: SelectionFlags, reading: ReadingFlags
+    path: Path, file: str, chosen: SelectionFlags, reading: Reading
 ) -> tuple[Result, str | None]:
     """The stored result, and why it does not hold for the file; None if it does.
 

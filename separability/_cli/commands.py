@@ -14,7 +14,6 @@ from separability._cli.options import (
     Json,
     PlotFile,
     Positive,
-    ReadingFlags,
     SelectionFlags,
     SolvingFlags,
     TimeLimit,
@@ -27,9 +26,10 @@ from separability._cli.reports import classes_text, comparison_text, fields_of, 
 from separability._errors import InputError
 from separability._figures import axes_for_file, save
 from separability._files import written_whole
+from separability._tables import Reading
 
 if TYPE_CHECKING:
-    from separability._tables import Selection
+    from separability._tables.table import Selection
 
 Method = Annotated[str, Option(metavar="NAME", help="auto, perceptron, linprog, cvxpy, ...")]
 Lift = Annotated[
@@ -50,7 +50,7 @@ def check(
         Path | None, Option(metavar="FILE", help="Store the proof, for `separability verify`.")
     ] = None,
     plot: PlotFile = None,
-    reading: ReadingFlags,
+    reading: Reading,
 ) -> None:
     """Decide, with proof, whether a plane separates two classes.
 
@@ -85,7 +85,7 @@ def verify(
     chosen: SelectionFlags,
     *,
     as_json: Json = False,
-    reading: ReadingFlags,
+    reading: Reading,
 ) -> None:
     """Check a stored proof against a file. Exits 0 if it holds, 1 if not.
 
@@ -125,7 +125,7 @@ def compare(
     solving: SolvingFlags,
     as_json: Json = False,
     plot: PlotFile = None,
-    reading: ReadingFlags,
+    reading: Reading,
 ) -> None:
     """Run several methods, and show their verdicts, work and margins.
 
@@ -166,7 +166,7 @@ def classes(
     jobs: Annotated[int, Option(help="Workers; -1 for all cores.")] = 1,
     solving: SolvingFlags,
     as_json: Json = False,
-    reading: ReadingFlags,
+    reading: Reading,
 ) -> None:
     """Test more than two classes. Exits 0 if every test is separable.
 
@@ -199,7 +199,7 @@ def margin(
     solving: SolvingFlags,
     as_json: Json = False,
     plot: PlotFile = None,
-    reading: ReadingFlags,
+    reading: Reading,
 ) -> None:
     """Find the widest plane, with proved bounds on its margin.
 
@@ -237,7 +237,7 @@ def fewest_errors(
     positive: Positive = None,
     solving: SolvingFlags,
     as_json: Json = False,
-    reading: ReadingFlags,
+    reading: Reading,
 ) -> None:
     """Find the fewest rows whose removal makes the data separable.
 
@@ -274,7 +274,7 @@ def kernel(
     intercept: Intercept = True,
     time_limit: TimeLimit = None,
     as_json: Json = False,
-    reading: ReadingFlags,
+    reading: Reading,
 ) -> None:
     """Fit the kernel perceptron. Exits 0 if it fails no row, 3 otherwise.
 

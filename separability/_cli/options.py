@@ -16,15 +16,17 @@ from typer import Argument, Option
 from separability._cli.wording import with_flags
 from separability._errors import InputError
 from separability._files import require_writable
+from separability._tables import Reading, read_table
 from separability._text import listing, printable
 
 if TYPE_CHECKING:
-    from separability._tables import Selection, Table
+    from separability._tables.table import Selection, Table
 
+ReadingFlags = Reading
 File = Annotated[
     str,
     Argument(
-        metavar="FILE", help="CSV, TSV (also .gz), xlsx, Parquet, npz or libsvm; - for stdin."
+        metavar="FILE", help="CSV, xlsx, Parquet, ARFF, Stata, npz, MATLAB or libsvm; - for stdin."
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print only JSON on stdout.")]
@@ -50,36 +52,6 @@ MergeCase = Annotated[
 PlotFile = Annotated[
     Path | None, Option("--plot", metavar="FILE", help="Draw a picture (.png, .svg or .pdf).")
 ]
-
-
-@dataclass(frozen=True)
-class ReadingFlags:
-    """How the file is laid out, where that cannot be worked out."""
-
-    format: Annotated[
-        str | None, Option(metavar="NAME", help="csv, xlsx, parquet, npz or libsvm.")
-    ] = None
-    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1252.")] = None
-    delimiter: Annotated[str | None, Option(metavar="CHAR", help="Between cells.")] = None
-    decimal_mark: Annotated[str | None, Option(metavar="CHAR", help="Either . or ,")] = None
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether the first row holds names.")
-    ] = None
-    skip_lines: Annotated[int | None, Option(metavar="N", min=0, help="Lines above the table.")] = (
-        None
-    )
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
-    na: Annotated[
-        list[str] | None,
-        Option(metavar="TEXT", help='Marks a missing value; "" for none. May be repeated.'),
-    ] = None
-    text: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="Read as categories, numbers too. May be repeated."),
-    ] = None
-    keep_case: Annotated[
-        bool, Option("--keep-case", help="Take text that differs only in letter case as different.")
-    ] = False
 
 
 @dataclass(frozen=True)
@@ -134,13 +106,9 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def load(file: str, reading: ReadingFlags) -> Iterator["Table"]:
+def load(file: str, reading: Reading) -> Iterator["Table"]:
     """Read the file. The notes that gather while the block selects from it go to stderr."""
-    from separability._tables import Reading, read_table
-
-    given = {name: value for name, value in asdict(reading).items() if value not in (None, [])}
-    given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
-    table = read_table(file, Reading(**given))
+    table = read_table(file, reading)
     try:
         yield table
     finally:
@@ -148,7 +116,7 @@ def load(file: str, reading: ReadingFlags) -> Iterator["Table"]:
             print(f"note: {printable(note)}", file=sys.stderr)
 
 
-def load_problem(file: str, chosen: SelectionFlags, reading: ReadingFlags) -> "Selection":
+def load_problem(file: str, chosen: SelectionFlags, reading: Reading) -> "Selection":
     with load(file, reading) as table:
         return table.problem(
             chosen.target,

@@ -1,38 +1,53 @@
-"""The one reader behind every command."""
+"""The one reader behind every command. Libraries load with the format, so help is instant."""
+
+from typing import TYPE_CHECKING
 
 from separability._errors import InputError
-from separability._tables.arrays import read_libsvm, read_npz
-from separability._tables.cells import CellTable
-from separability._tables.delimited import read_delimited
-from separability._tables.loading import format_of, load
-from separability._tables.parquet import read_parquet
-from separability._tables.reading import FORMATS, Reading
-from separability._tables.table import Selection, Table
-from separability._tables.workbook import read_workbook
+from separability._tables.reading import Reading
 
-__all__ = ["FORMATS", "Reading", "Selection", "Table", "read_table"]
+if TYPE_CHECKING:
+    from separability._tables.table import Table
+
+__all__ = ["Reading", "read_table"]
 
 _CELLS = {"na", "text", "keep_case"}
 _SHEETS = {*_CELLS, "decimal_mark", "header", "skip_lines"}
 _TEXT = {*_SHEETS, "encoding", "delimiter"}
-_FIELDS_USED = {"csv": _TEXT, "tsv": _TEXT, "xlsx": {*_SHEETS, "sheet"}, "parquet": _CELLS}
+_FIELDS_USED = {
+    "csv": _TEXT,
+    "tsv": _TEXT,
+    "xlsx": {*_SHEETS, "sheet"},
+    "parquet": _CELLS,
+    "stata": _CELLS,
+    "arff": {*_CELLS, "encoding"},
+}
 
 
-def read_table(path: str, reading: Reading) -> Table:
+def read_table(path: str, reading: Reading) -> "Table":
     """Read a file, or standard input for "-"."""
-    data = load(path)
-    kind = reading.format or format_of(path, data)
+    from separability._tables import arrays, cells, delimited, loading, typed, workbook
+
+    data = loading.load(path)
+    kind = reading.format or loading.format_of(path, data)
     for field, default in vars(Reading()).items():
         is_given = getattr(reading, field) != default
         if is_given and field != "format" and field not in _FIELDS_USED.get(kind, ()):
             raise InputError(f"--{field.replace('_', '-')} does not apply to {kind} files")
     match kind:
         case "npz":
-            return read_npz(data[:])
+            return arrays.read_npz(data[:])
+        case "matlab":
+            return arrays.read_matlab(data[:])
         case "libsvm":
-            return read_libsvm(data[:])
+            return arrays.read_libsvm(data[:])
         case "parquet":
-            return CellTable(read_parquet(data[:]), reading)
+            grid = typed.read_parquet(data[:])
+        case "stata":
+            grid = typed.read_stata(data[:])
+        case "arff":
+            grid = typed.read_arff(data[:], reading)
         case "xlsx":
-            return CellTable(read_workbook(data[:], reading), reading)
-    return CellTable(read_delimited(data, reading), reading)
+            grid = workbook.read_workbook(data[:], reading)
+        case _:
+            grid = delimited.read_delimited(data, reading)
+    return cells.CellTable(grid, reading)

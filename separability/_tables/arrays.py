@@ -1,6 +1,7 @@
-"""Formats that hold a matrix and its labels: npz and libsvm."""
+"""Formats that hold a matrix and its labels: npz, MATLAB and libsvm."""
 
 import io
+import math
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,18 +11,19 @@ from scipy import sparse
 
 from separability._errors import InputError, import_extra
 from separability._problem.arrays import Array, densified
+from separability._problem.columns import Column
 from separability._tables import reading
-from separability._tables.grid import shown
 from separability._tables.loading import blaming_the_file, require_small_archive
 from separability._tables.numerals import Notation
-from separability._tables.scanning import has_long_number, has_tiny_exponent
 from separability._tables.table import Choices, Selection, Table, narrowed
+from separability._tables.texts import quoted
 from separability._text import listing
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_REREAD_NUMBERS = 200_000
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789.E", b"0000000000e")
 
 
 class ArrayTable(Table):
@@ -36,9 +38,12 @@ class ArrayTable(Table):
         self.names = [*(f"x{first + j}" for j in range(X.shape[1])), *vectors]
         self.lines, self.unit, self.notes = lines, unit, []
         self._aside = range(X.shape[1], len(self.names))
+        self.default_target = next((name for name in ("y", "Y") if name in vectors), None)
 
     def _problem(self, target: str | None, choices: Choices) -> Selection:
-        label = self._position("y" if target is None else target, "--target")
+        label = self._position(
+            (self.default_target or "y") if target is None else target, "--target"
+        )
         X, names = self._select(label, choices.columns, choices.ignore)
         y = self._column(label)
         kept = self._complete(X, names, choices.drop_missing)
@@ -48,7 +53,7 @@ class ArrayTable(Table):
             X, y = X[rows], y[rows]
         if not sparse.issparse(X):
             for name, values in zip(names, X.T, strict=True):
-                self._note_numbering(name, values)
+                self._note_numbering(name, values, y)
         return Selection(X, narrowed(y) if y.dtype.kind == "f" else y, names, self.lines[kept])
 
     def matrix(self, *, columns: Sequence[str] = (), ignore: Sequence[str] = ()) -> Selection:
@@ -68,9 +73,11 @@ class ArrayTable(Table):
 
         wanted = self.names if names is None else [self.find(name, "the name") for name in names]
         reading.require_shape(len(self.lines), len(wanted))
-        data = {name: self._column(self._positions[name]) for name in wanted}
+        data: dict[str, Any] = {name: self._column(self._positions[name]) for name in wanted}
         for name, values in data.items():
-            self._complete(values[:, None], [name], keep_missing)
+            known = self._complete(values[:, None], [name], keep_missing)
+            if name == target and values.dtype.kind == "f":  # spelled as by `problem`
+                data[name] = Column(name, narrowed(np.where(known, values, 0)), ~known).to_pandas()
         return pd.DataFrame(data, index=pd.RangeIndex(len(self.lines)))
 
     def _column(self, position: int) -> Array:
@@ -85,7 +92,7 @@ class ArrayTable(Table):
         width = self._X.shape[1]
         chosen = self._features(target, columns, ignore)
         if max(chosen) >= width:
-            raise InputError(f"--columns {shown(self.names[max(chosen)])} is not a column of X")
+            raise InputError(f"--columns {quoted(self.names[max(chosen)])} is not a column of X")
         X = self._X if chosen == list(range(width)) else self._X[:, chosen]
         return X, [self.names[j] for j in chosen]
 
@@ -104,7 +111,7 @@ class ArrayTable(Table):
             first = np.argmax(refused)
             is_nan = np.isnan(stored[bad][first])
             fault = f"the value is missing (NaN){advice}" if is_nan else "the value is infinite"
-            place = f"{self.unit} {self.lines[rows[first]]}, column {shown(names[columns[first]])}"
+            place = f"{self.unit} {self.lines[rows[first]]}, column {quoted(names[columns[first]])}"
             raise InputError(f"{place}: {fault}")
         complete[rows] = False
         return complete
@@ -114,33 +121,58 @@ def read_npz(data: bytes) -> Table:
     require_small_archive(data, reading.MOST_UNPACKED_BYTES)
     with blaming_the_file("npz"), np.load(io.BytesIO(data), allow_pickle=False) as archive:
         arrays = {name: _member(archive, name) for name in archive.files}
+    return _table_of(arrays, "numpy.savez(path, X=X, y=y)")
+
+
+def read_matlab(data: bytes) -> Table:
+    from scipy.io import loadmat, whosmat
+
+    with blaming_the_file("MATLAB"):
+        shapes = [shape for _, shape, kind in whosmat(io.BytesIO(data)) if kind != "sparse"]
+        size = 8 * sum(map(math.prod, shapes))
+        reading.require_size(size, reading.MOST_BYTES, "the file, once unpacked,")
+        variables = loadmat(io.BytesIO(data), squeeze_me=True)
+    arrays = {}
+    for name, value in variables.items():
+        if not name.startswith("__"):
+            array = sparse.csr_array(value) if sparse.issparse(value) else np.asarray(value)
+            is_text = array.dtype.kind in "OU" and all(isinstance(v, str) for v in array.flat)
+            arrays[name] = np.char.rstrip(array.astype(str)) if is_text else array  # padded rows
+    return _table_of(arrays, "save('data.mat', 'X', 'y')")
+
+
+def _table_of(arrays: dict[str, Any], how_to_save: str) -> Table:
     matrices = [name for name, array in arrays.items() if array.ndim == 2]
     named = [name for name in ("X", "x") if name in arrays] or matrices
     if len(named) != 1 and "X" not in named:
         raise InputError(
             f"the file needs an array named X, and has {listing(list(arrays))}; "
-            "save it with numpy.savez(path, X=X, y=y)"
+            f"save it with {how_to_save}"
         )
     X = arrays.pop(named[0])
-    if X.ndim not in (1, 2) or X.dtype.kind not in "biuf" or not X.size:
+    if X.ndim not in (1, 2) or X.dtype.kind not in "biuf" or 0 in X.shape:
         raise InputError(
             f"X must hold numbers, with a row for each point, and is {X.dtype} of shape {X.shape}"
         )
-    X = X.reshape(len(X), -1)
-    reading.require_shape(1, X.shape[1])
+    rows = X.shape[0]
+    X = X.reshape((rows, -1)) if X.ndim == 1 else X
+    if X.shape[1] > (
+        most := reading.MOST_SPARSE_COLUMNS if sparse.issparse(X) else reading.MOST_COLUMNS
+    ):
+        raise InputError(f"X has {X.shape[1]:,} columns; the limit is {most:,}")
     vectors = {
-        name: array.ravel()
+        name: densified(array).ravel()
         for name, array in arrays.items()
-        if array.shape in ((len(X),), (len(X), 1)) and array.dtype.kind in "biufU"
+        if array.shape in ((rows,), (rows, 1)) and array.dtype.kind in "biufU"
     }
     if "y" in arrays and "y" not in vectors:
         raise InputError(
-            f"y must hold a number or a text for each of the {len(X):,} rows of X, "
+            f"y must hold a number or a text for each of the {rows:,} rows of X, "
             f"and is {arrays['y'].dtype} of shape {arrays['y'].shape}"
         )
     if len(arrays) == len(vectors) == 1:  # as numpy.savez(path, X, y) leaves them
         vectors = {"y" if name == "arr_1" else name: v for name, v in vectors.items()}
-    return ArrayTable(X, vectors, np.arange(1, len(X) + 1), "row")
+    return ArrayTable(X, vectors, np.arange(1, rows + 1), "row")
 
 
 def _member(archive: Any, name: str) -> Array:
@@ -150,9 +182,10 @@ def _member(archive: Any, name: str) -> Array:
         if "pickle" not in str(error):
             raise
         raise InputError(
-            f"the array {shown(name)} holds Python objects, and loading those could run code; "
+            f"the array {quoted(name)} holds Python objects, and loading those could run code; "
             "save it with a dtype of numbers or str"
         ) from error
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
     return np.char.decode(array) if array.dtype.kind == "S" else array
 
 
@@ -180,7 +213,8 @@ def read_libsvm(data: bytes) -> Table:
             f"the limit is {reading.MOST_SPARSE_COLUMNS:,}"
         )
     table = ArrayTable(sparse.csr_array(X)[:, first:], {"y": y}, lines, "line", first)
-    if has_long_number(data) or has_tiny_exponent(data):
+    outline = data.translate(_DIGITS_AS_ZERO)
+    if b"0" * 16 in outline or b"e-000" in outline:
         table.notes += _rounding_notes(texts)
     return table
 
@@ -207,7 +241,7 @@ def _rounding_notes(texts: list[bytes]) -> list[str]:
                 continue
             if np.isnan(notation.nearest(cell)) or notation.is_rounded(cell, number):
                 return [
-                    f"line {line}: {shown(cell)} is read as {number!r}; "
+                    f"line {line}: {quoted(cell)} is read as {number!r}; "
                     "the answer is about numbers rounded to float64 like this"
                 ]
         if count > _MOST_REREAD_NUMBERS:

@@ -1,4 +1,4 @@
-"""A table of named columns: CSV, a worksheet or Parquet."""
+"""A table of named columns: CSV, a worksheet, Parquet, ARFF or Stata."""
 
 import re
 from collections import Counter
@@ -6,15 +6,23 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import sparse
 
+from separability._budget import Budget
 from separability._errors import InputError
 from separability._problem.arrays import Array, Block, Indices
+from separability._problem.coding import (
+    assembled,
+    coded_names,
+    require_few_levels,
+    with_used_levels,
+)
+from separability._problem.columns import Column
 from separability._tables.exact import TypedPoints
-from separability._tables.grid import Grid, shown, tidy
-from separability._tables.judging import Judge, Variable
-from separability._tables.reading import MOST_ONE_HOT_COLUMNS, Reading, require_shape
+from separability._tables.grid import Grid
+from separability._tables.meaning import ColumnReader
+from separability._tables.reading import Reading
 from separability._tables.table import Choices, Selection, Table, narrowed
+from separability._tables.texts import flag_with, quoted
 from separability._text import counted, listing
 
 if TYPE_CHECKING:
@@ -22,7 +30,6 @@ if TYPE_CHECKING:
 
 _RESAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")  # what pandas calls an index that it read back
 _MOST_REREAD_CELLS = 200_000
-_MOST_DENSE_ONE_HOT_CELLS = 10_000_000
 
 
 class CellTable(Table):
@@ -43,7 +50,7 @@ class CellTable(Table):
         ]
         self.names = self._unique_names(header)
         self._aside = [k for k, j in enumerate(self._places) if self._is_index(j, header[j])]
-        self._texts = {self._position(name, "--text") for name in reading.text}
+        self._texts = {self._position(name, "--text") for name in reading.text or ()}
 
     def _problem(self, target: str | None, choices: Choices) -> Selection:
         if target is None:
@@ -57,7 +64,7 @@ class CellTable(Table):
         y = self._labels(label, variables.pop(label), rows)
         for k in features:
             if variables[k].levels is None:
-                self._note_numbering(self.names[k], variables[k].values)
+                self._note_numbering(self.names[k], variables[k].values[rows], y)
         in_order = {k: variables[k] for k in features}
         X, names = self._points(in_order, rows, choices.one_hot, "--one-hot")
         return Selection(X, y, names, self.lines[rows])
@@ -87,14 +94,22 @@ class CellTable(Table):
         if not keep_missing:
             self._complete_rows(variables, False, ", or pass --missing drop")
         data = {}
-        for k, (values, missing, levels) in variables.items():
-            name = self.names[k]
-            if levels is None:
-                data[name] = narrowed(np.where(missing, np.nan, values))
+        labels = next((v for v in variables.values() if v.name == target), None)
+        for k, variable in variables.items():
+            name, values, missing, levels, _ = variable
+            is_declared = self._places[k] in (self._grid.declared or {})
+            if is_declared and levels is not None:
+                data[name] = variable.to_pandas()
+            elif levels is not None:
+                data[name] = variable.cells()
+            elif name == target:  # a gap must not turn the label 1 into 1.0
+                data[name] = Column(
+                    name, narrowed(np.where(missing, 0, values)), missing
+                ).to_pandas()
             else:
-                data[name] = np.array([*levels, None], object)[np.where(missing, -1, values)]
+                data[name] = narrowed(np.where(missing, np.nan, values))
             if name != target and levels is None:
-                self._note_numbering(name, data[name])
+                self._note_numbering(name, values[~missing], labels and labels.values[~missing])
             elif name != target and levels:
                 self._note_identifier(k, len(levels), int(np.count_nonzero(~missing)))
         self._note_rounding([k for k in chosen if variables[k].levels is None])
@@ -123,102 +138,87 @@ class CellTable(Table):
             return False
         return not (self._grid.columns[place].numbers % 1 > 0).any()  # fractions are measurements
 
-    def _judge(self, k: int) -> Judge:
-        return Judge(self._grid, self._places[k], self.names[k], self._reading)
+    def _reader(self, k: int) -> ColumnReader:
+        return ColumnReader(self._grid, self._places[k], self.names[k], self._reading)
 
-    def _variable(self, k: int, merge_case: bool, is_target: bool = False) -> Variable:
-        judge = self._judge(k)
-        variable = judge.variable(
-            is_text=k in self._texts, is_target=is_target, merge_case=merge_case
-        )
-        for note in judge.notes:
+    def _variable(self, k: int, merge_case: bool, is_target: bool = False) -> Column:
+        reader = self._reader(k)
+        variable = reader.read(is_text=k in self._texts, is_target=is_target, merge_case=merge_case)
+        for note in reader.notes:
             self._note(note)
         return variable
 
     def _note_identifier(self, k: int, levels: int, rows: int) -> None:
         if levels == rows > 2:
             self._note(
-                f"column {shown(self.names[k])} differs in every row, so once coded it separates "
-                f"any labels; {self._judge(k).flag('--ignore')} leaves it out"
+                f"column {quoted(self.names[k])} differs in every row, so once coded it separates "
+                f"any labels; {self._reader(k).flag('--ignore')} leaves it out"
             )
 
-    def _complete_rows(
-        self, variables: dict[int, Variable], drop: bool, advice: str = ""
-    ) -> Indices:
+    def _complete_rows(self, variables: dict[int, Column], drop: bool, advice: str = "") -> Indices:
         gaps = np.zeros(len(self.lines), bool)
         for k, variable in variables.items():
             if variable.missing.all():
-                judge = self._judge(k)
-                advice = f"fill it in or, if it is a feature, pass {judge.flag('--ignore')}"
-                raise judge.error(0, f"the whole column is empty; {advice}")
+                reader = self._reader(k)
+                advice = f"fill it in or, if it is a feature, pass {reader.flag('--ignore')}"
+                raise reader.error(0, f"the whole column is empty; {advice}")
             gaps |= variable.missing
         if gaps.any() and not drop:
             row = int(np.argmax(gaps))
             k = next(k for k, variable in variables.items() if variable.missing[row])
-            text = self._grid.text(row, self._places[k])
-            fault = f"{shown(text)} marks a missing value" if text else "the cell is empty"
+            text = self._grid.columns[self._places[k]].text(row)
+            fault = f"{quoted(text)} marks a missing value" if text else "the cell is empty"
             count = counted(int(gaps.sum()), "incomplete row")
-            raise self._judge(k).error(row, f"{fault} ({count} in all). Fill it in{advice}")
+            raise self._reader(k).error(row, f"{fault} ({count} in all). Fill it in{advice}")
         return self._rows_without(gaps)
 
-    def _labels(self, k: int, variable: Variable, rows: Indices) -> Array:
-        values, place = variable.values[rows], self._places[k]
+    def _labels(self, k: int, variable: Column, rows: Indices) -> Array:
+        values, cells = variable.values[rows], self._grid.columns[self._places[k]]
         if variable.levels is not None:
             return np.array(variable.levels, object)[values]
         is_huge = np.abs(values).max() >= 2**53
-        if self._grid.columns[place].rounded and (is_huge or len(rows) <= _MOST_REREAD_CELLS // 4):
-            exact = [self._grid.notation.exact(self._grid.text(row, place)) for row in rows]
+        if cells.rounded and (is_huge or len(rows) <= _MOST_REREAD_CELLS // 4):
+            exact = [self._grid.notation.exact(cells.text(row)) for row in rows]
             if is_huge or len(set(exact)) > len(np.unique(values)):
                 return np.array([int(x) if x == int(x) else x for x in exact], object)
         return narrowed(values)
 
     def _points(
-        self, variables: dict[int, Variable], rows: Indices, one_hot: bool, flag: str = ""
+        self, variables: dict[int, Column], rows: Indices, one_hot: bool, flag: str = ""
     ) -> tuple[Any, list[str]]:
-        parts: list[tuple[Array, int | None]] = []  # values, and for codes their number of levels
-        names: list[str] = []
-        origins: list[int | None] = []
-        coded = 0
-        for k, (values, _, levels) in variables.items():
-            name, place = self.names[k], self._places[k]
-            values = values if len(rows) == len(values) else values[rows]
-            if levels is None:
-                parts.append((values, None))
-                names.append(name)
+        columns, origins = [], []
+        for k, column in variables.items():
+            column = with_used_levels(column if len(rows) == len(self.lines) else column.take(rows))
+            columns.append(column)
+            if column.levels is None:
+                place = self._places[k]
                 origins.append(place if self._grid.columns[place].rounded else None)
                 continue
-            judge = self._judge(k)
             if not one_hot:
+                reader = self._reader(k)
                 coding = f"{flag} to code it as columns of 0 and 1, or " if flag else ""
-                raise judge.error(
+                kind = "a category" if reader.declared else "text"
+                raise reader.error(
                     rows[0],
-                    f"{shown(levels[values[0]])} is text; "
-                    f"pass {coding}{judge.flag('--ignore')} to leave it out",
+                    f"{quoted(column.levels[column.values[0]])} is {kind}; "
+                    f"pass {coding}{reader.flag('--ignore')} to leave it out",
                 )
-            used, values = np.unique(values, return_inverse=True)
-            coded += len(used)
-            if coded > MOST_ONE_HOT_COLUMNS:
-                raise InputError(
-                    f"column {shown(name)} has {len(used):,} different values, which takes "
-                    f"--one-hot past its limit of {MOST_ONE_HOT_COLUMNS:,} columns; "
-                    f"see {judge.flag('--ignore')}"
-                )
-            self._note_identifier(k, len(used), len(rows))
-            parts.append((values, len(used)))
-            names += [f"{name}={levels[code]}" for code in used]
-            origins += [None] * len(used)
+            self._note_identifier(k, len(column.levels), len(rows))
+            origins += [None] * len(column.levels)
+        require_few_levels(columns, lambda name: f"see {flag_with('--ignore', name)}")
+        names = [name for column in columns for name in coded_names(column.name, column.levels)]
         X = self._view(variables, rows)
         if X is None:
-            X = _assembled(parts, (len(rows), len(names)), coded)
+            X = assembled(columns, False, Budget())
         if any(origin is not None for origin in origins):
             return TypedPoints(X, self._grid, rows, origins), names
         return X, names
 
-    def _view(self, variables: dict[int, Variable], rows: Indices) -> Block | None:
+    def _view(self, variables: dict[int, Column], rows: Indices) -> Block | None:
         """Whole columns of numbers that stand next to each other, without a copy."""
         places = [self._places[k] for k, variable in variables.items() if variable.levels is None]
         places = [j for j in places if not self._grid.columns[j].words]  # such as true and false
-        if self._grid.numbers is None or len(rows) < len(self.lines) or not places:
+        if len(rows) < len(self.lines) or not places:
             return None
         run = range(places[0], places[0] + len(variables))
         return self._grid.numbers[:, run.start : run.stop] if places == list(run) else None
@@ -229,7 +229,7 @@ class CellTable(Table):
         for k in () if columns else self._aside:
             if k != target:
                 name = self.names[k]
-                self._note(f"left out column {self._places[k] + 1} ({shown(name)}), a saved index")
+                self._note(f"left out column {self._places[k] + 1} ({quoted(name)}), a saved index")
         return super()._features(target, columns, ignore)
 
     def _note_rounding(self, chosen: list[int]) -> None:
@@ -238,36 +238,14 @@ class CellTable(Table):
         long = [k for k in chosen if grid.columns[self._places[k]].rounded]
         rows = range(min(len(self.lines), _MOST_REREAD_CELLS // len(long)) if long else 0)
         for row in rows:
-            cells = grid.typed(row)
             for k in long:
-                place = self._places[k]
-                text, number = tidy(cells[place]), float(grid.columns[place].numbers[row])
+                cells = grid.columns[self._places[k]]
+                text, number = cells.text(row), float(cells.numbers[row])
                 if not np.isnan(number) and grid.notation.is_rounded(text, number):
                     self._note(
-                        f"{self._judge(k).place(row)}: {shown(text)} is read as {number!r}; "
+                        f"{self._reader(k).place(row)}: {quoted(text)} is read as {number!r}; "
                         "the answer is about numbers rounded to float64 like this"
                     )
                     return
         if long and len(rows) < len(self.lines):
             self._note("numbers of more than 15 digits are rounded to the nearest float64")
-
-
-def _assembled(parts: list[tuple[Array, int | None]], shape: tuple[int, int], coded: int) -> Block:
-    rows = np.arange(shape[0])
-    if shape[0] * coded > _MOST_DENSE_ONE_HOT_CELLS and shape[1] > 4 * len(parts):
-        blocks = [
-            sparse.csr_array(values[:, None].astype(np.float64))
-            if width is None
-            else sparse.csr_array((np.ones(shape[0]), (rows, values)), (shape[0], width))
-            for values, width in parts
-        ]
-        return sparse.hstack(blocks, format="csr")
-    require_shape(shape[0], shape[1] - coded)
-    X, j = np.zeros(shape, order="F"), 0
-    for values, width in parts:
-        if width is None:
-            X[:, j] = values
-        else:
-            X[rows, j + values] = 1
-        j += width or 1
-    return X

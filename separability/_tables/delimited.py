@@ -1,45 +1,44 @@
-"""CSV and its kin."""
+"""CSV and its kin. Arrow splits the table into texts; the csv module reads its first lines."""
 
 import csv
+import io
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice, takewhile
-from statistics import multimode
+from statistics import mode, multimode
+from typing import Any
 
-import charset_normalizer
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
 from separability._errors import InputError
-from separability._tables.bulk import THREADS, Part, parse_blocks
-from separability._tables.grid import Column, Grid, tidy
+from separability._problem.arrays import Array
+from separability._tables.grid import Grid, blank_rows, grid_of, taken
 from separability._tables.layout import Layout, Record, find_layout, fitted
-from separability._tables.loading import Content
-from separability._tables.numerals import Notation, notation_of
+from separability._tables.loading import Content, as_utf8, undecodable
+from separability._tables.numerals import notation_of
 from separability._tables.reading import Reading, require_shape
-from separability._text import printable
+from separability._tables.texts import tidy
 
-# Given every code page to choose from, a few accented labels are too little to go on.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 _DELIMITERS = "\t;|, "  # by preference: a comma may be a decimal mark, a space part of a label
-_SAMPLE_BYTES = 2**22
+_SAMPLE_BYTES = 2**18
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_RAGGED_ADVICE = ", or see --delimiter and --skip-lines"
 
 
 def read_delimited(data: Content, reading: Reading) -> Grid:
-    data, notes = _as_utf8(data, reading.encoding)
+    data, notes = as_utf8(data, reading.encoding)
     start, line = len(BOM_UTF8) * (data[:3] == BOM_UTF8), 1
     for skipped in islice(_LINE.finditer(data, start), min(reading.skip_lines or 0, len(data))):
         start, line = skipped.end(), line + 1
     delimiter = reading.delimiter or ("\t" if reading.format == "tsv" else _sniff(data, start))
-    layout = find_layout(_Cursor(data, delimiter, start, line), reading)
+    layout = find_layout(_records(data, delimiter, start, line), reading, "line", delimiter == ",")
     first = layout.body[0]
 
     sample = takewhile(
-        lambda record: record.start < first.start + _SAMPLE_BYTES // 16,
-        _Cursor(data, delimiter, first.start, first.line),
+        lambda record: record.start < first.start + _SAMPLE_BYTES,
+        _records(data, delimiter, first.start, first.line),
     )
     cells = map(tidy, chain.from_iterable(record.cells for record in sample))
     # Where semicolons are used, 1.234 is as likely to be a thousand and more.
@@ -48,54 +47,9 @@ def read_delimited(data: Content, reading: Reading) -> Grid:
     if delimiter == notation.mark and not notation.stated:
         notes.append("took commas in numbers as decimal marks; if they are not, see --decimal-mark")
 
-    parts = list(_parts(_Cursor(data, delimiter, first.start, first.line), layout, notation))
-    starts = np.concatenate([part.starts for part in parts])
-    lines = np.concatenate([part.lines for part in parts])
-    numbers = np.empty((layout.width, len(lines)))  # side by side, so that X need not copy them
-    with ThreadPoolExecutor(THREADS) as pool:
-        pieces = zip(*(part.columns for part in parts), strict=True)
-        columns = list(pool.map(Column.joined, pieces, numbers))
-
-    def typed(row: int) -> list[str]:
-        return next(iter(_Cursor(data, delimiter, int(starts[row]), int(lines[row])))).cells
-
-    return Grid(
-        layout.header, columns, lines, typed, notation, notes + layout.notes, numbers=numbers.T
-    )
-
-
-def _as_utf8(data: Content, encoding: str | None) -> tuple[Content, list[str]]:
-    notes = []
-    if encoding is None:
-        cuts = range(_SAMPLE_BYTES, len(data), 4)
-        end = next((cut for cut in cuts if data[cut : cut + 2].isascii()), None)  # between letters
-        match = charset_normalizer.from_bytes(
-            data[:end], cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False
-        ).best()
-        if match is None:
-            raise InputError(
-                "the file is not UTF-8, UTF-16 or Windows-1252 text; pass --encoding or --format"
-            )
-        encoding = match.encoding
-        if encoding == "cp1252":
-            notes.append("read the text as Windows-1252; if names look wrong, pass --encoding")
-    try:
-        if encoding not in ("ascii", "utf_8"):
-            data = str(data, encoding).encode()
-    except LookupError as error:
-        raise InputError(f"unknown --encoding {encoding!r}") from error
-    except UnicodeError as error:
-        line = data[: getattr(error, "start", 0)].count(b"\n") + 1
-        raise _undecodable(line, encoding) from error
-    if data[:4096].count(b"\0") > min(len(data), 4096) / 4:
-        raise InputError("the file is not plain text; pass --encoding (utf-16-le?) or --format")
-    return data, notes
-
-
-def _undecodable(line: int, encoding: str) -> InputError:
-    return InputError(
-        f"line {line} is not {printable(encoding)} text; name the encoding, as in --encoding cp1252"
-    )
+    stored, lines = _split(data, delimiter, layout) or _split_untidy(data, delimiter, layout)
+    about = {"notes": notes + layout.notes, "saved_indices": (0,) * layout.has_row_names}
+    return grid_of(layout.header, stored[: layout.width], lines, notation, **about)
 
 
 def _sniff(data: Content, start: int) -> str:
@@ -124,68 +78,97 @@ def _sniff(data: Content, start: int) -> str:
         ) from error
 
 
-class _Cursor:
-    """The records from a place in the file onward. It stands after the last one given."""
+def _records(data: Content, delimiter: str, start: int, line: int) -> Iterator[Record]:
+    """The records from a place in the file onward."""
+    lines: list[bytes] = []  # of the record being read
 
-    def __init__(self, data: Content, delimiter: str, offset: int, line: int) -> None:
-        self.data, self.delimiter, self.offset, self.line = data, delimiter, offset, line
+    def texts() -> Iterator[str]:
+        for match in _LINE.finditer(data, start):
+            lines.append(match[0])
+            yield match[0].decode()
 
-    def __iter__(self) -> Iterator[Record]:
-        lines: list[str] = []
-        start, line = self.offset, self.line
-        try:
-            for cells in self._split(self._lines(lines)):
-                if len(lines) > 1 or (cells and cells[-1].endswith(("\n", "\r"))):
-                    # Read leniently, a stray quote would swallow the rows below it.
-                    list(self._split(iter(lines), strict=True))
-                yield Record(line, cells, start)
-                start, line = self.offset, self.line
-                lines.clear()
-        except UnicodeDecodeError as error:
-            raise _undecodable(self.line, "UTF-8") from error
-        except csv.Error as error:
-            raise InputError(
-                f'line {line}: a quote (") is not closed where its cell ends, '
-                f"or a cell is longer than the limit of {csv.field_size_limit():,} characters"
-            ) from error
-
-    def _split(self, lines: Iterator[str], strict: bool = False) -> Iterator[list[str]]:
-        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
-
-    def _lines(self, seen: list[str]) -> Iterator[str]:
-        for match in _LINE.finditer(self.data, self.offset):
-            seen.append(match[0].decode())
-            self.offset, self.line = match.end(), self.line + 1
-            yield seen[-1]
+    dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True}
+    offset = start
+    try:
+        for cells in csv.reader(texts(), **dialect):
+            if len(lines) > 1 or (cells and cells[-1].endswith(("\n", "\r"))):
+                # Read leniently, a stray quote would swallow the rows below it.
+                list(csv.reader(map(bytes.decode, lines), **dialect, strict=True))
+            yield Record(line, cells, offset, lines[0].startswith(b'"'))
+            offset, line = offset + sum(map(len, lines)), line + len(lines)
+            lines.clear()
+    except UnicodeDecodeError as error:
+        raise undecodable(line + len(lines) - 1, "UTF-8") from error
+    except csv.Error as error:
+        raise InputError(
+            f'line {line}: a quote (") is not closed where its cell ends, '
+            f"or a cell is longer than the limit of {csv.field_size_limit():,} characters"
+        ) from error
 
 
-def _parts(cursor: _Cursor, layout: Layout, notation: Notation) -> Iterator[Part]:
-    """Take each block from the quick parser if it can, and record by record if not."""
-    rows = 0
-    for start, end, part in parse_blocks(cursor.data, cursor.delimiter, layout, notation):
-        if part is not None and start == cursor.offset:  # else it began inside a quoted cell
-            part = part._replace(lines=part.lines + cursor.line)
-            cursor.offset, cursor.line = end, cursor.line + part.line_count
-        elif cursor.offset < end:
-            part = _read_records(cursor, end, layout, notation)
-        else:
-            continue
-        rows += len(part.lines)
-        require_shape(rows, layout.width)
-        yield part
+def _split(data: Content, delimiter: str, layout: Layout) -> tuple[list[Any], Array] | None:
+    """The columns' texts and the rows' line numbers, if each line is one row of one length."""
+    first, length = layout.body[0], mode(len(record.cells) for record in layout.body)
+    body = _unpadded(data, first.start, delimiter.encode()) if delimiter.isascii() else None
+    if body is None or not layout.width <= length <= layout.length:
+        return None
+    try:
+        columns = _texts(body, delimiter, length)
+    except pa.ArrowInvalid:
+        return None
+    if any(tidy(text) for extra in columns[layout.width :] for text in extra.unique().to_pylist()):
+        return None
+    if data.find(b'"', first.start) >= 0:
+        cells = (chunk.buffers()[2].to_pybytes() for column in columns for chunk in column.chunks)
+        if any(b"\n" in text or b"\r" in text for text in cells):
+            return None
+    blank = np.arange(len(columns[0]))
+    for column in columns:
+        blank = blank_rows(column, blank)
+    filled = np.delete(np.arange(len(columns[0])), blank)
+    return [taken(column, filled) for column in columns], first.line + filled
 
 
-def _read_records(cursor: _Cursor, end: int, layout: Layout, notation: Notation) -> Part:
-    first_line, records, rows = cursor.line, [], []
-    for record in cursor:
+def _unpadded(data: Content, start: int, delimiter: bytes) -> bytes | memoryview | None:
+    """The rows without the spaces that would mislead Arrow, or None if quotes leave a doubt."""
+    if delimiter == b" ":
+        body = b"\n" + data[start:]
+        for padding in (b"  ", b"\n ", b"\r "):
+            while padding in body:
+                if b'"' in body:
+                    return None
+                body = body.replace(padding, padding[:1])
+        return memoryview(body)[1:]
+    if data.find(b'"', start) < 0 or data.find(b' "', start) < 0:
+        return memoryview(data)[start:]
+    body = re.sub(re.escape(delimiter) + rb' +"(?!")', lambda _: delimiter + b'"', data[start:])
+    return None if re.search(rb'(?<![^%b\r\n]) +"' % re.escape(delimiter), body) else body
+
+
+def _split_untidy(data: Content, delimiter: str, layout: Layout) -> tuple[list[Any], Array]:
+    """Write the rows out again evenly. This is slow, but it finds the line of any fault."""
+    first, tidied, lines = layout.body[0], io.StringIO(), []
+    writer = csv.writer(tidied, quoting=csv.QUOTE_ALL)
+    for record in _records(data, delimiter, first.start, first.line):
         if not record.is_empty:
-            records.append(record)
-            rows.append(fitted(record, layout, advice=_RAGGED_ADVICE))
-        if cursor.offset >= end:
-            break
-    return Part(
-        [Column.of_texts([row[j] for row in rows], notation) for j in range(layout.width)],
-        starts=np.array([record.start for record in records], np.intp),
-        lines=np.array([record.line for record in records], np.intp),
-        line_count=cursor.line - first_line,
-    )
+            writer.writerow(fitted(record, layout, advice=", or see --delimiter and --skip-lines"))
+            lines.append(record.line)
+    return _texts(tidied.getvalue().encode(), ",", layout.width), np.array(lines)
+
+
+def _texts(body: bytes | memoryview, delimiter: str, length: int) -> list[Any]:
+    names = [str(j) for j in range(length)]
+    # A block must hold a whole row, and many rows if the work on each column is to pay.
+    block = min(2**22 + length * 2**14, 2**30)
+    batches, rows = [], 0
+    for batch in arrow_csv.open_csv(
+        pa.BufferReader(body),
+        arrow_csv.ReadOptions(column_names=names, block_size=block),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    ):
+        require_shape(rows := rows + len(batch), length)
+        batches.append(batch)
+    return pa.Table.from_batches(batches).columns

@@ -9,7 +9,7 @@ from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Ind
 from separability._problem.points import read_points
 from separability._problem.rationals import Rationals, rationals
 from separability._problem.sources import Source
-from separability._tables.grid import Grid, tidy
+from separability._tables.grid import Grid
 
 
 class TypedPoints(Source):
@@ -32,9 +32,8 @@ class TypedPoints(Source):
         values = densified(self.take(rows)[:, columns]).astype(object)
         origins = [(k, j) for k, c in enumerate(columns) if (j := self.origins[c]) is not None]
         for i, row in enumerate(self.rows[rows]):
-            cells = self.grid.typed(row)
             for k, j in origins:
-                values[i, k] = self.grid.notation.exact(tidy(cells[j]))
+                values[i, k] = self.grid.notation.exact(self.grid.columns[j].text(row))
         return rationals(values, decimal=True)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:

@@ -1,104 +1,138 @@
-"""A file's cells, read but not yet judged."""
+"""A file's cells, read but not yet interpreted."""
 
 import math
-import shlex
-import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from separability._problem.arrays import Array, Floats, Indices
 from separability._tables.numerals import Notation
-from separability._text import printable
+from separability._tables.texts import PADDING, tidy
 
 
-class Column(NamedTuple):
-    """Each cell is a number or a word. An empty cell is the word ""."""
+class Cells(NamedTuple):
+    """One column. Each cell is a number or a word, and an empty cell is the word ""."""
 
+    stored: Any  # the file's own values, in Arrow
     numbers: Floats  # NaN where the cell is a word
     codes: Array  # for each of those cells in turn, its position in `words`
     words: list[str]
     rounded: bool  # some cell may differ from its float's shortest decimal
 
-    @classmethod
-    def of_numbers(cls, numbers: Floats, rounded: bool) -> "Column":
-        return cls(numbers, np.empty(0, np.intp), [], rounded)
-
-    @classmethod
-    def of_texts(cls, texts: Iterable[str], notation: Notation) -> "Column":
-        positions: dict[str, int] = {}
-        codes = [positions.setdefault(text, len(positions)) for text in texts]
-        return cls.of_codes(np.array(codes, np.intp), list(positions), notation)
-
-    @classmethod
-    def of_codes(cls, codes: Array, texts: Sequence[str], notation: Notation) -> "Column":
-        """The column whose cell i is texts[codes[i]]."""
-        words: dict[str, int] = {}
-        numbers, positions, rounded = [], [], False
-        for text in map(tidy, texts):
-            number = notation.nearest(text)
-            is_word = math.isnan(number)
-            rounded = rounded or (not is_word and notation.is_rounded(text, number))
-            numbers.append(number)
-            positions.append(words.setdefault(text, len(words)) if is_word else -1)
-        coded = np.array(positions, np.intp)[codes]
-        return cls(np.array(numbers, float)[codes], coded[coded >= 0], list(words), rounded)
-
-    @classmethod
-    def joined(cls, parts: Sequence["Column"], numbers: Floats) -> "Column":
-        """The parts end to end, with their numbers written into the given array."""
-        words: dict[str, int] = {}
-        codes = [np.empty(0, np.intp)]
-        for part in parts:
-            if part.words:
-                positions = [words.setdefault(word, len(words)) for word in part.words]
-                codes.append(np.array(positions)[part.codes])
-        np.concatenate([part.numbers for part in parts], out=numbers)
-        return cls(numbers, np.concatenate(codes), list(words), any(p.rounded for p in parts))
-
-    @property
-    def word_rows(self) -> Indices:
-        return np.flatnonzero(np.isnan(self.numbers))
+    def text(self, row: int) -> str:
+        value = self.stored[int(row)].as_py()
+        return "" if value is None else tidy(str(value))
 
     def where(self, test: Callable[[str], bool]) -> Array:
         """A mask of the rows whose cell is a word that passes the test."""
         mask = np.zeros(len(self.numbers), bool)
         passes = np.array([test(word) for word in self.words], bool)
         if passes.any():
-            mask[self.word_rows] = passes[self.codes]
+            mask[np.isnan(self.numbers)] = passes[self.codes]
         return mask
 
-    def word_at(self, row: int) -> str:
-        return self.words[self.codes[np.count_nonzero(np.isnan(self.numbers[:row]))]]
+    def distinct_texts(self) -> tuple[Array, list[str]]:
+        """Each row's position among the column's texts, and those texts."""
+        return _distinct(self.stored)
+
+
+class Declared(NamedTuple):
+    """The categories that a file's own format gives a column."""
+
+    levels: list[str]
+    ordered: bool
 
 
 class Grid(NamedTuple):
     header: list[str] | None  # "" for a column without a name
-    columns: list[Column]
+    columns: list[Cells]
+    numbers: Floats  # the matrix of which the columns' numbers are views, so X need not copy them
     lines: Array
-    typed: Callable[[int], Sequence[str]]  # a row's cells as the file has them
     notation: Notation
-    notes: list[str]
+    notes: Sequence[str] = ()
     unit: str = "line"  # what `lines` count
     saved_indices: tuple[int, ...] = ()  # columns that the file itself calls an index
-    numbers: Floats | None = None  # all the columns' numbers, if they are views of one matrix
-
-    def text(self, row: int, column: int) -> str:
-        return tidy(self.typed(row)[column])
+    declared: Mapping[int, Declared] | None = None
 
 
-def tidy(text: str) -> str:
-    """Drop padding, and spell each accented letter one way."""
-    text = text.strip().strip("\0\ufeff\u200b").strip()
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+def grid_of(
+    header: list[str] | None, stored: list[Any], lines: Array, notation: Notation, **rest: Any
+) -> Grid:
+    """`stored` has an Arrow column of text, integers or float64 for each of the file's."""
+    numbers = np.full((len(stored), len(lines)), np.nan)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        columns = list(pool.map(_read_cells, stored, numbers, [notation] * len(stored)))
+    return Grid(header, columns, numbers.T, lines, notation, **rest)
 
 
-def shown(text: str) -> str:
-    """A cell or name for a message: quoted, short and inert."""
-    return repr(text if len(text) <= 40 else text[:37] + "...")
+def _read_cells(stored: Any, numbers: Floats, notation: Notation) -> Cells:
+    """Fill in `numbers`. Arrow casts the plain cells, and `notation` reads each other text once."""
+    if pa.types.is_string(stored.type):
+        _cast_plain(stored, numbers, notation)
+        lengths = _as_numpy(pc.binary_length(stored))
+        # 15 digits survive a normal float, and an underflow takes six characters.
+        numbers[np.isinf(numbers) | ((np.abs(numbers) < 1e-300) & (lengths > 5))] = np.nan
+        rounded = bool(((lengths > 15) & ~np.isnan(numbers)).any())
+    else:
+        numbers[:] = stored.to_numpy()
+        numbers[np.isinf(numbers)] = np.nan
+        rounded = pa.types.is_integer(stored.type) and bool((np.abs(numbers) >= 2**53).any())
+    rest = np.flatnonzero(np.isnan(numbers))
+    if not len(rest):
+        return Cells(stored, numbers, rest, [], rounded)
+    codes, texts = _distinct(taken(stored, rest))
+    words: dict[str, int] = {}
+    values, positions = [notation.nearest(text) for text in texts], []
+    for text, number in zip(texts, values, strict=True):
+        positions.append(words.setdefault(text, len(words)) if math.isnan(number) else -1)
+        rounded = rounded or (positions[-1] < 0 and notation.is_rounded(text, number))
+    numbers[rest], codes = np.array(values)[codes], np.array(positions)[codes]
+    return Cells(stored, numbers, codes[codes >= 0], list(words), rounded)
 
 
-def command(flag: str, value: str) -> str:
-    """A flag and its value, ready to paste."""
-    return f"{flag} {shlex.quote(printable(value[:60]))}"
+def _cast_plain(texts: Any, numbers: Floats, notation: Notation) -> None:
+    if notation.mark == ".":
+        with suppress(pa.ArrowInvalid):
+            texts[:64].cast(pa.float64())  # a column of words fails here, and cheaply
+            numbers[:] = _as_numpy(texts.cast(pa.float64()))
+            return
+    texts = pc.ascii_trim_whitespace(texts)
+    is_plain = pc.match_substring_regex(texts, f"^(?:{notation.plain_pattern})$")
+    if len(plain := texts.filter(is_plain)):
+        values = pc.replace_substring(plain, ",", ".").cast(pa.float64())
+        numbers[_as_numpy(is_plain.cast(pa.uint8())).view(bool)] = _as_numpy(values)
+
+
+def _distinct(stored: Any) -> tuple[Array, list[str]]:
+    coded = stored.dictionary_encode(null_encoding="encode").combine_chunks()
+    texts = ["" if value is None else tidy(str(value)) for value in coded.dictionary.to_pylist()]
+    return np.from_dlpack(coded.indices), texts
+
+
+def _as_numpy(column: Any) -> Array:
+    """Arrow's own conversions, in both directions, would import pandas."""
+    return np.from_dlpack(column.combine_chunks())
+
+
+def taken(column: Any, rows: Indices) -> Any:
+    """Some of the rows of an Arrow column, in rising order."""
+    if not len(rows) or rows[-1] == len(rows) - 1:
+        return column[: len(rows)]
+    buffer = pa.py_buffer(rows.astype(np.int64))
+    return column.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer]))
+
+
+def blank_rows(texts: Any, among: Indices) -> Indices:
+    """Those of the rows whose text is only padding."""
+    if not len(among):
+        return among
+    return among[_as_numpy(pc.binary_length(pc.utf8_trim(taken(texts, among), PADDING))) == 0]
+
+
+def text_column(texts: Sequence[str]) -> Any:
+    return pa.chunked_array([texts], pa.string())

@@ -6,9 +6,9 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from separability._errors import InputError
-from separability._tables.grid import shown, tidy
 from separability._tables.numerals import Notation, looks_missing, looks_numeric
 from separability._tables.reading import Reading, require_shape
+from separability._tables.texts import quoted, tidy
 
 _HEAD_ROWS = 200
 _HEAD_CELLS = 20_000
@@ -19,6 +19,7 @@ class Record(NamedTuple):
     line: int
     cells: list[str]
     start: int = 0  # in a text file, the offset of its first byte
+    starts_quoted: bool = False
 
     @property
     def is_empty(self) -> bool:
@@ -30,11 +31,16 @@ class Layout(NamedTuple):
     body: list[Record]  # the first rows of data
     width: int  # without trailing columns that have neither a name nor a value
     length: int  # with them
-    numeric: list[bool]  # for each column, whether those rows hold mostly numbers
     notes: list[str]
+    has_row_names: bool = False  # in a first column that the header leaves out
 
 
-def find_layout(records: Iterable[Record], reading: Reading, unit: str = "line") -> Layout:
+def find_layout(
+    records: Iterable[Record],
+    reading: Reading,
+    unit: str = "line",
+    is_comma_separated: bool = False,
+) -> Layout:
     """Read the first few records, and tell them apart."""
     head = _head(records)
     if not head:
@@ -47,7 +53,7 @@ def find_layout(records: Iterable[Record], reading: Reading, unit: str = "line")
         lines = f"{unit} {head[0].line}"
         if first > 1:
             lines = f"{unit}s {head[0].line} to {head[first - 1].line}"
-        title = shown(next(filter(None, head[0].cells)))
+        title = quoted(next(filter(None, head[0].cells)))
         notes.append(f"skipped {lines} ({title}) as a title; --skip-lines sets how many to skip")
 
     has_header = reading.header
@@ -66,11 +72,13 @@ def find_layout(records: Iterable[Record], reading: Reading, unit: str = "line")
     shape = _Shape(body)
     if not has_header:
         width = max(shape.used, default=0) + 1
-        return Layout(None, body, width, max(width, shape.length), shape.numeric(width), notes)
-    header = _names(top.cells, body, shape)
+        return Layout(None, body, width, max(width, shape.length), notes)
+    has_row_names = _has_row_names(len(top.cells), body, shape, is_comma_separated)
+    # numpy.savetxt comments its header out.
+    header = [""] * has_row_names + [top.cells[0].removeprefix("# "), *top.cells[1:]]
     width = max(j for j, name in enumerate(header) if name or j in shape.used) + 1
     length = max(width, len(header)) if shape.length - 1 in shape.used else max(width, shape.length)
-    return Layout(header[:width], body, width, length, shape.numeric(width), notes)
+    return Layout(header[:width], body, width, length, notes, has_row_names)
 
 
 def _head(records: Iterable[Record]) -> list[Record]:
@@ -98,9 +106,6 @@ class _Shape:
             known = [cell for cell in cells if not looks_missing(cell)]
             if known and 2 * sum(map(looks_numeric, known)) >= len(known):
                 self.numbers.add(j)
-
-    def numeric(self, width: int) -> list[bool]:
-        return [j in self.numbers for j in range(width)]
 
     def numbers_in(self, cells: list[str]) -> list[str]:
         return [cell for j, cell in enumerate(cells) if j in self.numbers and looks_numeric(cell)]
@@ -150,16 +155,20 @@ def _is_header(cells: list[str], below: list[Record], shape: _Shape) -> bool | N
     return not numbers and not cells[0] and bool(texts) and not recurring
 
 
-def _names(cells: list[str], body: list[Record], shape: _Shape) -> list[str]:
-    names = [cells[0].removeprefix("# "), *cells[1:]]  # numpy.savetxt comments its header out
-    if shape.length == len(names) + 1 and len(names) in shape.used:
-        # R leaves out the header's cell above its row names.
-        firsts = [record.cells[0] for record in body]
-        counts = firsts == [str(i + 1) for i in range(len(body))]
-        are_names = 0 not in shape.numbers and len(set(firsts)) == len(body)
-        if len(body) > 1 and (counts or are_names):
-            return ["", *names]
-    return names
+def _has_row_names(names: int, body: list[Record], shape: _Shape, is_comma_separated: bool) -> bool:
+    """R's write.table leaves out the header's cell above its row names, which are distinct."""
+    firsts = [record.cells[0] for record in body]
+    if (
+        shape.length != names + 1
+        or names not in shape.used
+        or not 1 < len(set(firsts)) == len(body)
+    ):
+        return False
+    if 0 not in shape.numbers or all(record.starts_quoted for record in body):
+        return True
+    if is_comma_separated:  # where a decimal comma also makes a cell too many
+        return firsts == [str(i + 1) for i in range(len(body))]
+    return all(first.isdecimal() for first in firsts)
 
 
 def fitted(record: Record, layout: Layout, unit: str = "line", advice: str = "") -> list[str]:
@@ -171,10 +180,10 @@ def fitted(record: Record, layout: Layout, unit: str = "line", advice: str = "")
         return cells[:width]
     if len(cells) > width:
         extra = next((j for j in range(width, len(cells)) if tidy(cells[j])), width)
-        column, fault = str(extra + 1), f"an extra cell, {shown(cells[extra])}"
+        column, fault = str(extra + 1), f"an extra cell, {quoted(cells[extra])}"
     else:
         name = layout.header[len(cells)] if layout.header else ""
-        column, fault = shown(name) if name else str(len(cells) + 1), "the row ends early"
+        column, fault = quoted(name) if name else str(len(cells) + 1), "the row ends early"
     raise InputError(
         f"{unit} {record.line}, column {column}: {fault}; the table has {width:,} columns and "
         f"this row has {len(cells):,}. Mend the row{advice}"

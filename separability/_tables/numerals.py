@@ -7,8 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 # Among numbers these mark a missing value. Among words they may be words.
-USUAL_MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "<NA>", "?", ".")
-_MISSING = {"", *(text.casefold() for text in USUAL_MISSING)}
+_MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?", "."}
 
 _SPACERS = " \u00a0\u202f\u2009'’"
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
@@ -30,6 +29,11 @@ class Notation(NamedTuple):
 
     mark: str | None  # None where the file has not shown which it uses
     stated: bool = False  # by the user, which settles that the other mark groups thousands
+
+    @property
+    def plain_pattern(self) -> str:
+        """A regular expression for the numbers that need no more than their mark replaced."""
+        return _PLAIN[self.mark].pattern if self.mark else "[-+]?[0-9]+"
 
     def spell(self, text: str) -> str | None:
         """The number as Python writes it, or None if the text is not one certain number."""

@@ -1,11 +1,14 @@
 """What the user says about a file, and how large a file may be."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Option
 
 from separability._budget import require_memory
 from separability._errors import InputError, require_choice, require_integer
 
-FORMATS = ("csv", "tsv", "xlsx", "parquet", "npz", "libsvm")
+FORMATS = ("csv", "tsv", "xlsx", "parquet", "arff", "stata", "npz", "matlab", "libsvm")
 
 MOST_BYTES = 2**32
 MOST_UNPACKED_BYTES = 2**30
@@ -13,7 +16,6 @@ MOST_WORKBOOK_BYTES = 2**28  # unpacked; its XML is parsed in Python
 MOST_COLUMNS = 100_000
 MOST_SPARSE_COLUMNS = 5_000_000
 MOST_CELLS = 500_000_000
-MOST_ONE_HOT_COLUMNS = 5_000
 
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": "."}
 
@@ -22,21 +24,35 @@ _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": "
 class Reading:
     """How to read a file: a field for each flag. None leaves it to be worked out."""
 
-    format: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal_mark: str | None = None
-    header: bool | None = None
-    skip_lines: int | None = None
-    sheet: str | None = None
-    na: tuple[str, ...] | None = None
-    text: tuple[str, ...] = ()
-    keep_case: bool = False
+    format: Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(FORMATS)}.")] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1252.")] = None
+    delimiter: Annotated[str | None, Option(metavar="CHAR", help="Between cells.")] = None
+    decimal_mark: Annotated[str | None, Option(metavar="CHAR", help="Either . or ,")] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the first row holds names.")
+    ] = None
+    skip_lines: Annotated[int | None, Option(metavar="N", min=0, help="Lines above the table.")] = (
+        None
+    )
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    na: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help='Marks a missing value; "" for none. May be repeated.'),
+    ] = None
+    text: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Read as categories, numbers too. May be repeated."),
+    ] = None
+    keep_case: Annotated[
+        bool, Option("--keep-case", help="Take text that differs only in letter case as different.")
+    ] = False
 
     def __post_init__(self) -> None:
         for field in ("delimiter", "decimal_mark"):
             value = getattr(self, field)
             object.__setattr__(self, field, _SPELLED.get(value, value))
+        for field in ("na", "text"):
+            object.__setattr__(self, field, getattr(self, field) or None)
         if self.format is not None:
             require_choice("--format", self.format, FORMATS)
         if self.skip_lines is not None:

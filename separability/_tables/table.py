@@ -1,7 +1,6 @@
 """What the commands ask of a file, whatever its format."""
 
 import difflib
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -12,13 +11,12 @@ import numpy as np
 
 from separability._errors import InputError
 from separability._problem.arrays import Array, Floats, Indices
-from separability._tables.grid import command, shown, tidy
+from separability._problem.identifiers import names_the_rows
+from separability._tables.texts import flag_with, quoted, tidy
 from separability._text import counted, listing
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|index|idx|row|no|nr)\.?|#)|.*[a-z]I[dD]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +40,14 @@ class Choices(NamedTuple):
 
 
 class Table(ABC):
-    """A file's rows. A column is judged only when it is asked for."""
+    """A file's rows. A column is interpreted only when it is asked for."""
 
     names: list[str]
     lines: Array  # counted from 1; row numbers for a format without lines
     notes: list[str]  # for the user to see; the methods add to them
     unit: str  # what `lines` count: "line" or "row"
     has_header: bool
+    default_target: str | None = None  # where the format itself marks the labels
     _aside: Collection[int]  # columns that are features only when named
     _no_header_advice = ""
 
@@ -99,13 +98,13 @@ class Table(ABC):
         if len(matches) == 1:
             return matches[0]
         if matches:
-            options = " or ".join(shown(self.names[j]) for j in matches[:8])
-            raise InputError(f"{flag} {shown(name)} could be {options}; type it exactly")
-        message = f"{flag} {shown(name)} is not among the columns: {listing(self.names)}"
+            options = " or ".join(quoted(self.names[j]) for j in matches[:8])
+            raise InputError(f"{flag} {quoted(name)} could be {options}; type it exactly")
+        message = f"{flag} {quoted(name)} is not among the columns: {listing(self.names)}"
         if not self.has_header:
             raise InputError(message + self._no_header_advice)
         if close := difflib.get_close_matches(wanted, self.names[:5000], n=2):
-            raise InputError(f"{message}. Did you mean {' or '.join(map(shown, close))}?")
+            raise InputError(f"{message}. Did you mean {' or '.join(map(quoted, close))}?")
         raise InputError(f"{message}. If those are not names, see --no-header and --skip-lines")
 
     def _features(
@@ -113,7 +112,7 @@ class Table(ABC):
     ) -> list[int]:
         named = [self._position(name, "--columns") for name in columns]
         if target is not None and target in named:
-            raise InputError(f"--columns includes the target, {shown(self.names[target])}")
+            raise InputError(f"--columns includes the target, {quoted(self.names[target])}")
         unwanted = {target, *(self._position(name, "--ignore") for name in ignore)}
         offered = dict.fromkeys(named) or (
             j for j in range(len(self.names)) if j not in self._aside
@@ -136,11 +135,11 @@ class Table(ABC):
             )
         return np.flatnonzero(~gaps)
 
-    def _note_numbering(self, name: str, values: Array) -> None:
-        if _numbers_the_rows(name, values):
+    def _note_numbering(self, name: str, values: Array, labels: Array | None) -> None:
+        if names_the_rows(name, values, labels):
             self._note(
-                f"column {shown(name)} seems only to number the rows, and so separates any file "
-                f"sorted by class; {command('--ignore', name)} leaves it out"
+                f"column {quoted(name)} seems only to number the rows, and so separates any file "
+                f"sorted by class; {flag_with('--ignore', name)} leaves it out"
             )
 
     def _note(self, note: str) -> None:
@@ -152,17 +151,6 @@ def narrowed(values: Floats) -> Array:
     """Whole numbers as integers, so that a label prints as 1 and not 1.0."""
     is_whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
     return values.astype(np.int64) if is_whole else values
-
-
-def _numbers_the_rows(name: str, values: Floats) -> bool:
-    for sample in (values[:100], values):  # the first rules out nearly every column
-        if len(sample) < 3 or (sample % 1 != 0).any() or len(np.unique(sample)) < len(sample):
-            return False
-    if _IDENTIFIER.fullmatch(name):
-        return True
-    # A few small measurements may be a run of whole numbers by chance, but hardly in order.
-    is_run = int(values.max()) - int(values.min()) == len(values) - 1
-    return is_run and (len(values) > 20 or bool((np.diff(values) == 1).all()))
 
 
 def _loose(name: str) -> str:

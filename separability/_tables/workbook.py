@@ -9,11 +9,12 @@ import numpy as np
 
 from separability._errors import InputError, import_extra
 from separability._tables import reading as limits
-from separability._tables.grid import Column, Grid, shown, tidy
+from separability._tables.grid import Grid, grid_of, text_column
 from separability._tables.layout import Record, find_layout, fitted
 from separability._tables.loading import blaming_the_file, require_small_archive
 from separability._tables.numerals import notation_of
 from separability._tables.reading import Reading, require_shape
+from separability._tables.texts import quoted, tidy
 from separability._text import listing
 
 _MOST_ROWS = 2**20  # Excel's own limit
@@ -42,11 +43,9 @@ def read_workbook(data: bytes, reading: Reading) -> Grid:
     records = [r for r in records if r.line >= layout.body[0].line and not r.is_empty]
     require_shape(len(records), layout.width)
     rows = [fitted(record, layout, "row", ", or name the column") for record in records]
-    columns = [Column.of_texts(cells, notation) for cells in zip(*rows, strict=True)]
+    columns = [text_column(cells) for cells in zip(*rows, strict=True)]
     lines = np.array([record.line for record in records])
-    return Grid(
-        layout.header, columns, lines, rows.__getitem__, notation, notes + layout.notes, "row"
-    )
+    return grid_of(layout.header, columns, lines, notation, notes=notes + layout.notes, unit="row")
 
 
 def _chosen_sheet(sheets: list[Any], wanted: str | None) -> tuple[dict[int, list[Any]], list[str]]:
@@ -55,14 +54,14 @@ def _chosen_sheet(sheets: list[Any], wanted: str | None) -> tuple[dict[int, list
         keys = [title.strip().casefold() for title in titles]
         keys += [str(position + 1) for position in range(len(sheets))]
         if wanted.strip().casefold() not in keys:
-            raise InputError(f"--sheet {shown(wanted)} is not among the sheets: {listing(titles)}")
+            raise InputError(f"--sheet {quoted(wanted)} is not among the sheets: {listing(titles)}")
         return _values(sheets[keys.index(wanted.strip().casefold()) % len(sheets)]), []
     if len(sheets) == 1:
         return _values(sheets[0]), []
     for sheet in sheets:
         values = _values(sheet) if sheet.sheet_state == "visible" else {}
         if sum(len(row) - row.count(None) > 1 for row in values.values()) > 1:  # not a cover page
-            title = shown(sheet.title)
+            title = quoted(sheet.title)
             return values, [f"read the sheet {title} of {listing(titles)}; --sheet picks another"]
     raise InputError(f"no visible sheet holds a table; --sheet picks one of {listing(titles)}")
 

@@ -9,6 +9,8 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
+from scipy.io import savemat
 
 import separability as sep
 from separability._tables import reading
@@ -70,7 +72,7 @@ def test_a_damaged_or_misnamed_file_is_bad_input(read, kind):
 
 @pytest.mark.parametrize(
     ("kind", "module"),
-    [("xlsx", "openpyxl"), ("parquet", "pyarrow"), ("libsvm", "sklearn.datasets")],
+    [("xlsx", "openpyxl"), ("libsvm", "sklearn.datasets")],
 )
 def test_a_missing_library_names_its_extra(read, monkeypatch, kind, module):
     content = sample(kind)
@@ -163,3 +165,97 @@ def test_other_binary_files_are_refused_with_a_way_out(read):
     assert "xlsx or CSV" in refusal(read, b"\xd0\xcf\x11\xe0" + bytes(100))
     assert "savez" in refusal(read, written(np.save, X))
     assert "compressed" in refusal(read, gzip.compress(b"x,y\n1,2\n")[:-9])
+
+
+ARFF = """% A comment
+@RELATION weather
+@attribute sky {sun, 'light rain', None}
+@attribute 'the date' date "yyyy-MM-dd"
+@attribute count integer
+@attribute grade {3, 1}
+@attribute go {yes, no}
+
+@data
+sun,2020-01-01,1.5,1,yes
+% Another
+'light rain',2020-01-02,?,3,no
+None,2020-01-03,9007199254740993,3,no
+{2 7, 4 no}
+"""
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_arff_with_nominal_values_and_sparse_rows(read, end):
+    pytest.importorskip("arff")
+    table = read(ARFF.replace("\n", end))
+    assert mentions(refusal(table.problem, "go"), "line 12, column 'count'", "--missing drop")
+    assert "--one-hot" in refusal(table.problem, "go", columns=["grade"])
+    data = table.problem("go", ignore=["the date"], one_hot=True, drop_missing=True)
+    assert data.names == ["sky=None", "sky=sun", "count", "grade=1", "grade=3"]
+    assert (data.y.tolist(), data.lines.tolist()) == (["yes", "no", "no"], [10, 13, 14])
+    tops, bottoms = data.X.exact(np.arange(3), np.arange(5))
+    assert (tops[:, :2] // bottoms[:2]).tolist() == [[0, 1], [1, 0], [0, 1]]
+    assert (2 * tops[:, 2] // bottoms[2]).tolist() == [3, 2 * 9007199254740993, 14]
+    assert "line 10" in refusal(read, ARFF.replace("sun,2020", "fog,2020"))
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_stata_keeps_labels_gaps_and_typed_digits(read, version):
+    grade = pd.Categorical(["low", "high", "low"], ["low", "high"])
+    frame = pd.DataFrame({"x": np.float32([0.1, np.nan, 0.3]), "age": [30, 99, 41], "y": grade})
+    options = {"version": version, "write_index": False, "value_labels": {"age": {99: "refused"}}}
+    table = read(written(frame.to_stata, **options))
+    assert table.problem("y", columns=["x"], drop_missing=True).X.tolist() == [[0.1], [0.3]]
+    assert mentions(refusal(table.problem, "y", columns=["age"]), "row 2", "--na refused")
+    assert table.frame(["y"], target="y").y.cat.categories.tolist() == ["low", "high"]
+
+
+@pytest.mark.parametrize("points", [X, sparse.csc_array(X)])
+@pytest.mark.parametrize(
+    "labels", [Y, Y[:, None], np.array(["a", "bb", "a"], object), ["a", "bb", "a"]]
+)
+def test_matlab_holds_x_and_y(read, points, labels):
+    data = read(written(savemat, {"X": points, "y": labels}, do_compression=True)).problem(None)
+    assert sparse.csr_array(data.X).toarray().tolist() == X.tolist()
+    assert data.y.tolist() == np.ravel(labels).tolist()
+
+
+def test_matlab_without_a_matrix_says_how_to_save_one(read):
+    assert "save('data.mat'" in refusal(read, written(savemat, {"table": {"a": Y}}))
+
+
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [
+        (b"$FL2@(#) IBM SPSS STATISTICS", ["SPSS", "read_spss"]),
+        (bytes(12) + b"\xc2\xea\x81\x60\xb3\x14\x11\xcf", ["SAS", "read_sas"]),
+        (b"HEADER RECORD*******LIBRARY HEADER RECORD!!!!!!!", ["SAS", "read_sas"]),
+        (b"RDX3\nX\n", ["RData", "write.csv"]),
+        (b"X\n\0\0\0\3", ["RDS", "readRDS"]),
+        (b"MATLAB 7.3 MAT-file", ["MATLAB 7.3", "-v7"]),
+    ],
+)
+def test_another_program_s_file_is_named_with_a_way_to_convert_it(read, start, words):
+    assert mentions(refusal(read, gzip.compress(start + bytes(200))), *words)
+
+
+@pytest.mark.parametrize("levels", [["9", "10", "2"], [2, 9, 10]])
+def test_parquet_categories_are_no_numbers_and_keep_their_order(read, levels):
+    grade = pd.Categorical([levels[2], levels[0], levels[1]], levels, ordered=True)
+    table = read(parquet(pd.DataFrame({"x": [1, 5, 2], "grade": grade})))
+    assert mentions(refusal(table.problem, "x"), "is a category", "--one-hot")
+    assert table.problem("x", one_hot=True).names == [f"grade={level}" for level in levels]
+    assert table.problem("grade").y.tolist() == list(map(int, grade))
+    assert table.frame().grade.dtype == pd.CategoricalDtype(list(map(str, levels)), ordered=True)
+
+
+def test_npz_may_be_big_endian(read):
+    table = read(written(np.savez, X=X.astype(">f8"), y=Y.astype(">i4")))
+    assert sep.diagnose("y ~ x1", data=table.frame(target="y")).kind == "complete"
+
+
+def test_a_frame_spells_labels_as_a_problem_does(read):
+    tables = [read("x,y\n1,1.0\n5,\n2,0\n"), read(written(np.savez, X=X, y=[1, np.nan, 0]))]
+    for table in tables:
+        labels = table.frame(target="y", keep_missing=True).y.dropna().tolist()
+        assert repr(labels) == repr(table.problem("y", drop_missing=True).y.tolist()) == "[1, 0]"

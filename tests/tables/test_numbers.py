@@ -1,4 +1,4 @@
-"""Numbers stay as typed, and the quick parser of large files changes nothing."""
+"""Numbers stay as typed, however the file is laid out."""
 
 import random
 import subprocess
@@ -9,25 +9,22 @@ import numpy as np
 import pytest
 
 import separability as sep
-from separability._tables import bulk, delimited, loading, scanning
+from separability._tables import delimited, loading
+from separability._tables.grid import grid_of, text_column
+from separability._tables.numerals import Notation
+from separability._tables.texts import tidy
 from tests.support.table_files import mentions, reader  # noqa: F401
 
 
-def use_blocks(monkeypatch, size):
-    """Send a small file the way of a large one."""
-    monkeypatch.setattr(bulk, "SMALL_FILE_BYTES", 0)
-    monkeypatch.setattr(bulk, "BLOCK_BYTES", size)
+@pytest.fixture(params=["tidy", "untidy"])
+def either_way(request, monkeypatch):
     monkeypatch.setattr(loading, "MAPPED_ABOVE_BYTES", 0)
-
-
-@pytest.fixture(params=["small", "large"])
-def either_parser(request, monkeypatch):
-    if request.param == "large":
-        use_blocks(monkeypatch, 2**14)
+    if request.param == "untidy":
+        monkeypatch.setattr(delimited, "_split", lambda *_: None)
 
 
 @pytest.mark.parametrize("form", ["%r", "%.18e", "%.17g", "%.30f", "%.4f"])
-def test_floats_are_correctly_rounded(read, either_parser, form):
+def test_floats_are_correctly_rounded(read, either_way, form):
     rng = np.random.default_rng(0)
     texts = [form % x for x in (rng.normal(size=1000) * 10.0 ** rng.integers(-9, 9, 1000)).tolist()]
     data = read("x,y\n" + "".join(f"{text},a\n" for text in texts)).problem("y")
@@ -43,7 +40,7 @@ def test_floats_are_correctly_rounded(read, either_parser, form):
         ("4e-324", "5e-324"),
     ],
 )
-def test_verdict_is_about_the_digits_typed(read, either_parser, low, high):
+def test_verdict_is_about_the_digits_typed(read, either_way, low, high):
     assert float(low) == float(high)
     content = f"z,x,y\n0,,b\n0,{low},a\n0,{high},b\n"
     data = read(content).problem("y", drop_missing=True)
@@ -52,7 +49,7 @@ def test_verdict_is_about_the_digits_typed(read, either_parser, low, high):
     assert slope * Fraction(low) + offset < 0 < slope * Fraction(high) + offset
 
 
-def test_long_digits_can_also_prove_an_overlap(read, either_parser):
+def test_long_digits_can_also_prove_an_overlap(read, either_way):
     # The middle point lies on the segment as typed, and off it as floats.
     rows = "0,0,a\n1.00000000000000011,3.00000000000000033,b\n2,6,a\n"
     data = read("x,z,y\n" + rows).problem("y")
@@ -60,13 +57,13 @@ def test_long_digits_can_also_prove_an_overlap(read, either_parser):
     assert sep.check(np.asarray(data.X), data.y, decimal=True).separable is True
 
 
-def test_labels_that_a_float_would_merge_stay_apart(read, either_parser):
+def test_labels_that_a_float_would_merge_stay_apart(read, either_way):
     labels = [2**53, 2**53 + 1]
     assert read(f"x,y\n1,{labels[0]}\n5,{labels[1]}\n").problem("y").y.tolist() == labels
     assert len(set(read("x,y\n1,1\n5,1.00000000000000000001\n").problem("y").y)) == 2
 
 
-def test_a_frame_reports_rounding_only_where_it_happens(read, either_parser):
+def test_a_frame_reports_rounding_only_where_it_happens(read, either_way):
     table = read("x,z\n0.30000000000000004,1\n0.5,9007199254740993\n")
     table.frame(["x"])
     assert table.notes == []
@@ -131,19 +128,18 @@ def outcome(read, content):
     return np.asarray(data.X).tolist(), data.y.tolist(), data.lines.tolist()
 
 
-def test_both_parsers_agree_on_odd_files(read, monkeypatch):
+def test_tidying_an_odd_file_changes_nothing(read, monkeypatch):
     rng = random.Random(0)
     files = [odd_file(rng) for _ in range(200)]
     expected = [outcome(read, content) for content in files]
     assert 50 < sum(isinstance(result, str) for result in expected) < 150
-    use_blocks(monkeypatch, 80)
+    monkeypatch.setattr(delimited, "_split", lambda *_: None)
     for content, result in zip(files, expected, strict=True):
         assert outcome(read, content) == result, content
 
 
 @pytest.mark.parametrize("extra", [",7", ","])
-def test_a_whole_block_of_long_rows_is_refused(read, monkeypatch, extra):
-    use_blocks(monkeypatch, 1)
+def test_long_rows_below_the_first_lines_are_refused(read, extra):
     content = "x,y\n" + "1,a\n" * 201 + f"2,b{extra}\n" * 9
     assert mentions(outcome(read, content), "line 203, column 3", "an extra cell")
 
@@ -152,9 +148,8 @@ def test_a_whole_block_of_long_rows_is_refused(read, monkeypatch, extra):
     "row",
     ["1.5,2,a\n", "1,5;2;a\r\n", '"1.5", "2", "a,b"\n', "1.5,NA,\n\n", "1.5,2,a,\n", "1.5  2 a\n"],
 )
-def test_ordinary_large_files_never_take_the_slow_parser(read, monkeypatch, row):
-    use_blocks(monkeypatch, 1000)
-    monkeypatch.delattr(delimited, "_read_records")
+def test_ordinary_large_files_need_no_tidying(read, monkeypatch, row):
+    monkeypatch.delattr(delimited, "_split_untidy")
     delimiter = next(mark for mark in ";, " if mark in row)
     data = read(delimiter.join("xzy") + "\n" + row * 500).matrix(columns=["x"])
     assert data.X.tolist() == [[1.5]] * 500
@@ -165,25 +160,20 @@ def test_ordinary_large_files_never_take_the_slow_parser(read, monkeypatch, row)
     "top",
     ["x,y\n", "\ufeffA title\n\n\nx,y\r\n", '"x\nin cm",y\n', 'A 5" title\nx,y\n', "A\rx,y\n", ""],
 )
-def test_a_file_read_at_once_starts_where_its_table_does(read, monkeypatch, top):
+def test_a_file_starts_where_its_table_does(read, either_way, top):
     content = top + "".join(f"{i},{'ab'[i % 2]}\n" for i in range(50))
     target = "y" if top else "2"
-    expected = read(content).problem(target)
-    use_blocks(monkeypatch, 80)
-    found = read(content).problem(target)
+    found, lines = read(content).problem(target), [len(top.splitlines()) + 1 + i for i in range(50)]
     assert found.X[:, 0].tolist() == list(range(50))
-    assert (found.y.tolist(), found.lines.tolist()) == (list("ab" * 25), expected.lines.tolist())
+    assert (found.y.tolist(), found.lines.tolist()) == (list("ab" * 25), lines)
 
 
-def test_scans_see_across_their_pieces(monkeypatch):
-    monkeypatch.setattr(scanning, "_PIECE_BYTES", 16)
-    for shift in range(20):
-        lead = b"," * shift
-        assert scanning.has_long_number(lead + b"1" * 16)
-        assert not scanning.has_long_number(lead + b"1" * 15 + b",1")
-        assert scanning.has_tiny_exponent(lead + b"1E-400")
-        assert scanning.has_tiny_exponent(lead + b"1e-0400")
-        assert not scanning.has_tiny_exponent(lead + b"1e-40,1e-005,1e400")
+@pytest.mark.parametrize("mark", [".", ",", None])
+def test_arrow_casts_each_cell_as_the_notation_reads_it(mark):
+    notation = Notation(mark)
+    for text in [*ODD_CELLS, "1,5", "1,234", "1e5", "-,5e-3", "nan(1)", "0.000000"]:
+        (cells,) = grid_of(None, [text_column(["1", text])], np.arange(2), notation).columns
+        assert repr(float(cells.numbers[1])) == repr(notation.nearest(tidy(text))), text
 
 
 def test_a_small_csv_loads_no_extra_and_no_pandas(tmp_path):
@@ -192,6 +182,6 @@ def test_a_small_csv_loads_no_extra_and_no_pandas(tmp_path):
     code = (
         "import sys; from separability._tables import Reading, read_table;"
         "read_table(sys.argv[1], Reading()).problem('y');"
-        "print({'pandas', 'pyarrow', 'openpyxl', 'sklearn'} & set(sys.modules))"
+        "print({'pandas', 'openpyxl', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, path], text=True) == "set()\n"

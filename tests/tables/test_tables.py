@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from separability._tables import Reading, cells, read_table, reading
+from separability._problem import coding
+from separability._tables import Reading, read_table, reading
 from tests.support.table_files import mentions, reader, refusal  # noqa: F401
 
 PLAIN = "größe,mass,kind\n1.5,-2,café\n2.25,30,café\n0.125,4,thé\n"
@@ -23,6 +24,11 @@ BARE = PLAIN.partition("\n")[2]
 
 def each_line(template, text=PLAIN):
     return "".join(template.format(line) + "\n" for line in text.splitlines())
+
+
+def row_names(delimiter, *names):
+    rows = [f"{name},{row}" for name, row in zip(names, BARE.splitlines(), strict=True)]
+    return "\n".join(["größe,mass,kind", *rows]).replace(",", delimiter)
 
 
 SAME_TABLE = {
@@ -55,6 +61,9 @@ SAME_TABLE = {
     "pandas index": (",größe,mass,kind\n" + each_line("7,{}", BARE), [2, 3, 4]),
     "index saved twice": ("Unnamed: 0,größe,mass,kind\n" + each_line("7,{}", BARE), [2, 3, 4]),
     "R row names": ("größe,mass,kind\n1,1.5,-2,café\n2,2.25,30,café\n3,0.125,4,thé", [2, 3, 4]),
+    "write.table": (row_names(" ", '"7"', '"2"', '"2.1"'), [2, 3, 4]),
+    "write.table with commas": (row_names(",", '"85"', '"4"', '"10"'), [2, 3, 4]),
+    "write.table unquoted": (row_names("\t", "85", "4", "10"), [2, 3, 4]),
     "gzip": (gzip.compress(PLAIN.encode()), [2, 3, 4]),
     "bzip2": (bz2.compress(PLAIN.encode()), [2, 3, 4]),
     "xz": (lzma.compress(PLAIN.encode()), [2, 3, 4]),
@@ -229,12 +238,28 @@ def test_nothing_is_left_out_without_a_note(read):
         ("age", [18, 25, 31, 60], False),
         ("acid", [2, 1, 3, 4], False),
         ("id", [1, 1, 2, 2], False),
+        ("id", [7, 7, 3, 3, 5, 5], True),
+        ("rownames", [85, 86, 4, 10], True),
+        ("k", [2, 2, 5, 8, 9, 12, 13, 17, 18, 21], True),
+        ("k", [84, 86, 90, 92, 98, 120, 3, 7, 9, 15, 21], True),  # within each class
+        ("k", [84, 86, 90, 92, 98, 120, 3, 9, 7, 15, 21], False),
+        ("dose", [1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4], False),
+        ("refractive_index", [1.5, 1.6, 1.7, 1.8], False),
     ],
 )
 def test_a_column_that_numbers_the_rows_draws_a_warning(read, name, values, warns):
     table = read(f"{name},y\n" + "".join(f"{value},{value % 2}\n" for value in values))
     assert table.problem("y").names == [name]
     assert [f"--ignore {name}" in note for note in table.notes] == [True] * warns
+
+
+def test_no_column_of_the_real_sets_is_taken_for_an_identifier(shared_data):
+    for path in (shared_data / "real").glob("*.csv"):
+        table = read_table(str(path), Reading())
+        frame = table.frame(keep_missing=True)
+        for target in [name for name in frame if frame[name].nunique() <= 4][-3:]:
+            table.frame(target=target, keep_missing=True)
+        assert table.notes == [], path.name
 
 
 def test_only_chosen_columns_are_judged(read):
@@ -249,7 +274,7 @@ def test_only_chosen_columns_are_judged(read):
 
 @pytest.mark.parametrize("most_dense", [10**6, 0])
 def test_one_hot_agrees_with_pandas(read, monkeypatch, most_dense):
-    monkeypatch.setattr(cells, "_MOST_DENSE_ONE_HOT_CELLS", most_dense)
+    monkeypatch.setattr(coding, "_MOST_DENSE_ONE_HOT_CELLS", most_dense)
     frame = pd.DataFrame({"x": np.arange(30) / 4, "c": list("jihgfedcba") * 3, "y": [0, 1] * 15})
     data = read(frame.to_csv(index=False)).problem("y", one_hot=True)
     expected = pd.get_dummies(frame[["x", "c"]], prefix_sep="=", dtype=float)
