@@ -21,11 +21,14 @@ class Argument:
 
     name: str
     value: object = None
+    is_users: bool = False  # the value is what the user gave, so it is quoted in either spelling
 
     def __str__(self) -> str:
         flag, value = (_FLAGS.get() or {}).get(self.name), self.value
         if value is None:
             return flag or self.name
+        if self.is_users:
+            return f"{flag} {value!r}" if flag else f"{self.name}={value!r}"
         if flag is None:
             return f'{self.name}="{value}"' if isinstance(value, str) else f"{self.name}={value!r}"
         if isinstance(value, bool):

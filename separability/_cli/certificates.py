@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -16,22 +17,17 @@ from separability._problem.labels import read_labels
 from separability._problem.points import read_points
 from separability._tables import Reading
 from separability._tables.table import Selection
+from separability._tables.texts import tidy
+from separability._text import listing
 
 _LARGEST = 2**28  # bytes
-
-
-def result_record(result: Result, data: Selection) -> dict[str, Any]:
-    record = result.to_dict()
-    if result.witness is not None:
-        record["witness"]["lines"] = data.lines[result.witness.rows].tolist()
-    return record
 
 
 def certificate_record(
     result: Result, data: Selection, chosen: SelectionFlags, reading: Reading
 ) -> dict[str, Any]:
     table = {"selection": asdict(chosen), "reading": asdict(reading), "sha256": _data_digest(data)}
-    record = {**result_record(result, data), "table": table}
+    record = {**result.to_dict(data.lines), "table": table}
     return {**record, "sha256": _record_digest(record)}
 
 
@@ -52,14 +48,34 @@ def objection(
             chosen = _merged(table["selection"], chosen)
             reading = _merged(table["reading"], reading)
             digest = table["sha256"]
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the certificate's table section is damaged: {error}") from error
     if result.separable is None:
         return result, "the stored result is undecided, so it holds no proof"
     data = load_problem(file, chosen, reading)
     if digest is not None and digest != _data_digest(data):
         return result, "the certificate was made for other data"
-    return result, None if result.verify(data.X, data.y) else "the proof does not hold on this data"
+    if _misnames(result.columns, data.names, is_same_data=digest is not None):
+        return result, f"the proof is about other columns than {listing(data.names)}"
+    # A file holds decimals, whatever numbers the result was made for.
+    if replace(result, question=replace(result.question, decimal=True)).verify(data.X, data.y):
+        return result, None
+    if not result.question.decimal and result.verify(data.X, data.y):
+        return result, (
+            "the proof holds for the nearest binary floats, and not for the file's decimals; "
+            "make it with decimal=True"
+        )
+    return result, "the proof does not hold on this data"
+
+
+def _misnames(claimed: tuple[str, ...] | None, names: list[str], is_same_data: bool) -> bool:
+    """The same numbers may be saved under other names or none, but no name may change places."""
+    if claimed is None or [*map(tidy, claimed)] == names:
+        return False
+    if is_same_data:
+        places = {name: j for j, name in enumerate(names)}
+        return any(places.get(name, j) != j for j, name in enumerate(claimed))
+    return not all(re.fullmatch(r"x\d+", name) for name in names)
 
 
 def _read(path: Path) -> bytes:
@@ -76,11 +92,11 @@ def _read(path: Path) -> bytes:
 def _merged(stored: dict[str, Any], typed: Any) -> Any:
     """The stored flags, under those that were typed."""
     kind = type(typed)
-    flags, defaults = kind(**stored), asdict(kind())
+    defaults = asdict(kind())
     for name, hint in get_type_hints(kind).items():
-        if not _fits(getattr(flags, name), hint):
+        if not _fits(dict(stored).get(name, defaults[name]), hint):
             raise TypeError(f"{name} has a value that its flag does not take")
-    return replace(flags, **{k: v for k, v in asdict(typed).items() if v != defaults[k]})
+    return kind(**{**stored, **{k: v for k, v in asdict(typed).items() if v != defaults[k]}})
 
 
 def _fits(value: Any, hint: Any) -> bool:

@@ -4,7 +4,7 @@ import json
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
 from typer import Argument, Option
 
@@ -22,7 +22,7 @@ from separability._cli.options import (
     load_problem,
     positive_label,
 )
-from separability._cli.reports import classes_text, comparison_text, fields_of, record_of, rows_of
+from separability._cli.reports import classes_text, comparison_text, json_report, records_of
 from separability._errors import InputError
 from separability._figures import axes_for_file, save
 from separability._files import written_whole
@@ -58,7 +58,7 @@ def check(
     Example:
       separability check examples/breast_cancer.csv --target diagnosis
     """
-    from separability._cli.certificates import certificate_record, result_record
+    from separability._cli.certificates import certificate_record
     from separability._core import api
 
     check_outputs(file, certificate, plot)
@@ -76,7 +76,7 @@ def check(
         from separability.plot import points
 
         save(points(data.X, data.y, result, ax), plot)
-    finish(result.separable, result_record(result, data) if as_json else result.summary(data.lines))
+    _answer(result, data, as_json)
 
 
 def verify(
@@ -100,7 +100,9 @@ def verify(
     result, fault = objection(certificate, file, chosen, reading)
     verdict = result.separable if fault is None else None
     if as_json:
-        finish(not fault, record_of("verification", holds=not fault, separable=verdict, why=fault))
+        finish(
+            not fault, json_report("verification", holds=not fault, separable=verdict, why=fault)
+        )
     if fault:
         finish(False, f"Rejected: {fault}.")
     finish(True, f"Verified. {result.summary().splitlines()[0]}")
@@ -149,7 +151,7 @@ def compare(
         save(comparison(table, ax=ax), plot)
     verdict = next((v for v in table["separable"] if v is not None), None)
     if as_json:
-        finish(verdict, record_of("comparison", separable=verdict, methods=rows_of(table)))
+        finish(verdict, json_report("comparison", separable=verdict, methods=records_of(table)))
     finish(verdict, comparison_text(table))
 
 
@@ -175,19 +177,15 @@ def classes(
       separability classes iris.csv --target species --scheme one-vs-rest
     """
     from separability._analysis.classes import check_classes
-    from separability._cli.certificates import result_record
+    from separability._analysis.classes.table import table_of
 
     data = load_problem(file, chosen, reading)
     table = check_classes(
         data.X, data.y, scheme, method=method, lift=_lift(lift), n_jobs=jobs, **solving.options()
     )
     results = [_named(result, data) for result in table["result"]]
-    verdicts = {result.separable for result in results}
-    verdict = False if False in verdicts else None if None in verdicts else True
-    if as_json:
-        records = [result_record(result, data) for result in results]
-        finish(verdict, record_of("classes", scheme=scheme, separable=verdict, results=records))
-    finish(verdict, classes_text(results, data.lines))
+    record = table_of(results).to_record(data.lines)
+    finish(record["separable"], record if as_json else classes_text(results, data.lines))
 
 
 def margin(
@@ -217,17 +215,7 @@ def margin(
         from separability.plot import points
 
         save(points(data.X, data.y, found, ax), plot)
-    if not as_json:
-        finish(found.separable, found.summary(data.lines))
-    record = record_of(
-        "margin",
-        **fields_of(found),
-        converged=found.converged,
-        weights=found.weights,
-        support_lines=data.lines[found.support],
-        witness_lines=found.witness and data.lines[found.witness.rows],
-    )
-    finish(found.separable, record)
+    _answer(found, data, as_json)
 
 
 def fewest_errors(
@@ -251,15 +239,7 @@ def fewest_errors(
 
     data = load_problem(file, chosen, reading)
     found = _named(analysis.fewest_errors(data.X, data.y, **solving.for_pair(data, positive)), data)
-    verdict = True if found.upper == 0 else False if found.lower > 0 else None
-    if as_json:
-        finish(
-            verdict,
-            record_of(
-                "fewest-errors", **fields_of(found), upper=found.upper, lines=data.lines[found.rows]
-            ),
-        )
-    finish(verdict, found.summary(data.lines))
+    _answer(found, data, as_json)
 
 
 def kernel(
@@ -302,10 +282,11 @@ def kernel(
         max_epochs=max_epochs,
         time_limit=time_limit,
     )
-    shown = ("errors", "updates", "epochs", "support", "weights", "intercept")
-    fields = {name: getattr(fit, name) for name in shown}
-    record = record_of("kernel-fit", **fields, support_lines=data.lines[fit.support])
-    finish(None if fit.errors else True, record if as_json else fit.summary())
+    finish(None if fit.errors else True, fit.to_dict(data.lines) if as_json else fit.summary())
+
+
+def _answer(found: Any, data: "Selection", as_json: bool) -> NoReturn:
+    finish(found.separable, (found.to_dict if as_json else found.summary)(data.lines))
 
 
 def _lift(typed: str | None) -> str | int | None:

@@ -1,7 +1,6 @@
 """Tables and JSON records for the commands."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from separability._text import listing, printable
@@ -14,17 +13,14 @@ if TYPE_CHECKING:
 _VERDICTS = {True: "separable", False: "not separable", None: "undecided"}
 
 
-def record_of(kind: str, **fields: Any) -> dict[str, Any]:
+def json_report(kind: str, **fields: Any) -> dict[str, Any]:
+    """The JSON of a command whose answer is no result of the library's."""
     from separability._core.storage import jsonable
 
     return {"format": f"separability-{kind}", "version": 1, **jsonable(fields)}
 
 
-def fields_of(result: Any) -> dict[str, Any]:
-    return {name: value for name, value in asdict(result).items() if not name.startswith("_")}
-
-
-def rows_of(table: "pandas.DataFrame") -> list[dict[Any, Any]]:
+def records_of(table: "pandas.DataFrame") -> list[dict[Any, Any]]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
@@ -36,7 +32,7 @@ def comparison_text(table: "pandas.DataFrame") -> str:
         spread = row[f"{stage}_spread"]
         return number(row[f"{stage}_seconds"]) + ("" if spread is None else f" ({spread:.1g})")
 
-    rows = rows_of(table)
+    rows = records_of(table)
     cells = [
         [
             row["method"],

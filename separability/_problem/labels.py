@@ -49,7 +49,9 @@ class Labels(NamedTuple):
         code = 1 if positive is None else self.find(positive)
         if code is None:
             known = listing(self.classes)
-            raise InputError(Argument("positive", positive), f" is not among the labels: {known}")
+            raise InputError(
+                Argument("positive", positive, is_users=True), f" is not among the labels: {known}"
+            )
         return code, self.signs(code)
 
 

@@ -67,6 +67,8 @@ def test_a_crash_is_not_a_verdict(monkeypatch):
         ("verify xor.csv three.csv", "JSON"),
         ("check xor.csv --target y --time-limit -1", "--time-limit must"),
         ("classes three.csv --target y --jobs 0", "--jobs must"),
+        ("kernel xor.csv --target y --sigma -1", "--sigma must"),
+        ("margin xor.csv --target y --tol 2", "--tol must"),
         ("kernel xor.csv --target y --degree 3", "--kernel polynomial"),
         ("diagnose three.csv --target y", "with --positive"),
         ("diagnose three.csv --target y --positive z", "--positive 'z' is not"),
@@ -156,6 +158,42 @@ def test_stored_flags_of_the_wrong_type(tmp_path, section, flag, value):
     record["sha256"] = hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()
     (tmp_path / "proof.json").write_text(json.dumps(record))
     assert f"damaged: {flag}" in run("verify three.csv proof.json", code=2).stderr
+
+
+LINE = [[0.1, 0.3], [0.2, 0.2], [0.3, 0.1]]  # as floats the middle point is off the line
+
+
+def test_verify_is_about_the_decimals_of_the_file(tmp_path):
+    def verify(X, code):
+        rows = "".join(f"{a},{b},{y}\n" for (a, b), y in zip(X, [0, 1, 0], strict=True))
+        (tmp_path / "proof.json").write_text(sep.check(X, [0, 1, 0]).to_json())
+        return run("verify - proof.json --target y", input="a,b,y\n" + rows, code=code).stdout
+
+    assert "decimal=True" in verify(LINE, code=1)
+    assert "Separable" in verify([[0.1, 0.3], [0.2, 0.7], [0.3, 0.1]], code=0)
+
+
+def test_verify_refuses_a_witness_of_floats_that_the_decimals_keep_apart(tmp_path):
+    (tmp_path / "proof.json").write_text(sep.check([0.1, 0.1], [0, 1]).to_json())
+    run("verify - proof.json --target y", input="x,y\n0.1,0\n0.10000000000000001,1\n", code=1)
+
+
+def test_verify_reads_the_names_of_the_columns(tmp_path):
+    text = run("check xor.csv --target y --json --certificate proof.json", code=1).stdout
+    (tmp_path / "bare.json").write_text(text)
+    run("verify xor.csv bare.json --target y", code=0)
+    run("verify - proof.json", input=XOR.replace("a,b", "p,q"), code=0)
+    for stored in ("proof.json", "bare.json --target y"):
+        done = run(f"verify - {stored}", input=XOR.replace("a,b", "b,a"), code=1)
+        assert "other columns" in done.stdout
+
+
+@pytest.mark.parametrize("name", ["rownames", "k"])
+def test_a_column_that_names_the_rows_is_pointed_out_and_kept(name):
+    ids = [2, 2, 5, 8, 9, 12, 13, 17, 18, 21]
+    text = f"{name},x,y\n" + "".join(f"{k},{k % 2},{int(k > 10)}\n" for k in ids)
+    assert f"--ignore {name}" in run("check - --target y", input=text, code=0).stderr
+    assert not run(f"check - --target y --ignore {name}", input=text, code=1).stderr
 
 
 def test_certificate_of_version_1_holds():
