@@ -108,6 +108,12 @@ class PerceptronClassifier(_Linear):
     coef_, intercept_ : A plane for each boundary, with a normal of length 1.
     separable_ : For each boundary, whether any plane separates it. This is proved either way.
     n_updates_ : The updates made for each boundary.
+
+    Examples
+    --------
+    >>> model = PerceptronClassifier().fit([[0], [1], [3]], ["low", "low", "high"])
+    >>> model.predict([[-1], [4]]).tolist(), model.separable_.tolist()
+    (['low', 'high'], [True])
     """
 
     def __init__(
@@ -175,6 +181,12 @@ class MaxMarginClassifier(_Linear):
     coef_, intercept_ : A plane for each boundary, with a normal of length 1.
     separable_, margin_ : For each boundary, the proved verdict and the margin (0 if none).
     support_ : The rows that support any of the hard margins.
+
+    Examples
+    --------
+    >>> model = MaxMarginClassifier().fit([[0], [1], [3]], ["low", "low", "high"])
+    >>> model.margin_.round(6).tolist(), model.support_.tolist()
+    ([1.0], [1, 2])
     """
 
     def __init__(self, *, C: float = 1.0, tol: float = 1e-6, fit_intercept: bool = True) -> None:
@@ -216,6 +228,12 @@ class KernelPerceptronClassifier(_OneAgainstRest):
     ----------
     fits_ : The `KernelFit` of each boundary.
     support_ : The rows that any of them uses.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> KernelPerceptronClassifier().fit(X, y).predict(X).tolist()
+    [0, 1, 1, 0]
     """
 
     def __init__(

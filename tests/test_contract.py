@@ -99,6 +99,15 @@ def test_data_is_not_read_once_time_is_up(name, monkeypatch):
     assert getattr(sep, name)(unreadable, SPLIT, time_limit=0).stop is sep.Stop.TIME_LIMIT
 
 
+@pytest.mark.parametrize("name", ["check", "check_classes", "fewest_errors", "kernel_perceptron"])
+def test_labels_are_not_read_once_time_is_up(name, monkeypatch):
+    monkeypatch.setattr("separability._core.asking.GRACE", 0)
+    monkeypatch.setattr("separability._problem.question._SECONDS_FOR_LABELS", 0)
+    result = sep.load(getattr(sep, name)(X, [*SPLIT[:4], None], time_limit=0).to_json())
+    assert result.stop is sep.Stop.TIME_LIMIT and result.summary()
+    assert name == "kernel_perceptron" or not result.verify(X, SPLIT)
+
+
 @each_question
 def test_running_out_of_memory_is_an_input_error(row, monkeypatch):
     def exhausted(budget):

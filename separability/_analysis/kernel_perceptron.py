@@ -25,7 +25,7 @@ from separability._errors import (
 )
 from separability._problem.arrays import Array, Block, Floats, Indices, densified, joined, row_norms
 from separability._problem.points import read_points
-from separability._problem.question import Question, labels_alone, pose
+from separability._problem.question import Question, outline, pose
 from separability._problem.sources import Source
 from separability._text import counted
 
@@ -232,7 +232,7 @@ def kernel_perceptron(
     with asking(time_limit, progress) as call:
         problem = call.read(_read, X, y, intercept, positive, kernel == "gaussian" and not sigma)
         if problem is None:
-            question = labels_alone(X, y, intercept=intercept).split(positive)[1]
+            question = outline(X, y, intercept=intercept).split(positive)[1]
             count, width = question.shape
             nothing = np.zeros(0, np.intp), np.zeros((0, width)), np.zeros(0), 0.0
             return KernelFit(*nothing, count, 0, 0, function, question, call.seconds, True)

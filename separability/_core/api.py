@@ -1,27 +1,27 @@
 """The main questions."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
+from separability._budget import Budget
 from separability._core.asking import Progress, asking
 from separability._core.asking import status_line as status_line
 from separability._core.chance import reduced_rank
 from separability._core.driver import not_begun, run
 from separability._core.result import Result
 from separability._engine.protocol import Method
+from separability._problem.identifiers import warn_of_identifiers
 from separability._problem.lifts import Lift
-from separability._problem.question import Question, pose, pose_bare
+from separability._problem.question import Question, pose, pose_bare, unlifted
 from separability._problem.system import System
-from separability.methods._table import resolve
+from separability.methods._table import MethodLike, resolve
 
 
 def check(
     X: Any,
     y: Any,
     *,
-    method: str | Method = "auto",
+    method: MethodLike = "auto",
     intercept: bool = True,
     positive: Any = None,
     lift: Lift | None = None,
@@ -38,7 +38,7 @@ def check(
         The points. They are never changed or rounded.
     y : (n,) labels
         Any two values; the later in sorted order is the positive class.
-    method : name or settings object
+    method : name, settings object or function
         See `separability.methods`. Only ``"auto"`` is sure to decide.
     intercept : bool
         If False, the plane must pass through the origin.
@@ -70,8 +70,17 @@ def check(
     >>> sep.check(X, [0, 1, 1, 0]).witness.point
     array([0.5, 0.5])
     """
-    posed = partial(pose, X, y, intercept=intercept, positive=positive, lift=lift, decimal=decimal)
-    return _answer(posed, method, time_limit, seed, progress)
+    solver = resolve(method)
+    with asking(time_limit, progress, seed) as call:
+        problem = call.read(
+            pose, X, y, intercept=intercept, positive=positive, lift=lift, decimal=decimal
+        )
+        result = _answer(problem, solver, call.budget, seed)
+        if problem is not None and result.separable:
+            system, question = problem
+            points = unlifted(system.points, question)
+            warn_of_identifiers(points, question.columns, system.signs, call.budget)
+        return result
 
 
 def is_separable(X: Any, y: Any, **options: Any) -> bool:
@@ -87,7 +96,7 @@ def is_separable(X: Any, y: Any, **options: Any) -> bool:
 def find_halfspace(
     A: Any,
     *,
-    method: str | Method = "auto",
+    method: MethodLike = "auto",
     decimal: bool = False,
     time_limit: float | None = None,
     seed: int = 0,
@@ -101,21 +110,15 @@ def find_halfspace(
     >>> sep.find_halfspace([[1, 2], [0, 1], [-1, -2]]).witness.rows
     array([0, 2])
     """
-    return _answer(partial(pose_bare, A, decimal=decimal), method, time_limit, seed, progress)
+    solver = resolve(method)
+    with asking(time_limit, progress, seed) as call:
+        return _answer(call.read(pose_bare, A, decimal=decimal), solver, call.budget, seed)
 
 
 def _answer(
-    posed: Callable[..., tuple[System, Question]],
-    method: str | Method,
-    time_limit: float | None,
-    seed: int,
-    progress: Progress,
+    problem: tuple[System, Question] | None, method: Method, budget: Budget, seed: int
 ) -> Result:
-    method = resolve(method)
-    with asking(time_limit, progress, seed) as call:
-        problem = call.read(posed)
-        if problem is None:
-            return not_begun(method, "while reading the data")
-        system, question = problem
-        result = run(system, question, method, call.budget, seed)
-        return replace(result, rank=reduced_rank(system, call.budget))
+    if problem is None:
+        return not_begun(method, "while reading the data")
+    system, question = problem
+    return replace(run(system, question, method, budget, seed), rank=reduced_rank(system, budget))

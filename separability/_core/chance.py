@@ -20,7 +20,7 @@ from separability._problem.system import System
 
 _NEGLIGIBLE = 1e-12  # a probability that is not worth making smaller
 # Work is rows × columns × the lesser of the two.
-_FREE_WORK, _SVD_WORK, _WORK_PER_SECOND = 1e5, 1e8, 5e9
+_SVD_WORK, _WORK_PER_SECOND = 1e8, 5e9
 _LARGEST_ORDER, _MOST_ENTRIES = 3_000, 2**25
 
 
@@ -47,7 +47,7 @@ def reduced_rank(system: System, budget: Budget) -> int | None:
     """
     count, width = system.shape
     order = min(count, width)
-    if count * width * order > _FREE_WORK and cover_probability(count, width) < _NEGLIGIBLE:
+    if cover_probability(count, width) < _NEGLIGIBLE:
         return None
     if budget.expired or count * system.points.entries_per_row > _MOST_ENTRIES:
         return None

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import narwhals
 import numpy as np
 
-from separability._budget import Budget
+from separability._budget import Budget, OutOfTime
 from separability._errors import require_flags
 from separability._problem.arrays import Array
 from separability._problem.labels import Labels, read_labels, require_aligned
@@ -13,6 +14,8 @@ from separability._problem.lifts import Lift, lifted, lifted_names, plain_lift
 from separability._problem.points import read_points
 from separability._problem.sources import Source
 from separability._problem.system import System
+
+_SECONDS_FOR_LABELS = 0.2
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,28 @@ class Question:
 class Labelled(NamedTuple):
     """Validated data, with the parts of its question that name no class."""
 
-    points: Source | None  # after any lift; None if they were not read
+    points: Source  # after any lift
     labels: Labels
     question: Question
 
-    def split(self, positive: Any) -> tuple[Array, Question]:
-        """Each row's sign, and the question of one class against the rest."""
-        code, signs = self.labels.split(positive)
-        classes = self.labels.classes
-        negative = classes[1 - code] if len(classes) == 2 else None
-        return signs, replace(self.question, positive=classes[code], negative=negative)
+
+class Outline(NamedTuple):
+    """What is known of data that there was no time to read."""
+
+    labels: Labels | None  # None if even they took too long
+    question: Question
+
+    def split(self, positive: Any) -> tuple[Array | None, Question]:
+        if self.labels is None:
+            return None, self.question
+        return _against_rest(self.labels, self.question, positive)
+
+
+def _against_rest(labels: Labels, question: Question, positive: Any) -> tuple[Array, Question]:
+    """Each row's sign, and the question with its classes named."""
+    code, signs = labels.split(positive)
+    negative = labels.classes[1 - code] if len(labels.classes) == 2 else None
+    return signs, replace(question, positive=labels.classes[code], negative=negative)
 
 
 def read_labelled(
@@ -63,30 +78,45 @@ def read_labelled(
     require_flags(intercept=intercept)
     require_aligned(X, y=y)
     points, columns = read_points(X, decimal=decimal, budget=budget)
-    labels = read_labels(y, points.shape[0])
+    labels = read_labels(y, points.shape[0], budget)
     question = Question(
         points.shape, columns, None, None, bool(intercept), bool(decimal), plain_lift(lift)
     )
     return Labelled(lifted(points, lift), labels, question)
 
 
-def labels_alone(
+def outline(
     X: Any, y: Any, *, intercept: bool = True, lift: Lift | None = None, decimal: bool = False
-) -> Labelled:
-    """What is known without a pass over X, for an answer that has no time for one."""
-    shape = (len(X), *np.shape(X[0])) if isinstance(X, list | tuple) else getattr(X, "shape", ())
-    labels = read_labels(y, shape[0] if shape and isinstance(shape[0], int) else len(y))
-    size = len(labels.codes), shape[1] if len(shape) > 1 else 1
+) -> Outline:
+    """The shape and, if they are quick to read, the labels. It makes no pass over X."""
+    if isinstance(X, list | tuple):
+        shape = (len(X), *np.shape(X[0]))
+    else:  # a lazy frame knows only its columns, and a Dask collection may not know its length
+        shape = X.shape if hasattr(X, "shape") else (None, _lazy_width(X))
+    count = shape[0] if isinstance(shape[0], int) else len(y)
+    size = count, shape[1] if len(shape) > 1 else 1
     question = Question(size, None, None, None, bool(intercept), bool(decimal), plain_lift(lift))
-    return Labelled(None, labels, question)
+    try:
+        return Outline(read_labels(y, count, Budget(_SECONDS_FOR_LABELS)), question)
+    except OutOfTime:
+        return Outline(None, question)
+
+
+def _lazy_width(X: Any) -> int:
+    frame = narwhals.from_native(X, pass_through=True)
+    return len(frame.collect_schema()) if isinstance(frame, narwhals.LazyFrame) else np.shape(X)[-1]
 
 
 def pose(X: Any, y: Any, *, positive: Any = None, **options: Any) -> tuple[System, Question]:
     """Validate labelled data, and state it as A w > 0. The options are `read_labelled`'s."""
-    data = read_labelled(X, y, **options)
-    signs, question = data.split(positive)
-    assert data.points is not None
-    return System(data.points, signs, question.intercept), question
+    points, labels, question = read_labelled(X, y, **options)
+    signs, question = _against_rest(labels, question, positive)
+    return System(points, signs, question.intercept), question
+
+
+def unlifted(points: Any, question: Question) -> Source:
+    """The caller's own columns, given the points of a question."""
+    return points if question.lift is None else points.base
 
 
 def pose_bare(

@@ -4,6 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_iris
@@ -153,3 +154,4 @@ def test_with_no_time_to_read_the_answer_is_the_larger_class(monkeypatch):
     found = sep.fewest_errors(X, y, time_limit=0)
     assert (found.rows.tolist(), found.lower, found.separable) == ([1], 0, None)
     assert found.verify(X, y)
+    assert sep.fewest_errors(polars.DataFrame(X, orient="row").lazy(), y, time_limit=0).verify(X, y)

@@ -18,13 +18,14 @@ from separability._core.workers import run_jobs
 from separability._engine.auto import Auto
 from separability._engine.protocol import Method, Proposal
 from separability._errors import Argument, InputError, require_choice, require_jobs
+from separability._problem.identifiers import warn_of_identifiers
 from separability._problem.labels import Labels
 from separability._problem.lifts import Lift
-from separability._problem.question import Question, labels_alone, read_labelled
+from separability._problem.question import Question, outline, read_labelled, unlifted
 from separability._problem.rivals import RivalRows
 from separability._problem.sources import Source
 from separability._problem.system import System
-from separability.methods._table import resolve
+from separability.methods._table import MethodLike, resolve
 
 SCHEMES = ("pairwise", "one-vs-rest", "joint")
 MOST_CLASSES = 1_000
@@ -35,7 +36,7 @@ def check_classes(
     y: Any,
     scheme: str = "pairwise",
     *,
-    method: str | Method = "auto",
+    method: MethodLike = "auto",
     intercept: bool = True,
     lift: Lift | None = None,
     decimal: bool = False,
@@ -79,19 +80,24 @@ def check_classes(
     method = resolve(method)
     options: dict[str, Any] = {"intercept": intercept, "lift": lift, "decimal": decimal}
     with asking(time_limit, progress, seed) as call:
-        data = call.read(read_labelled, X, y, **options) or labels_alone(X, y, **options)
-        points, labels, asked = data
+        data = call.read(read_labelled, X, y, **options)
+        labels, asked = outline(X, y, **options) if data is None else data[1:]
+        if labels is None:
+            return table_of([replace(not_begun(method, "while reading the data"), question=asked)])
         if (count := len(labels.classes)) > MOST_CLASSES:
             raise InputError(
                 Argument("y"), f" has {count:,} classes; the limit is {MOST_CLASSES:,}"
             )
         tests = list(_tests(scheme, asked, labels))
         results: list[Result] = []
-        if points is not None:
-            tester = _Tester(points, labels, asked.intercept, method, seed)
+        if data is not None:
+            tester = _Tester(data.points, labels, asked.intercept, method, seed)
             for result in run_jobs(tester.answer, tests, n_jobs, call.budget):
                 results.append(result)
                 call.budget.report(f"{len(results):,} of {len(tests):,} tests done")
+            if any(result.separable for result in results):
+                points = unlifted(data.points, asked)
+                warn_of_identifiers(points, asked.columns, labels.codes, call.budget)
         late = not_begun(method, "before it began")
         results += [replace(late, question=test.question) for test in tests[len(results) :]]
         return table_of(results)

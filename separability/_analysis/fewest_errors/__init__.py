@@ -24,8 +24,9 @@ from separability._core.summary import (
 )
 from separability._core.verification import is_well_formed, system_for
 from separability._engine.protocol import Stop
-from separability._problem.arrays import Indices
-from separability._problem.question import Question, labels_alone, pose
+from separability._problem.arrays import Array, Indices
+from separability._problem.identifiers import warn_of_identifiers
+from separability._problem.question import Question, outline, pose
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane, inspect_plane
 from separability._proof.witness import prove_witness
@@ -93,6 +94,9 @@ class FewestErrors(Answer):
 
     def _explanation(self, lines: Any) -> Iterator[str]:
         asked = self.question
+        if not asked.labelled:
+            yield f"Undecided (time limit): the data was not read. {allow_more_time()}"
+            return
         positive, negative = class_names(asked)
         split = f"a {boundary_text(asked)} splits {positive} from {negative} ({size_text(asked)})"
         noun, rows = cited(self.rows, lines)
@@ -179,13 +183,12 @@ def fewest_errors(
     with asking(time_limit, progress, seed) as call:
         problem = call.read(pose, X, y, positive=positive, **options)
         if problem is None:
-            signs, question = labels_alone(X, y, **options).split(positive)
-            plane, scores = constant_plane(signs, question.shape[1], question.intercept)
-            failing = np.flatnonzero(scores <= 0)
-            return FewestErrors(failing, 0, 0, plane, (), (), call.seconds, question)
+            return _unread(*outline(X, y, **options).split(positive), call.seconds)
         system, question = problem
         search = ErrorSearch(system, call.budget, seed)
         search.run()
+        if not search.upper:
+            warn_of_identifiers(system.points, question.columns, system.signs, call.budget)
         search.failing.flags.writeable = False
         return FewestErrors(
             search.failing,
@@ -196,3 +199,13 @@ def fewest_errors(
             seconds=call.seconds,
             question=question,
         )
+
+
+def _unread(signs: Array | None, question: Question, seconds: float) -> FewestErrors:
+    """A constant plane. Without even the labels it is zero, and so fails every row."""
+    count, width = question.shape
+    if signs is None:
+        plane, scores = constant_plane(np.ones(count), width, intercept=False)
+    else:
+        plane, scores = constant_plane(signs, width, question.intercept)
+    return FewestErrors(np.flatnonzero(scores <= 0), 0, 0, plane, (), (), seconds, question)

@@ -22,7 +22,8 @@ from separability.methods._pocket import Pocket
 _POOL_ENTRIES = 2**21
 _FEW = 30  # up to this many errors, it pays to look at each one and to solve integer programs
 _REFITS, _VARIATIONS, _PACKED = 4, 20, 500  # in each round
-_POCKET_AFTER = 3.0  # seconds; it loads a compiler, which a short search cannot repay
+# Seconds. The pocket loads a compiler, which a short search cannot repay and nothing can interrupt.
+_POCKET_AFTER, _TIME_TO_COMPILE = 3.0, 8.0
 
 
 class _BoundsMet(Exception):
@@ -93,7 +94,8 @@ class ErrorSearch:
                 self._offer_packing(relaxation.packing)
             if self.upper - self.lower <= _FEW:
                 cover = self._solve_hitting_set(seconds)
-            if pocket_due and self._seconds_allowed(perf_counter() - started) > _POCKET_AFTER:
+            is_long = perf_counter() - started > _POCKET_AFTER
+            if pocket_due and is_long and self.budget.remaining > _TIME_TO_COMPILE:
                 pocket_due = False
                 self._pocket(pool)
 

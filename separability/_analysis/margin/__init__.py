@@ -37,6 +37,7 @@ from separability._core.verification import certificate_holds, system_for
 from separability._engine.protocol import Stop
 from separability._errors import Argument, InputError, UndecidedError, require_number
 from separability._problem.arrays import TINY, Array, Floats, Indices
+from separability._problem.identifiers import warn_of_identifiers
 from separability._problem.question import Question, pose
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane
@@ -241,6 +242,8 @@ def max_margin(
             return MaxMargin(None, tol=float(tol), seconds=call.seconds)
         system, question = problem
         found = widest(system, call.budget, float(tol), seed)
+        if found.separable:
+            warn_of_identifiers(system.points, question.columns, system.signs, call.budget)
         return replace(found, question=question, seconds=call.seconds)
 
 
