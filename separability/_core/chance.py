@@ -1,13 +1,17 @@
 """How often separation happens by chance."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack, svdvals
+from scipy.sparse.csgraph import structural_rank
 
 from separability._budget import Budget
 from separability._problem.arrays import (
     UNIT_ROUNDOFF,
     Block,
+    Indices,
     densified,
     exponents,
     largest,
@@ -21,7 +25,7 @@ from separability._problem.system import System
 _NEGLIGIBLE = 1e-12  # a probability that is not worth making smaller
 # Work is rows × columns × the lesser of the two.
 _SVD_WORK, _WORK_PER_SECOND = 1e8, 5e9
-_LARGEST_ORDER, _MOST_ENTRIES = 3_000, 2**25
+_LARGEST_ORDER, _LARGEST_SPARSE_ORDER, _MOST_ENTRIES = 3_000, 600, 2**25
 
 
 def cover_probability(rows: int, columns: int) -> float:
@@ -39,33 +43,51 @@ def cover_probability(rows: int, columns: int) -> float:
 
 
 def reduced_rank(system: System, budget: Budget) -> int | None:
-    """The rank of A up to rounding, if it is found to be less than the shape allows.
+    """The rank of A up to rounding, if it is found to be low enough to change Cover's share.
 
-    Cover's share only falls with the rank. So it is sought only where the share is not negligible
-    already, which leaves at most about twice as many rows as columns. That costs about as much as
-    one Newton step. Where even that is too much, only unused columns are discounted.
+    The share is all but 0 or 1 unless the rank is near half the number of rows. So tall data needs
+    no rank, and for most other data a part of A shows that the rank is high enough. Where the work
+    would be too much, the pattern of nonzero entries gives an upper bound instead.
     """
     count, width = system.shape
-    order = min(count, width)
     if cover_probability(count, width) < _NEGLIGIBLE:
         return None
     if budget.expired or count * system.points.entries_per_row > _MOST_ENTRIES:
         return None
-    A = _balanced(system)
-    rank = min(A.shape)
-    work = (A.nnz if sparse.issparse(A) else A.size) * rank + rank**3
-    if 0 < rank <= _LARGEST_ORDER and work < _WORK_PER_SECOND * budget.remaining:
-        rank = _numerical_rank(A, system.points.resolution)
-    return rank if rank < order else None
+    # By Hoeffding's inequality, the share is within _NEGLIGIBLE of 1 from here on.
+    enough = min(count, width, math.ceil(count / 2 + 4 * math.sqrt(count)))
+    size, rank = enough + enough // 16 + 2, 0
+    if size < max(count, width) / 1.5 and system.points.entries_per_row >= width - 1:
+        part = system.subset(_spaced(count, size))
+        rank = _rank(part, _spaced(width, size), budget)
+    if rank < enough:
+        rank = _rank(system, slice(None), budget)
+    return rank if rank < enough else None
 
 
-def _balanced(system: System) -> Block:
-    """A's nonzero columns, centred if there is an intercept, with columns and rows of like size."""
-    A = system.take(slice(None))
+def _spaced(count: int, most: int) -> Indices:
+    """Positions spread evenly, up to the last, which among the columns is the intercept's."""
+    return np.unique(np.linspace(count - 1, 0, most).astype(np.intp))
+
+
+def _rank(system: System, columns: slice | Indices, budget: Budget) -> int:
+    A = _balanced(system, columns)
+    order = min(A.shape)
+    is_sparse = sparse.issparse(A)
+    work = (A.nnz if is_sparse else A.size) * order + order**3
+    largest_order = _LARGEST_SPARSE_ORDER if is_sparse else _LARGEST_ORDER
+    if 0 < order <= largest_order and work < _WORK_PER_SECOND * budget.remaining:
+        return _numerical_rank(A, system.points.resolution)
+    return int(structural_rank(A)) if is_sparse and order else order
+
+
+def _balanced(system: System, columns: slice | Indices) -> Block:
+    """Those of these columns that are not zero, centred if there is an intercept, and scaled."""
+    A = system.take(slice(None))[:, columns]
     scale_rows(A, system.signs.astype(np.float64))
     if sparse.issparse(A):
         A = A[:, used_columns(A)]
-        A = densified(A) if A.shape[0] * A.shape[1] * min(A.shape) <= _SVD_WORK else A
+        A = densified(A) if A.shape[0] * A.shape[1] * min(A.shape) <= _SVD_WORK / 100 else A
     _to_unit_columns(A)  # first, so that centring cannot overflow
     if system.intercept and isinstance(A, np.ndarray):
         A[:, :-1] -= A[np.argmin(row_norms(A)), :-1].copy()
@@ -89,7 +111,7 @@ def _numerical_rank(A: Block, resolution: float) -> int:
     rank = int(lapack.dpstrf(gram)[2])
     if rank < len(gram) and A.shape[0] * A.shape[1] * len(gram) <= _SVD_WORK:
         # The Gram matrix has half the digits, too few for the powers in a lift.
-        sizes = svdvals(A, check_finite=False)
+        sizes = svdvals(densified(A), check_finite=False)
         noise = max(resolution, 2 * UNIT_ROUNDOFF * max(A.shape))
         rank = int(np.count_nonzero(sizes > noise * sizes[0]))
     return rank

@@ -58,7 +58,7 @@ def verify(result: Verdict, X: Any, y: Any) -> bool:
         and result.stop is Stop.PROVED
         and certificate_holds(replace(result, witness=claim.witness), claim.system)
         and _fragility_holds(result, claim.system)
-        and (result.rank is None or result.rank == reduced_rank(claim.tested, Budget()))
+        and (result.rank is None or _rank_holds(result.rank, claim.tested))
     )
 
 
@@ -185,6 +185,12 @@ def _tied_distances(plane: Hyperplane, system: System) -> list[float]:
     tops, bottom = exact_scores(system, tied, plane.exact)
     distances = (Fraction(top, bottom) / Fraction(length) for top in tops)
     return [float(distance) for distance in distances if distance < 2**1023]
+
+
+def _rank_holds(claimed: int, system: System) -> bool:
+    """A run that was short of time gives only an upper bound."""
+    rank = reduced_rank(system, Budget())
+    return rank is not None and rank <= claimed < min(system.shape)
 
 
 def _fragility_holds(result: Verdict, system: System) -> bool:

@@ -66,3 +66,15 @@ def test_no_rank_is_sought_where_chance_is_negligible(monkeypatch):
 
 def test_the_caution_names_its_assumption():
     assert "general position" in str(sep.check([[0, 1], [0, 1], [1, 0]], [0, 0, 1]))
+
+
+def test_a_part_of_the_data_does_not_stand_for_a_higher_rank():
+    X = np.zeros((200, 900))
+    X[:, 1:91] = RNG.normal(size=(200, 90))
+    assert sep.check(X, X[:, 1] > 0).rank == 91
+    assert sep.check(RNG.normal(size=(200, 900)), X[:, 1] > 0).rank is None
+
+
+def test_large_sparse_data_gets_the_rank_of_its_pattern():
+    words = sparse.csr_array((np.ones(1400), (np.arange(1400), np.arange(1400) // 2)), (1400, 5000))
+    assert sep.check(words, np.arange(1400) < 700, intercept=False).rank == 700
