@@ -55,6 +55,7 @@ def is_frame(data: Any) -> bool:
 def is_series(data: Any) -> bool:
     """Whether this is one column of pandas, polars or Arrow."""
     is_arrow = hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+    is_arrow = is_arrow and not hasattr(type(data), "dims")  # xarray's arrays stream too
     return (is_arrow or hasattr(data, "iloc") or hasattr(data, "isna")) and not is_frame(data)
 
 

@@ -66,7 +66,7 @@ def read_labels(y: Any, rows: int, budget: Budget | None = None) -> Labels:
         raise InputError(f"y must hold one label for each row: {error}") from error
     for code, label in enumerate(labels.classes):
         if isinstance(label, float | np.floating) and np.isinf(label):
-            raise _missing(int(np.argmax(labels.codes == code)))
+            raise InputError(f"y, row {np.argmax(labels.codes == code)}: the label is infinite")
     if len(labels.classes) < 2:
         raise InputError(
             Argument("y"), f" has only one class ({labels.classes[0]!r}); two are needed"
@@ -115,7 +115,11 @@ def _label_array(y: Any, budget: Budget) -> Array:
 
 
 def _missing(row: int) -> InputError:
-    return InputError(f"y, row {row}: the label is missing (NaN or None) or infinite")
+    return InputError(
+        f"y, row {row}: the label is missing (NaN or None); fill it in, or pass ",
+        Argument("missing", "drop"),
+        " to leave out such rows",
+    )
 
 
 def _two_numbers(column: Column) -> Labels | None:

@@ -10,13 +10,14 @@ from scipy import sparse
 
 from separability._budget import Budget, require_memory
 from separability._errors import Argument, InputError, require_flags
-from separability._problem.arrays import TINY, Array
+from separability._problem.arrays import TINY, Array, Indices
 from separability._problem.cells import (
     common_type,
     converted,
     is_missing,
     nearest_float,
     read_array,
+    steps,
 )
 from separability._problem.columns import Column, is_frame, is_series, read_column, read_frame
 from separability._problem.sources import Chunked, Rounded, Source, Sparse, Stored, map_chunks
@@ -29,40 +30,54 @@ class Points(NamedTuple):
     columns: tuple[str, ...] | None  # a data frame's names
 
 
-class _Naming(NamedTuple):
+class Naming(NamedTuple):
+    """How a refusal cites a cell."""
+
     argument: str
     columns: tuple[str, ...] | None = None
+    rows: Indices | None = None  # the caller's position of each row, where some were left out
 
     def bad_value(self, value: object, row: int, column: int) -> InputError:
         name = column if self.columns is None else repr(self.columns[column])
-        place = f"{self.argument}, row {row}, column {name}"
+        place = (
+            f"{self.argument}, row {row if self.rows is None else self.rows[row]}, column {name}"
+        )
         if isinstance(value, str | bytes):
-            return InputError(
-                f"{place}: found the text {str(value)!r}; "
-                "drop the column or code it as numbers (one-hot, for categories)"
-            )
-        if is_missing(value):
+            fault = f"found the text {str(value)[:40]!r}; drop the column or code it as numbers"
+            option = Argument("one_hot", True), " to code categories as columns of 0 and 1"
+        elif is_missing(value):
             shown = "a masked value" if value is np.ma.masked else "NaN or None"
-            return InputError(f"{place}: {shown} stands for a missing number; fill it in")
-        shown = str(value)[:40]
-        return InputError(f"{place}: {shown} is not a finite real number in float64's range")
+            fault = f"{shown} stands for a missing number; fill it in"
+            option = Argument("missing", "drop"), " to leave out such rows"
+        else:
+            shown = str(value)[:40]
+            return InputError(f"{place}: {shown} is not a finite real number in float64's range")
+        # Only questions about labelled data have these options.
+        return InputError(f"{place}: {fault}", *((", or pass ", *option) * (self.argument == "X")))
 
 
 def read_points(
-    X: Any, *, decimal: bool = False, argument: str = "X", budget: Budget | None = None
+    X: Any,
+    *,
+    decimal: bool = False,
+    argument: str = "X",
+    budget: Budget | None = None,
+    names: tuple[str, ...] | None = None,
+    rows: Indices | None = None,
 ) -> Points:
-    """Validate an array, list, data frame, sparse matrix or Dask array. Arrays are not copied."""
+    """Validate an array, list, data frame, sparse matrix or Dask array. Arrays are not copied.
+
+    For a matrix made from the caller's data, `names` and `rows` say how a refusal cites its cells.
+    """
     require_flags(decimal=decimal)
     if isinstance(X, Source):  # the file reader's, which keeps digits that a float would lose
         return Points(X, None)
     budget = budget or Budget()
-    naming = _Naming(argument)
+    naming = Naming(argument, names, rows)
     if sparse.issparse(X):
         return Points(_read_sparse(X, decimal, naming), None)
-    if hasattr(X, "dims") and hasattr(getattr(X, "data", None), "__dask_graph__"):
-        X = X.data  # xarray's Dask array
-    if hasattr(X, "__dask_graph__") and not hasattr(X, "dims"):
-        return Points(_read_chunked(X, decimal, naming, budget), None)
+    if (chunked := dask_data(X)) is not None:
+        return Points(_read_chunked(chunked, decimal, naming, budget), None)
     if is_frame(X):
         return _read_table(X, decimal, argument, budget)
     if is_series(X):
@@ -72,19 +87,25 @@ def read_points(
     return Points(_read_dense(values, decimal, naming, budget), None)
 
 
+def dask_data(X: Any) -> Any:
+    """X if it is a Dask collection, the Dask array inside an xarray, or else None."""
+    inner = getattr(X, "data", None) if hasattr(type(X), "dims") else X
+    return inner if hasattr(inner, "__dask_graph__") else None
+
+
 def _read_table(X: Any, decimal: bool, argument: str, budget: Budget) -> Points:
     is_pandas = hasattr(X, "iloc")
     if is_pandas and len(set(X.dtypes)) <= 1 and all(isinstance(t, np.dtype) for t in X.dtypes):
-        naming = _Naming(argument, tuple(map(str, X.columns)))
+        naming = Naming(argument, tuple(map(str, X.columns)))
         values = X.to_numpy()  # which copies nothing
     else:
         columns = read_frame(X, argument, budget)
-        naming = _Naming(argument, tuple(column.name for column in columns))
+        naming = Naming(argument, tuple(column.name for column in columns))
         values = _stacked(columns, decimal, naming, budget)
     return Points(_read_dense(values, decimal, naming, budget), naming.columns)
 
 
-def _stacked(columns: Sequence[Column], decimal: bool, naming: _Naming, budget: Budget) -> Array:
+def _stacked(columns: Sequence[Column], decimal: bool, naming: Naming, budget: Budget) -> Array:
     """The columns in one array, with no rounding where their types differ."""
     if not columns:
         raise InputError(f"{naming.argument} has no columns")
@@ -96,27 +117,38 @@ def _stacked(columns: Sequence[Column], decimal: bool, naming: _Naming, budget: 
     return values
 
 
-def _numbers(column: Column, position: int, naming: _Naming, budget: Budget) -> Array:
+def _numbers(column: Column, position: int, naming: Naming, budget: Budget) -> Array:
     """Refuse gaps and text here, before they turn the whole table into Python objects."""
     budget.check()
     if column.missing.any():
         raise naming.bad_value(None, int(np.argmax(column.missing)), position)
-    values = column.values
-    if column.levels is not None and len(values):
-        values = read_array(column.levels)[values]
+    values = column_numbers(column, budget)
     if len(values) and math.isnan(nearest_float(values[0])):
         raise naming.bad_value(values[0], 0, position)
-    if column.levels is not None:
+    return values
+
+
+def column_numbers(column: Column, budget: Budget) -> Array:
+    """The cells of a complete column, in a plain type if one holds them all."""
+    values = column.values
+    if column.levels is None or not len(values):
+        is_plain = values.dtype == object and all(
+            {*map(type, values[span])} <= {int, float, bool} for span in steps(len(values), budget)
+        )
+        return read_array(values.tolist(), budget=budget) if is_plain else values
+    levels = np.fromiter(column.levels, object)
+    if not any(math.isnan(nearest_float(level)) for level in levels):
+        levels = read_array(column.levels, budget=budget)
         warnings.warn(
             f"column {column.name!r} is categorical, and its categories were taken as numbers; "
             f"{Argument('one_hot', True)} codes them as columns of 0 and 1",
             stacklevel=2,
         )
-    return values
+    return levels[values]
 
 
-def _read_dense(values: Array, decimal: bool, naming: _Naming, budget: Budget) -> Source:
-    values = _as_matrix(values, naming.argument)
+def _read_dense(values: Array, decimal: bool, naming: Naming, budget: Budget) -> Source:
+    values = as_matrix(values, naming.argument)
     if np.ma.is_masked(values):
         raise naming.bad_value(np.ma.masked, *np.argwhere(np.ma.getmaskarray(values))[0])
     if values.dtype.kind not in "biuf" or values.itemsize > 8:
@@ -124,7 +156,7 @@ def _read_dense(values: Array, decimal: bool, naming: _Naming, budget: Budget) -
     return Stored(values, _magnitude(values, naming, budget), decimal)
 
 
-def _as_matrix(values: Any, argument: str) -> Any:
+def as_matrix(values: Any, argument: str) -> Any:
     if values.ndim not in (1, 2):
         raise InputError(
             f"{argument} must be a table with a row for each point, "
@@ -140,7 +172,7 @@ def _as_matrix(values: Any, argument: str) -> Any:
     return matrix
 
 
-def _magnitude(values: Array, naming: _Naming, budget: Budget, first_row: int = 0) -> float:
+def _magnitude(values: Array, naming: Naming, budget: Budget, first_row: int = 0) -> float:
     """The largest magnitude. The same pass finds NaN and infinity."""
     by_column = values.flags.f_contiguous and not values.flags.c_contiguous
     lines = values.T if by_column else values
@@ -157,7 +189,7 @@ def _magnitude(values: Array, naming: _Naming, budget: Budget, first_row: int = 
     return magnitude
 
 
-def _read_objects(values: Array, decimal: bool, naming: _Naming, budget: Budget) -> Source:
+def _read_objects(values: Array, decimal: bool, naming: Naming, budget: Budget) -> Source:
     nearest = np.empty(values.shape)
     for row, cells in enumerate(values):
         budget.check()
@@ -174,9 +206,9 @@ def _require_plain_dtype(X: Any, argument: str) -> None:
         raise InputError(f"{argument} must hold real numbers of at most 64 bits, not {X.dtype}")
 
 
-def _read_sparse(X: Any, decimal: bool, naming: _Naming) -> Source:
+def _read_sparse(X: Any, decimal: bool, naming: Naming) -> Source:
     _require_plain_dtype(X, naming.argument)
-    matrix = sparse.csr_array(_as_matrix(X, naming.argument))
+    matrix = sparse.csr_array(as_matrix(X, naming.argument))
     if not matrix.has_canonical_format:
         matrix = matrix.copy()  # it still shares the caller's arrays
         matrix.sum_duplicates()
@@ -188,15 +220,20 @@ def _read_sparse(X: Any, decimal: bool, naming: _Naming) -> Source:
     return Sparse(matrix, max(high, -low), decimal)
 
 
-def _read_chunked(X: Any, decimal: bool, naming: _Naming, budget: Budget) -> Source:
+def whole_row_chunks(X: Any, argument: str) -> Any:
+    """A Dask array as a matrix of known shape, whose chunks are whole rows."""
     if not hasattr(X, "to_delayed") or not hasattr(X, "chunks"):
-        raise InputError(f"{naming.argument} must be a Dask array; see to_dask_array(lengths=True)")
-    _require_plain_dtype(X, naming.argument)
+        raise InputError(f"{argument} must be a Dask array; see to_dask_array(lengths=True)")
+    _require_plain_dtype(X, argument)
     if any(math.isnan(size) for size in X.shape):
         X = X.copy().compute_chunk_sizes()
     # Filtering leaves empty chunks, on which Dask's own indexing can fail.
     heights = tuple(filter(None, X.chunks[0])) if X.ndim and X.size else ()
-    values = _as_matrix(X.rechunk({0: heights}) if heights else X, naming.argument).rechunk({1: -1})
+    return as_matrix(X.rechunk({0: heights}) if heights else X, argument).rechunk({1: -1})
+
+
+def _read_chunked(X: Any, decimal: bool, naming: Naming, budget: Budget) -> Source:
+    values = whole_row_chunks(X, naming.argument)
 
     def chunk_magnitude(chunk: Array, rows: Any) -> float:
         if not isinstance(chunk, np.ndarray) or np.ma.is_masked(chunk):

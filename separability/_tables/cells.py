@@ -10,13 +10,13 @@ import numpy as np
 from separability._budget import Budget
 from separability._errors import InputError
 from separability._problem.arrays import Array, Block, Indices
-from separability._problem.coding import (
+from separability._problem.columns import Column
+from separability._problem.one_hot import (
     assembled,
     coded_names,
     require_few_levels,
     with_used_levels,
 )
-from separability._problem.columns import Column
 from separability._tables.exact import TypedPoints
 from separability._tables.grid import Grid
 from separability._tables.meaning import ColumnReader

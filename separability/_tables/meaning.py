@@ -7,8 +7,8 @@ import numpy as np
 
 from separability._errors import InputError
 from separability._problem.arrays import Array
-from separability._problem.coding import with_used_levels
 from separability._problem.columns import Column
+from separability._problem.one_hot import with_used_levels
 from separability._tables.grid import Declared, Grid
 from separability._tables.numerals import is_ambiguous, looks_missing, looks_numeric, readings
 from separability._tables.reading import Reading

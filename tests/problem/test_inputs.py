@@ -13,9 +13,14 @@ import pytest
 from scipy import sparse
 
 import separability as sep
+from separability._budget import Budget
+from separability._problem.columns import read_column
+from separability._problem.labels import read_labels
+from separability._problem.points import read_points
 
 X3, Y3 = [[1.0], [2.0], [3.0]], [0, 0, 1]
 BIG = 2**53
+ORDERED = pa.DictionaryArray.from_arrays(pa.array([0, 1, None]), ["lo", "hi"], ordered=True)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +59,15 @@ BIG = 2**53
         (X3, Y3, {"intercept": "False"}, "intercept must be True or False"),
         (X3, Y3, {"decimal": None}, "decimal must be True or False"),
         (X3, Y3, {"lift": "cube"}, "unknown lift"),
+        (pl.DataFrame({"a": [1, 2], "v": [[1], [2]]}), [0, 1], {}, "column 'v' holds lists"),
+        (pa.table({"v": [{"a": 1}, {"a": 2}]}), [0, 1], {}, "column 'v' holds lists or records"),
+        (pd.DataFrame({"v": [np.ones(2), np.ones(2)]}), [0, 1], {}, "row 0, column 'v'"),
+        (pa.table({"a": [BIG + 1, None]}), [0, 1], {}, "row 1, column 'a'.* missing=\"drop\""),
+        (pa.table({"a": pa.array(["1", "2"]).dictionary_encode()}), [0, 1], {}, "one_hot=True"),
+        (list(np.ma.array(X3, mask=[[0], [1], [0]])), Y3, {}, "row 1, column 0: a masked"),
+        (X3, pl.Series([0, None, 1]), {}, "y, row 1"),
+        (X3, [0, np.inf, 1], {}, "y, row 1"),
+        (X3, [{}, {}, {}], {}, "one label for each row"),
     ],
 )
 def test_bad_input_names_the_place(X, y, options, message):
@@ -151,6 +165,77 @@ def test_a_default_check_loads_no_heavy_library():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.startswith("Not separable (proved)")
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.int32, np.uint8])
+def test_a_fraction_may_hold_numpy_integers(kind):
+    X = [[Fraction(kind(1), 10)], [Fraction(kind(1), 10)], [Fraction(kind(7), kind(3))]]
+    assert sep.check(X, [0, 1, 1]).separable is False
+    assert not sep.check([[0], [1], [2]], [0, 1, 1]).verify(X, [0, 1, 1])
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        np.array([[1700000000.001], [1700000000.002], [1700000000.003]]),
+        np.float32([[1.0000001], [1.0000002], [1.0000004]]),
+        pd.DataFrame({"a": np.float32([1.0000001, 1.0000002, 1.0000004]), "b": 0.5}),
+        np.longdouble(1700000000) + np.array([[0.001], [0.002], [0.003]]),
+    ],
+)
+def test_print_options_change_nothing(X):
+    with np.printoptions(legacy="1.13", precision=2):
+        assert sep.check(X, [0, 1, 1], decimal=True).separable is True
+
+
+def test_narrow_floats_in_a_list_keep_their_decimals():
+    X = list(zip(np.float32([0.1, 0.2, 0.3]), [0.3, 0.2, 0.1], strict=True))
+    assert sep.check(X, [0, 1, 0], decimal=True).separable is False
+
+
+def test_a_large_integer_far_down_a_list_of_floats_is_not_rounded():
+    X = [0.5] * 70_000 + [BIG, BIG + 1]
+    assert sep.check(X, [0] * 70_001 + [1]).separable is True
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.Categorical(["lo", "hi", None], ["lo", "hi"], ordered=True),
+        pl.Series(["lo", "hi", None], dtype=pl.Enum(["lo", "hi"])),
+        ORDERED,
+        pd.Series(ORDERED, dtype=pd.ArrowDtype(ORDERED.type)),
+    ],
+)
+def test_every_library_s_categories_keep_their_order(values):
+    column = read_column(values, "grade")
+    assert (column.levels, column.ordered) == (("lo", "hi"), True)
+    assert column.cells().tolist() == ["lo", "hi", None]
+
+
+def test_categories_are_not_taken_for_numbers_in_silence():
+    with pytest.warns(UserWarning, match="'site' is categorical.*one_hot=True"):
+        assert not sep.check(pd.DataFrame({"site": pd.Categorical([1, 2, 3])}), [0, 1, 0])
+
+
+class CountedBudget(Budget):
+    looks = 0
+
+    def check(self):
+        self.looks += 1
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda budget: read_points([[0.5, 1]] * 200_000, budget=budget),
+        lambda budget: read_labels(["a", "b"] * 200_000, 400_000, budget),
+        lambda budget: read_labels(pl.Series(["a", "b"] * 200_000), 400_000, budget),
+    ],
+)
+def test_reading_looks_at_the_clock_between_short_steps(read):
+    read(budget := CountedBudget())
+    assert budget.looks >= 12
 
 
 def test_what_is_no_table_is_named_by_its_type():

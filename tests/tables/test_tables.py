@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from separability._problem import coding
+from separability._problem import one_hot
 from separability._tables import Reading, read_table, reading
 from tests.support.table_files import mentions, reader, refusal  # noqa: F401
 
@@ -274,7 +274,7 @@ def test_only_chosen_columns_are_judged(read):
 
 @pytest.mark.parametrize("most_dense", [10**6, 0])
 def test_one_hot_agrees_with_pandas(read, monkeypatch, most_dense):
-    monkeypatch.setattr(coding, "_MOST_DENSE_ONE_HOT_CELLS", most_dense)
+    monkeypatch.setattr(one_hot, "_MOST_DENSE_ONE_HOT_CELLS", most_dense)
     frame = pd.DataFrame({"x": np.arange(30) / 4, "c": list("jihgfedcba") * 3, "y": [0, 1] * 15})
     data = read(frame.to_csv(index=False)).problem("y", one_hot=True)
     expected = pd.get_dummies(frame[["x", "c"]], prefix_sep="=", dtype=float)
