@@ -167,7 +167,7 @@ def _rows_with_gaps(X: Any, budget: Budget) -> Array:
         entries = sparse.coo_array(X)
         gaps[entries.coords[0][np.isnan(entries.data)]] = True
     elif dask_data(X) is not None:
-        chunks = map_chunks(X, lambda chunk, _: missing_cells(chunk).any(axis=1), gaps, budget)
+        chunks: Any = map_chunks(X, lambda chunk, _: missing_cells(chunk).any(axis=1), gaps, budget)
         for start, found in chunks:
             gaps[start : start + len(found)] = found
     elif not isinstance(X, Source):

@@ -148,8 +148,8 @@ def _declared_levels(series: Any) -> list[Any] | None:
     if series.implementation.is_pyarrow():
         levels = (level for chunk in native.chunks for level in chunk.dictionary.to_pylist())
         return [level for level in dict.fromkeys(levels) if not is_missing(level)]
-    levels = getattr(native.dtype, "categories", None)
-    return list(levels) if hasattr(levels, "to_list") else None
+    categories: Any = getattr(native.dtype, "categories", None)
+    return list(categories) if hasattr(categories, "to_list") else None
 
 
 def _as_series(native: Any) -> Any:

@@ -112,13 +112,14 @@ def _split(data: Content, delimiter: str, layout: Layout) -> tuple[list[Any], Ar
     body = _unpadded(data, first.start, delimiter.encode()) if delimiter.isascii() else None
     if body is None or not layout.width <= length <= layout.length:
         return None
+    has_quotes = data.find(b'"', first.start) >= 0
     try:
-        columns = _texts(body, delimiter, length)
+        columns = _texts(body, delimiter, length, has_quotes)
     except pa.ArrowInvalid:
         return None
     if any(tidy(text) for extra in columns[layout.width :] for text in extra.unique().to_pylist()):
         return None
-    if data.find(b'"', first.start) >= 0:
+    if has_quotes:
         cells = (chunk.buffers()[2].to_pybytes() for column in columns for chunk in column.chunks)
         if any(b"\n" in text or b"\r" in text for text in cells):
             return None
@@ -153,22 +154,24 @@ def _split_untidy(data: Content, delimiter: str, layout: Layout) -> tuple[list[A
         if not record.is_empty:
             writer.writerow(fitted(record, layout, advice=", or see --delimiter and --skip-lines"))
             lines.append(record.line)
-    return _texts(tidied.getvalue().encode(), ",", layout.width), np.array(lines)
+    return _texts(tidied.getvalue().encode(), ",", layout.width, has_quotes=True), np.array(lines)
 
 
-def _texts(body: bytes | memoryview, delimiter: str, length: int) -> list[Any]:
+def _texts(body: bytes | memoryview, delimiter: str, length: int, has_quotes: bool) -> list[Any]:
+    codes = np.frombuffer(body, np.uint8)
+    pieces = (codes[start : start + 2**18] for start in range(0, len(codes), 2**18))
+    line_ends = sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
+    require_shape(min(line_ends, len(codes) // length), length)  # before the work
     names = [str(j) for j in range(length)]
     # A block must hold a whole row, and many rows if the work on each column is to pay.
     block = min(2**22 + length * 2**14, 2**30)
-    batches, rows = [], 0
-    for batch in arrow_csv.open_csv(
+    table = arrow_csv.read_csv(
         pa.BufferReader(body),
         arrow_csv.ReadOptions(column_names=names, block_size=block),
         arrow_csv.ParseOptions(
-            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+            delimiter=delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    ):
-        require_shape(rows := rows + len(batch), length)
-        batches.append(batch)
-    return pa.Table.from_batches(batches).columns
+    )
+    require_shape(len(table), length)
+    return table.columns

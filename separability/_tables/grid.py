@@ -64,7 +64,7 @@ def grid_of(
     header: list[str] | None, stored: list[Any], lines: Array, notation: Notation, **rest: Any
 ) -> Grid:
     """`stored` has an Arrow column of text, integers or float64 for each of the file's."""
-    numbers = np.full((len(stored), len(lines)), np.nan)
+    numbers = np.empty((len(stored), len(lines)))
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         columns = list(pool.map(_read_cells, stored, numbers, [notation] * len(stored)))
     return Grid(header, columns, numbers.T, lines, notation, **rest)
@@ -101,6 +101,7 @@ def _cast_plain(texts: Any, numbers: Floats, notation: Notation) -> None:
             texts[:64].cast(pa.float64())  # a column of words fails here, and cheaply
             numbers[:] = _as_numpy(texts.cast(pa.float64()))
             return
+    numbers[:] = np.nan
     texts = pc.ascii_trim_whitespace(texts)
     is_plain = pc.match_substring_regex(texts, f"^(?:{notation.plain_pattern})$")
     if len(plain := texts.filter(is_plain)):
