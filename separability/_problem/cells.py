@@ -64,7 +64,7 @@ def _read_rows(rows: Sequence[Any], argument: str, budget: Budget, decimal: bool
 
 
 def _length(row: Any) -> int:
-    return len(row) if hasattr(row, "__len__") and getattr(row, "ndim", 1) else 1
+    return len(row) if hasattr(row, "__len__") and getattr(row, "ndim", None) != 0 else 1
 
 
 def _unchanged(rows: Sequence[Any], decimal: bool) -> Array:
