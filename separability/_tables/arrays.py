@@ -11,11 +11,10 @@ from scipy import sparse
 
 from separability._errors import InputError, import_extra
 from separability._problem.arrays import Array, densified
-from separability._problem.columns import Column
 from separability._tables import reading
 from separability._tables.loading import blaming_the_file, require_small_archive
 from separability._tables.numerals import Notation
-from separability._tables.table import Choices, Selection, Table, narrowed
+from separability._tables.table import Choices, Selection, Table, frame_labels, narrowed
 from separability._tables.texts import quoted
 from separability._text import listing
 
@@ -76,8 +75,8 @@ class ArrayTable(Table):
         data: dict[str, Any] = {name: self._column(self._positions[name]) for name in wanted}
         for name, values in data.items():
             known = self._complete(values[:, None], [name], keep_missing)
-            if name == target and values.dtype.kind == "f":  # spelled as by `problem`
-                data[name] = Column(name, narrowed(np.where(known, values, 0)), ~known).to_pandas()
+            if name == target and values.dtype.kind == "f":
+                data[name] = frame_labels(values, ~known)
         return pd.DataFrame(data, index=pd.RangeIndex(len(self.lines)))
 
     def _column(self, position: int) -> Array:

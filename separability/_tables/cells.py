@@ -21,7 +21,7 @@ from separability._tables.exact import TypedPoints
 from separability._tables.grid import Grid
 from separability._tables.meaning import ColumnReader
 from separability._tables.reading import Reading
-from separability._tables.table import Choices, Selection, Table, narrowed
+from separability._tables.table import Choices, Selection, Table, frame_labels, narrowed
 from separability._tables.texts import flag_with, quoted
 from separability._text import counted, listing
 
@@ -62,10 +62,11 @@ class CellTable(Table):
         }
         rows = self._complete_rows(variables, choices.drop_missing, ", or pass --missing drop")
         y = self._labels(label, variables.pop(label), rows)
-        for k in features:
-            if variables[k].levels is None:
-                self._note_numbering(self.names[k], variables[k].values[rows], y)
         in_order = {k: variables[k] for k in features}
+        kept = rows if len(rows) < len(self.lines) else slice(None)
+        for column in in_order.values():
+            if column.levels is None:
+                self._note_numbering(column.name, column.values[kept], y)
         X, names = self._points(in_order, rows, choices.one_hot, "--one-hot")
         return Selection(X, y, names, self.lines[rows])
 
@@ -102,10 +103,8 @@ class CellTable(Table):
                 data[name] = variable.to_pandas()
             elif levels is not None:
                 data[name] = variable.cells()
-            elif name == target:  # a gap must not turn the label 1 into 1.0
-                data[name] = Column(
-                    name, narrowed(np.where(missing, 0, values)), missing
-                ).to_pandas()
+            elif name == target:
+                data[name] = frame_labels(values, missing)
             else:
                 data[name] = narrowed(np.where(missing, np.nan, values))
             if name != target and levels is None:

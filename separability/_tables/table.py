@@ -11,6 +11,7 @@ import numpy as np
 
 from separability._errors import InputError
 from separability._problem.arrays import Array, Floats, Indices
+from separability._problem.columns import Column
 from separability._problem.identifiers import names_the_rows
 from separability._tables.texts import flag_with, quoted, tidy
 from separability._text import counted, listing
@@ -151,6 +152,11 @@ def narrowed(values: Floats) -> Array:
     """Whole numbers as integers, so that a label prints as 1 and not 1.0."""
     is_whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
     return values.astype(np.int64) if is_whole else values
+
+
+def frame_labels(values: Floats, missing: Array) -> Any:
+    """Numeric labels for a data frame, in which a gap does not turn 1 into 1.0."""
+    return Column("", narrowed(np.where(missing, 0, values)), missing).to_pandas()
 
 
 def _loose(name: str) -> str:
