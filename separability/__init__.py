@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from separability._proof.hyperplane import Hyperplane as Hyperplane
     from separability._proof.witness import Witness as Witness
     from separability._regression.api import diagnose as diagnose
+    from separability._regression.fitting.limit import LimitingFit as LimitingFit
     from separability._regression.report.diagnosis import Diagnosis as Diagnosis
     from separability.experiments._compare import compare as compare
     from separability.methods import Stop as Stop
@@ -60,6 +61,7 @@ _HOMES = {
     "_analysis.linear_programs": ("LPResult", "solve_lp"),
     "_analysis.margin": ("MaxMargin", "max_margin"),
     "_regression.api": ("diagnose",),
+    "_regression.fitting.limit": ("LimitingFit",),
     "_regression.report.diagnosis": ("Diagnosis",),
     "experiments._compare": ("compare",),
 }

@@ -17,6 +17,7 @@ _READERS = {
     "separability-kernel-fit": "separability:KernelFit.from_json",
     "separability-classes": "separability:ClassTable.from_json",
     "separability-diagnosis": "separability:Diagnosis.from_json",
+    "separability-fit": "separability:LimitingFit.from_json",
     "separability-lp": "separability:LPResult.from_json",
     "separability-sweep": "separability.experiments:Sweep.from_json",
 }

@@ -41,6 +41,7 @@ QUESTIONS = {
     "max_margin, not separable": Row(sep.max_margin, (X, MIXED), (X, SPLIT)),
     "fewest_errors": Row(sep.fewest_errors, (X, MIXED), (X, SPLIT)),
     "kernel_perceptron": Row(sep.kernel_perceptron, (X, MIXED), None, draws=False),
+    "diagnose": Row(sep.diagnose, (X, SPLIT), (X, MIXED), draws=False),
 }
 each_question = pytest.mark.parametrize("row", QUESTIONS.values(), ids=QUESTIONS)
 

@@ -1,6 +1,7 @@
 """The command that diagnoses separation in a regression model."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -11,17 +12,20 @@ from separability._cli.options import (
     Json,
     MergeCase,
     Missing,
-    ReadingFlags,
     TimeLimit,
+    at_terminal,
     column_list,
     finish,
     load,
     typed_label,
 )
 from separability._errors import InputError
+from separability._tables import Reading
+from separability._text import listing
 
 if TYPE_CHECKING:
-    from separability._tables import Table
+    from separability._regression.report.diagnosis import Diagnosis
+    from separability._tables.table import Table
 
 
 def diagnose(
@@ -34,14 +38,20 @@ def diagnose(
         str | None, Option(metavar="COLUMN", help="The response, on all the other columns.")
     ] = None,
     family: Annotated[
-        Literal["binomial", "multinomial", "ordinal", "poisson"],
-        Option(help="Ordinal is the cumulative link model."),
-    ] = "binomial",
+        str | None,
+        Option(
+            metavar="NAME", help="binomial (the default), multinomial, ordinal, poisson or cox."
+        ),
+    ] = None,
     weights: Annotated[
         str | None, Option(metavar="COLUMN", help="A weight of zero leaves a row out.")
     ] = None,
+    offset: Annotated[
+        str | None, Option(metavar="COLUMN", help="Added to the linear predictor of --fit.")
+    ] = None,
     positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The success, against all other labels.")
+        str | None,
+        Option(metavar="LABEL", help="The success or the event, against all other labels."),
     ] = None,
     order: Annotated[
         list[str] | None,
@@ -52,25 +62,35 @@ def diagnose(
     intercept: Annotated[bool, Option(help="Whether the model of --target has one.")] = True,
     missing: Missing = "error",
     merge_case: MergeCase = False,
+    fit: Annotated[bool, Option("--fit", help="Add the limiting fit's table.")] = False,
+    hinges: Annotated[
+        bool, Option("--hinges", help="Under overlap, add the rows that it hinges on.")
+    ] = False,
+    direction: Annotated[
+        bool, Option("--direction", help="Add a separating direction, and a multinomial's pairs.")
+    ] = False,
     time_limit: TimeLimit = None,
     as_json: Json = False,
-    reading: ReadingFlags,
+    reading: Reading,
 ) -> None:
     """Say why a regression will not converge. Exits 0 for overlap, 1 for separation.
 
     \b
     Examples:
       separability diagnose examples/breast_cancer.csv --target diagnosis
-      separability diagnose trial.csv --formula "cured ~ dose + site * sex"
+      separability diagnose trial.csv --formula "cured ~ dose + site * sex" --fit
+      separability diagnose trade.csv --formula "flow ~ treaty | origin^year" --family poisson
+      separability diagnose lung.csv --formula "Surv(time, died) ~ age + strata(site)"
     """
-    if (formula is None) == (target is None):
-        raise InputError("give the model with either --formula or --target")
-
     import pandas as pd
 
     from separability._regression import api
 
     with load(file, reading) as table:
+        target = table.default_target if formula is None and target is None else target
+        if (formula is None) == (target is None):
+            raise InputError("give the model with either --formula or --target")
+        offset = None if offset is None else table.find(offset, "--offset")
         target = None if target is None else table.find(target, "--target")
         weights = None if weights is None else table.find(weights, "--weights")
         named, wants_the_rest = ([target], True) if formula is None else _named(formula, table)
@@ -79,7 +99,7 @@ def diagnose(
         chosen = column_list(columns, table), column_list(ignore, table)
         response = named[0] if named else None
         rest = table.features(response, *chosen) if wants_the_rest else []
-        wanted = {*named, *rest, weights}
+        wanted = {*named, *rest, weights, offset}
         names = [name for name in table.names if name in wanted]
         frame = table.frame(names, target=response, keep_missing=True, merge_case=merge_case)
     frame.index = pd.Index(table.lines, name=table.unit)
@@ -92,26 +112,60 @@ def diagnose(
         **model,
         family=family,
         weights=weights,
+        offset=offset,
         intercept=intercept,
         positive=None if positive is None else _label(positive, classes),
         order=_order(order, classes) if order else None,
         missing=missing,
         time_limit=time_limit,
+        progress=at_terminal(),
     )
     verdict = None if found.kind is None else not found.separated
+    extras = list(_extras(found, table, fit, hinges, direction))
     if not as_json:
-        finish(verdict, str(found))
-    lines = {"lines": found.rows, "dropped_lines": found.dropped}
-    finish(verdict, found.to_dict() | {key: table.lines[at].tolist() for key, at in lines.items()})
+        finish(verdict, "\n".join([str(found), *(text for text, _ in extras)]))
+    record = found.to_dict()
+    for key, rows in (("lines", record["rows"]), ("dropped_lines", record["dropped"])):
+        record[key] = table.lines[rows].tolist()
+    finish(verdict, record | {key: value for _, more in extras for key, value in more.items()})
+
+
+def _extras(
+    found: "Diagnosis", table: "Table", fit: bool, hinges: bool, direction: bool
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """What each flag adds to the text, and to the JSON."""
+    from separability._core.storage import jsonable
+
+    if hinges and found.separated is False:
+        rows = found.hinges_on()
+        lines = table.lines[rows].tolist()
+        which = f"{table.unit}{'s' * (len(lines) > 1)} {listing(lines, 50)}"
+        text = (
+            f"Leaving out one row separates the rest: {which}."
+            if lines
+            else "No single row's removal separates the rest."
+        )
+        yield text, {"hinges": rows.tolist(), "hinge_lines": lines}
+    if direction and found.separated:
+        moves = [f"{name} {size:+.6g}" for name, size in found.direction.items() if size]
+        text = listing(moves, len(moves)) or "the fixed effects alone"
+        yield f"A separating direction: {text}", {"direction": dict(found.direction)}
+        if found.family == "multinomial":
+            pairs = [f"{label} in {table.unit} {table.lines[row]}" for row, label in found.pairs]
+            yield f"Ruled out: {listing(pairs, 50)}", {"pairs": jsonable(found.pairs)}
+    if fit and found.kind:
+        limit = found.fit()
+        yield f"\n{limit}", {"fit": limit.to_dict()}
 
 
 def _named(formula: str, table: "Table") -> tuple[list[Any], bool]:
-    """The columns that a formula names, the response first, and whether it has a `.` too."""
-    from separability._regression.model.formulas import columns_read, parse
+    """The columns that a formula names, the labels' first, and whether it has a `.` too."""
+    from separability._regression.model.syntax import columns_read, parse
 
-    response, predictors = parse(formula, [])
-    named = columns_read([response], table.names) + columns_read([predictors], table.names)
-    return named, list(parse(formula, table.names)[1]) != list(predictors)
+    parts = parse(formula, [])
+    labels = parts.response[-1:] if parts.is_survival else parts.response
+    named = columns_read(labels, table.names) + columns_read(parts.factors(), table.names)
+    return named, list(parse(formula, table.names).predictors) != list(parts.predictors)
 
 
 def _label(typed: str, classes: list[Any]) -> Any:

@@ -1,14 +1,19 @@
 """`diagnose`: from any form of model to its `Diagnosis`."""
 
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from separability._budget import Budget, OutOfTime
-from separability._regression.cone.solution import solve
-from separability._regression.model.reading import read_model
+from separability._budget import OutOfTime
+from separability._core.asking import Progress, asking
+from separability._regression.cone.solution import Basis, solve
+from separability._regression.model.families import read_family
+from separability._regression.model.reading import read_study
 from separability._regression.report.diagnosis import Diagnosis
+from separability._regression.report.text import cast_note
 
 
 def diagnose(
@@ -16,13 +21,15 @@ def diagnose(
     y: Any = None,
     *,
     data: Any = None,
-    family: str | None = None,
+    family: Any = None,
     weights: Any = None,
+    offset: Any = None,
     intercept: bool = True,
     positive: Any = None,
     order: Sequence[Any] | None = None,
     missing: str = "error",
     time_limit: float | None = None,
+    progress: Progress = False,
 ) -> Diagnosis:
     """Say whether a regression model has a maximum-likelihood estimate and, if not, why.
 
@@ -30,19 +37,25 @@ def diagnose(
     ----------
     X : array, sparse matrix, data frame, formula or statsmodels model
         A frame's text and categorical columns are coded as factors. A formula such as
-        ``"y ~ a * b"`` runs as Python, so never take one from an untrusted source.
+        ``"y ~ a * b"`` runs as Python, so never take one from an untrusted source. It may
+        hold fixed effects, as in ``"y ~ x | a + b^c"``, and ``strata()`` or ``offset()`` terms.
     y : array of shape (n,) or (n, 2)
-        The response, unless `X` is a formula or a model. Two columns are successes and failures.
+        The response, unless `X` is a formula or a model. Two columns are successes and failures,
+        or for a Cox model the time and the event.
     data : data frame or dict
         The columns that a formula names.
-    family : {"binomial", "multinomial", "ordinal", "poisson"}
-        By default binomial, or a model's own. Ordinal is the cumulative link model.
+    family : {"binomial", "multinomial", "ordinal", "poisson", "cox"}
+        By default binomial, or a model's own. Ordinal is the cumulative link model. "logit",
+        "probit", "negativebinomial" and the families of statsmodels are understood too.
     weights : array of shape (n,), or a column's name
         Zero leaves a row out. A column named here is not among the predictors of ``y ~ .``.
+    offset : array of shape (n,), or a column's name
+        Added to the linear predictor, as the logarithm of an exposure is. It matters to `fit`.
     intercept : bool
         Whether to add one to an array or a frame. A formula or a model has its own say.
     positive : label
-        The binomial success, against all other labels. By default the later of two.
+        The binomial success, against all other labels. By default the later of two. For a Cox
+        model, the label of an event.
     order : sequence of labels
         The ordinal classes from lowest to highest, or the multinomial ones with the reference
         first. By default a categorical's own order, or else sorted order.
@@ -50,6 +63,8 @@ def diagnose(
         What to do with rows that have a missing value. Dropping keeps row positions true.
     time_limit : float
         Seconds, after which `kind` is None.
+    progress : bool or function
+        True shows a status line, and a function is called with each message.
 
     Examples
     --------
@@ -57,24 +72,30 @@ def diagnose(
     >>> found.kind, found.rows.tolist(), found.coefficients
     ('quasi-complete', [0, 3], {'Intercept': 'finite', 'x0': '+inf'})
     """
-    budget = Budget(time_limit)
-    design, response = read_model(X, y, data, family, weights, intercept, positive, order, missing)
-    in_use = design.in_use
-    try:
-        solution = solve(design.X, design.spacings, response, budget)
-    except OutOfTime:
+    with asking(time_limit, progress) as call:
+        study = call.read(
+            read_study,
+            X,
+            y,
+            data=data,
+            family=family,
+            weights=weights,
+            offset=offset,
+            intercept=intercept,
+            positive=positive,
+            order=order,
+            missing=missing,
+        )
+        if study is None:
+            none, name = np.zeros(0, np.intp), read_family(family or "binomial").name
+            return Diagnosis(None, none, False, name, 0, none, seconds=call.seconds)
         solution = None
-    rows = in_use.positions[solution.rows] if solution else np.zeros(0, np.intp)
-    rows.flags.writeable = in_use.dropped.flags.writeable = False
-    return Diagnosis(
-        kind=solution.kind if solution else None,
-        rows=rows,
-        exact=solution.exact if solution else False,
-        family=response.family,
-        observations=len(in_use.positions),
-        dropped=in_use.dropped,
-        _design=design,
-        _response=response,
-        _solution=solution,
-        _time_limit=time_limit,
-    )
+        with suppress(OutOfTime):
+            call.budget.check()
+            solution = solve(study.model, call.budget)
+        found = Diagnosis._of(study, solution, time_limit, call.seconds)
+    if solution and solution.basis is Basis.ROUNDED and study.design.cast:
+        warnings.warn(
+            f"the diagnosis hinges on a cast. {cast_note(study.design.cast)}", stacklevel=2
+        )
+    return found

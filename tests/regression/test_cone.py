@@ -13,6 +13,7 @@ import separability as sep
 from separability._budget import Budget
 from separability._regression.cone.null_space import certified_null_space
 from separability._regression.cone.reduced import Reduced
+from separability._regression.cone.rows import Rows
 from tests.support.regression_oracle import FAMILIES, answer, integer_model
 
 
@@ -230,7 +231,7 @@ def test_sparse_models_match_the_oracle(family):
     ],
 )
 def test_only_true_weights_are_certified(rows, balanced):
-    reduced = Reduced(np.array(rows, float), [{0: 1}, {1: 1}], Budget())
+    reduced = Reduced(Rows(np.array(rows, float)), [{0: 1}, {1: 1}], Budget())
     every, weights = np.arange(len(rows)), np.ones(len(rows))
     basis = certified_null_space(reduced, every, weights, 0.0, Budget())
     assert basis in ([[{0: 1, 1: -1}], [{0: -1, 1: 1}]] if balanced else [None])

@@ -5,7 +5,6 @@ from collections import defaultdict
 from fractions import Fraction
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import blas, cho_solve, lapack
 
 from separability._budget import Budget, require_memory
@@ -21,9 +20,11 @@ from separability._problem.arrays import (
     scale_columns,
 )
 from separability._proof.algebra import flint_matrix, python_matrix
-from separability._regression.cone.reduced import (
-    Reduced,
+from separability._regression.cone.reduced import Reduced
+from separability._regression.cone.rows import (
+    Rows,
     Vector,
+    as_floats,
     combine,
     exact_entries,
     exact_products,
@@ -64,15 +65,22 @@ def certified_null_space(
     cholesky = np.asfortranarray(factor[:rank, :rank]), True
     relative = reduced.relative_error + allowance + (len(rows) + rank + 4) * UNIT_ROUNDOFF
 
-    least = 0.0
+    least, blur = 0.0, np.zeros((len(rows), 0))
+    if allowance and reduced.A.sums is not None:  # a sum carries the rounding of all its terms
+        A, basis = reduced.A[rows], [reduced.basis[q] for q in used[pivots]]
+        reach = abs(A.entries) @ np.abs(as_floats(basis, A.shape[1]))
+        blur = allowance * A.summed(reach, sizes=True) * scales[pivots]
+        blur = np.ldexp(blur, -np.array(reduced.shifts)[used[pivots]].astype(np.intc))
     if weights is not None:
         P = block[:, pivots]
         weights = weights - matvec(P, cho_solve(cholesky, matvec(P.T, weights), check_finite=False))
         if not weights.min() > 0:
             return None
         residual = np.abs(matvec(P.T, weights)) + 2 * relative * matvec(abs(P).T, weights)
+        residual += weights @ blur if blur.size else 0
         residual += 1e-40 * weights.sum()  # subnormal entries, scaled up by at most 1e280
         least = 2 * math.hypot(*residual.tolist()) / float(weights.min())
+    least += math.hypot(*row_norms(blur).tolist()) if blur.size else 0
     budget.check()
     if not (least < 1 and _is_definite(gram[np.ix_(pivots, pivots)], least**2, relative)):
         return None
@@ -123,7 +131,7 @@ def _simple_ratios(z: Floats, columns: Indices) -> dict[int, int]:
     return {int(q): whole[place] for q, place in zip(columns[z != 0], places, strict=True)}
 
 
-def null_space(A: Block, basis: list[Vector], budget: Budget) -> list[Vector]:
+def null_space(A: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
     """A basis of the vectors in the span of `basis` with A w = 0. Few rows are read exactly."""
     rng = np.random.default_rng(0)
     while basis:
@@ -131,14 +139,14 @@ def null_space(A: Block, basis: list[Vector], budget: Budget) -> list[Vector]:
         rows, count = np.arange(A.shape[0]), len(basis)
         if not len(rows):
             break
-        if sparse.issparse(A) and count > _FEW_VECTORS:
-            basis = _eliminate_levels(A[sample(rows, 4 * count, rng)], basis, budget)
+        if not A.is_dense and A.sums is None and count > _FEW_VECTORS:
+            basis = _eliminate_levels(A[sample(rows, 4 * count, rng)].entries, basis, budget)
         if len(basis) == count:
             basis = _eliminate(A[sample(rows, count + 8, rng)], basis)
     return basis
 
 
-def _eliminate(rows: Block, basis: list[Vector]) -> list[Vector]:
+def _eliminate(rows: Rows, basis: list[Vector]) -> list[Vector]:
     products, _ = exact_products(rows, basis)
     shared = np.array([math.gcd(*column) for column in products.T], object)
     used = np.flatnonzero(shared).tolist()
@@ -199,13 +207,21 @@ def _eliminate_levels(rows: Block, basis: list[Vector], budget: Budget) -> list[
     return [in_lowest_terms(vector) for vector in vectors.values()]
 
 
-def last_columns(basis: list[Vector], budget: Budget) -> list[int]:
-    """Where the vectors of a null space can end: the columns that depend on earlier ones."""
+def dependencies(vectors: list[Vector], budget: Budget) -> dict[int, Indices]:
+    """From vectors spanning a null space: each column that earlier ones fix, with those columns."""
+
+    def without(column: int, vector: Vector) -> Vector:
+        budget.check()
+        other = ending[column]
+        return combine([vector, other], {0: other[column], 1: -vector[column]})
+
     ending: dict[int, Vector] = {}
-    for vector in sorted(basis, key=len):
-        while (last := max(vector)) in ending:
-            budget.check()
-            other = ending[last]
-            vector = combine([vector, other], {0: other[last], 1: -vector[last]})
-        ending[last] = vector
-    return sorted(ending)
+    for vector in sorted(vectors, key=len):
+        while vector and max(vector) in ending:
+            vector = without(max(vector), vector)
+        if vector:
+            ending[max(vector)] = vector
+    for last in sorted(ending):
+        for column in (ending[last].keys() & ending.keys()) - {last}:
+            ending[last] = without(column, ending[last])
+    return {last: np.array(sorted(ending[last])[:-1], np.intp) for last in sorted(ending)}

@@ -5,7 +5,7 @@ in units of their own rounding, so that every row is known to within a distance 
 """
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import linalg, optimize
 
 from separability._budget import Budget, require_memory
 from separability._engine.newton import Iterate, descend
@@ -19,10 +19,11 @@ from separability._problem.arrays import (
     scale_columns,
     scale_rows,
 )
-from separability._regression.cone.reduced import sample
+from separability._regression.cone.rows import Rows, sample
 from separability._regression.model.digits import INHERITED, SPACING, column_values
 
 _OWN = 3 * SPACING  # rounding as a share of the entry itself
+WHOLE_UNIT = _OWN  # of a column of dummies
 _WIDEST_RANGE = 1e10
 
 
@@ -31,10 +32,11 @@ class CannotJudgeRounding(Exception):
 
 
 @np.errstate(over="ignore")
-def rounding_units(X: Block, spacings: Floats) -> Floats:
+def rounding_units(X: Block, spacings: Floats, budget: Budget) -> Floats:
     """The rounding of a typical entry of each column. A typed column has spacing 0."""
     units = np.ones(X.shape[1])
     for column, values in enumerate(column_values(X)):
+        budget.check()
         if len(distinct := np.unique(values)) and distinct.any():
             ends = np.append(distinct[[0, -1]], [0.0] * (len(values) < X.shape[0]))
             units[column] = _unit(distinct[distinct != 0], float(np.ptp(ends)), spacings[column])
@@ -74,20 +76,22 @@ def _blurred_zeros(values: Floats) -> Array:
 class RoundedCone:
     """A subspace that holds the cone, and the rows, `untied`, that are clearly not zero on it."""
 
-    def __init__(self, A: Block, budget: Budget, units: Floats, intercepts: Array) -> None:
+    def __init__(self, A: Rows, budget: Budget, units: Floats, intercepts: Array) -> None:
         require_memory(32 * A.shape[0] * A.shape[1], "judging the model up to rounding")
         self.budget, self.rng = budget, np.random.default_rng(0)
-        self.Z = A.toarray() if sparse.issparse(A) else A.copy()
+        self.Z = A.entries.copy() if A.is_dense else A.entries.toarray()
         scale_columns(self.Z, 1 / units)
         # Every entry carries up to a unit, and large ones carry more.
         entries = np.count_nonzero(self.Z, axis=1).max(initial=1)
-        rounding = np.sqrt(entries) + _OWN * row_norms(self.Z)
+        rounding = A.summed(np.sqrt(entries) + _OWN * row_norms(self.Z), sizes=True)
+        self.Z, self.units = A.summed(self.Z), units
         self.coefficients = _centre(self.Z, intercepts)
         scale_rows(self.Z, 1 / rounding)
         self.tied = np.zeros((0, A.shape[1]))
         self.basis, self.inverse = np.eye(A.shape[1]), self.tied.T
         self.untied = np.flatnonzero(row_norms(self.Z) > 1)
         self.rows = self.Z[self.untied]
+        self.plane: Floats | None = None  # once settled, it makes the untied rows strict
 
     @property
     def dimension(self) -> int:
@@ -99,18 +103,18 @@ class RoundedCone:
 
     def settle(self) -> None:
         while len(self.untied):
-            plane, held = self._search(self.rows, self.budget)
-            if plane is not None:
+            self.plane, held = self._search(self.rows, self.budget)
+            if self.plane is not None:
                 return
             self._restrict(held)
 
-    def aliased(self) -> list[int]:
+    def dependencies(self, hidden: int = 0) -> dict[int, Indices]:
         """Gram-Schmidt in the columns' order, on rows that span all the others."""
         count, width = self.tied.shape
         if not self.dimension:
-            return []
+            return {}
         Q, inverse = np.zeros((count, width), order="F"), np.zeros((width, width))
-        aliased, kept = [], 0
+        aliased, kept, columns = {}, 0, np.zeros(width, np.intp)
         for column, values in enumerate(self.tied.T):
             self.budget.check()
             shares = values @ Q[:, :kept]
@@ -119,8 +123,13 @@ class RoundedCone:
             combination = np.append(-inverse[:kept, :kept] @ shares, 1)
             length = linalg.norm(rest)
             if length <= np.sqrt(count) * linalg.norm(combination):
-                aliased.append(column)
+                # Rounding alone gives each earlier column a share of up to this.
+                doubt = (
+                    2 * np.sqrt(count) * linalg.norm(combination) * row_norms(inverse[:kept, :kept])
+                )
+                aliased[column] = columns[:kept][np.abs(combination[:-1]) > doubt]
             else:
+                columns[kept] = column
                 Q[:, kept], inverse[: kept + 1, kept] = rest / length, combination / length
                 kept += 1
         return aliased
@@ -128,8 +137,17 @@ class RoundedCone:
     def free_columns(self) -> Indices:
         return self._probes()[0]
 
-    def signs(self, budget: Budget) -> tuple[Array, Array]:
-        probes = self._probes()[1]
+    def subspace(self) -> Floats:
+        is_free = np.isin(np.arange(len(self.units)), self.free_columns())
+        return self.coefficients @ self.basis * (is_free / self.units)[:, None]
+
+    def direction(self, hidden: int, budget: Budget) -> Floats:
+        w = np.zeros(len(self.units)) if self.plane is None else self.subspace() @ self.plane
+        return w[hidden:] / (np.abs(w[hidden:]).max(initial=0) or 1)
+
+    def signs(self, asked: Indices, budget: Budget) -> tuple[Array, Array]:
+        free, probes = self._probes()
+        probes = probes[np.isin(free, asked)]
         probes = np.vstack([probes, -probes])
         possible = np.zeros(len(probes), bool)
         for index, probe in enumerate(probes):

@@ -1,113 +1,232 @@
-"""Choose between the proved answer and the answer up to rounding."""
+"""Solve a model, and choose between the proved answer and the answer up to rounding."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Array, Block, Floats, Indices
+from separability._problem.arrays import Floats, Indices, densified
+from separability._regression.cone.effects import Posed, pose_effects
+from separability._regression.cone.elimination import incidence
 from separability._regression.cone.exact import ExactCone, RoundingMatters
-from separability._regression.cone.rounded import CannotJudgeRounding, RoundedCone, rounding_units
+from separability._regression.cone.iterative import IterativeCone, near_dependencies
+from separability._regression.cone.rounded import (
+    WHOLE_UNIT,
+    CannotJudgeRounding,
+    RoundedCone,
+    rounding_units,
+)
+from separability._regression.cone.rows import Rows
 from separability._regression.model.design import is_ones
-from separability._regression.model.inequalities import Constraints, constraints
-from separability._regression.model.response import Response
+from separability._regression.model.inequalities import (
+    Constraints,
+    Model,
+    constraints,
+    separated_rows,
+)
 
 _MOST_ROUNDED_COEFFICIENTS, _MOST_ROUNDED_CELLS = 1000, 5e7  # that judgement is dense
+_MOST_ROUNDED_LEVELS = 300
 FEW_SIGNS, _CHEAP_ROWS = 12, 1000  # each sign can cost a solve
 
-Cone: TypeAlias = ExactCone | RoundedCone
-_Maker: TypeAlias = Callable[[Block, Indices], Cone]  # from rows, and their columns' places in X
+_Poser: TypeAlias = Callable[[Constraints, Indices], Posed]  # with its columns' places in X
+
+
+class Basis(StrEnum):
+    """What an answer rests on."""
+
+    PROVED = "proved"
+    TOO_LARGE = "proved; too large to judge rounding"
+    TOO_WIDE_A_RANGE = "proved; too wide a range to judge rounding"
+    ROUNDED = "up to rounding"
+    ITERATIVE = "floating point"
+
+    @property
+    def is_proved(self) -> bool:
+        return self not in (Basis.ROUNDED, Basis.ITERATIVE)
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    kept: Indices  # the columns of X that are not aliased
-    system: Constraints  # built on those columns
-    cone: Cone
-    exact: bool
+    model: Model
+    dependencies: dict[int, Indices]  # each aliased column of X, with the columns that fix it
+    system: Constraints  # built on the other columns
+    posed: Posed
+    basis: Basis
 
-    @property
+    @cached_property
+    def kept(self) -> Indices:
+        return np.delete(np.arange(self.model.X.shape[1]), list(self.dependencies))
+
+    @cached_property
     def rows(self) -> Indices:
-        return np.unique(self.system.owners[self.cone.untied])
+        return separated_rows(self.model, self.system, self.posed.strict)
 
     @property
     def kind(self) -> str:
-        if not len(self.cone.untied):
+        if not (strict := len(self.posed.strict)):
             return "overlap"
-        return "complete" if len(self.cone.untied) == len(self.system.owners) else "quasi-complete"
+        return "complete" if strict == len(self.system.owners) else "quasi-complete"
 
 
-def solve(X: Block, spacings: Floats, response: Response, budget: Budget) -> Solution:
-    """The answer of the unrounded design, which is `exact` if the decimals give the same one."""
+def solve(model: Model, budget: Budget) -> Solution:
+    """The answer of the unrounded design, which is proved if the decimals give the same one."""
+    if not model.spacings.any():
+        return solve_exactly(model, budget)
+    groups = model.effects or (() if model.response.family == "cox" else (model.strata,))
+    levels = sum(int(codes.max()) + 1 for codes in groups if codes is not None)
+    width = model.response.coefficients(min(model.X.shape))
+    cells = model.response.inequalities() * (width + levels)
+    is_small = width <= _MOST_ROUNDED_COEFFICIENTS and levels <= _MOST_ROUNDED_LEVELS
+    is_small &= cells <= max(_MOST_ROUNDED_CELLS, model.X.size)
+    if is_small or levels:
+        with suppress(RoundingMatters):
+            return _solve(model, partial(_exactly, model, budget, True), budget)
+    if is_small:
+        with suppress(CannotJudgeRounding):
+            return _up_to_rounding(model, budget)
+    exactly = partial(_exactly, model, budget, False)
+    dependencies, basis = _dependencies(model, exactly, budget)
+    if levels and (more := _absorbed_up_to_rounding(model, dependencies, budget)):
+        dependencies, basis = dict(sorted((dependencies | more).items())), Basis.ROUNDED
+    solution = _settle(model, dependencies, exactly, basis, budget)
+    if solution.basis is not Basis.PROVED:
+        return solution
+    return replace(solution, basis=Basis.TOO_WIDE_A_RANGE if is_small else Basis.TOO_LARGE)
 
-    def exactly(A: Block, _: Indices) -> Cone:
-        return ExactCone(A, budget)
 
-    width = response.coefficients(min(X.shape))
-    cells = response.inequalities() * width
-    if width > _MOST_ROUNDED_COEFFICIENTS or cells > max(_MOST_ROUNDED_CELLS, X.size):
-        return _solve(X, response, exactly)
-    with suppress(RoundingMatters):
-        return _solve(X, response, lambda A, places: ExactCone(A, budget, spacings[places]))
-    try:
-        units = rounding_units(X, spacings)
-        intercept = (np.arange(X.shape[1]) == 0) & is_ones(X, 0)
-        rounded = _solve(
-            X, response, lambda A, at: RoundedCone(A, budget, units[at], intercept[at])
+def solve_exactly(model: Model, budget: Budget) -> Solution:
+    return _solve(model, partial(_exactly, model, budget, False), budget)
+
+
+def _exactly(
+    model: Model, budget: Budget, watchful: bool, system: Constraints, places: Indices
+) -> Posed:
+    spacings = model.spacings[places]
+    if system.effects:
+        return pose_effects(system, spacings, budget, watchful)
+    cone = ExactCone(Rows(system.A, system.sums), budget, spacings if watchful else None)
+    cone.tie(system.equal)
+    return Posed.settled(cone)
+
+
+def _rounded(
+    model: Model, budget: Budget, units: Floats, system: Constraints, places: Indices
+) -> Posed:
+    A, units, hidden = system.A, units[places], 0
+    has_intercept = not (system.effects or model.compares_rows) and is_ones(model.X, 0)
+    intercepts = (places == 0) & has_intercept
+    if system.effects:
+        dummies = incidence(system.effects, np.asarray(system.signs)).toarray()
+        A, hidden = np.hstack([dummies, densified(A)]), dummies.shape[1]
+        units, intercepts = (
+            np.append(np.full(hidden, WHOLE_UNIT), units),
+            np.zeros(A.shape[1], bool),
         )
-    except CannotJudgeRounding:
-        return _solve(X, response, exactly)
+    cone = RoundedCone(Rows(A, system.sums), budget, units, intercepts)
+    cone.tie(system.equal)
+    return Posed.settled(cone, hidden)
 
+
+def _up_to_rounding(model: Model, budget: Budget) -> Solution:
+    budget.report("judging rounding")
+    units = rounding_units(model.X, model.spacings, budget)
+    rounded = _solve(model, partial(_rounded, model, budget, units), budget)
+    exactly, system, cone = (
+        partial(_exactly, model, budget, False),
+        rounded.system,
+        rounded.posed.cone,
+    )
     # A tie that rounding broke shows in a rank, which is far cheaper than the exact cone.
-    if not np.array_equal(_independent_columns(X, exactly), rounded.kept):
+    if _dependencies(model, exactly, budget)[0].keys() != rounded.dependencies.keys():
         return rounded
-    system, strict = rounded.system, rounded.cone.untied
-    if len(strict):
-        span = ExactCone(system.A, budget)
-        span.tie(~np.isin(np.arange(len(system.owners)), strict))
-        if span.dimension != rounded.cone.dimension:
+    if len(rounded.posed.strict) and isinstance(cone, RoundedCone) and not system.effects:
+        span = ExactCone(Rows(system.A, system.sums), budget)
+        span.tie(~np.isin(np.arange(len(system.owners)), rounded.posed.strict))
+        if span.dimension != cone.dimension:
             return rounded
-    proved = _settle(rounded.kept, system, exactly)
-    return proved if _agree(proved.cone, rounded.cone, budget) else rounded
+    proved = _settle(model, rounded.dependencies, exactly, Basis.PROVED, budget)
+    return proved if _agree(proved.posed, rounded.posed, budget) else rounded
 
 
-def _agree(proved: Cone, rounded: Cone, budget: Budget) -> bool:
+def _agree(proved: Posed, rounded: Posed, budget: Budget) -> bool:
     """In their rows and, where these cost little to work out now, in their signs."""
-    if not np.array_equal(proved.untied, rounded.untied):
+    free = proved.free_columns()
+    if not (
+        np.array_equal(proved.strict, rounded.strict)
+        and np.array_equal(free, rounded.free_columns())
+    ):
         return False
-    if not 0 < len(proved.untied) <= _CHEAP_ROWS or len(proved.free_columns()) > FEW_SIGNS:
+    if not 0 < len(proved.strict) <= _CHEAP_ROWS or len(free) > FEW_SIGNS:
         return True
     return np.array_equal(proved.signs(budget), rounded.signs(budget))
 
 
-def _solve(X: Block, response: Response, make: _Maker) -> Solution:
-    kept = _independent_columns(X, make)
-    system = constraints(X if len(kept) == X.shape[1] else X[:, kept], response)
-    return _settle(kept, system, make)
+def _absorbed_up_to_rounding(
+    model: Model, known: dict[int, Indices], budget: Budget
+) -> dict[int, Indices]:
+    """Such as log(a · b) beside effects for a and for b."""
+    kept = np.delete(np.arange(model.X.shape[1]), list(known))
+    system = _all_tied(model, kept)
+    S = incidence(system.effects, np.asarray(system.signs))
+    found = near_dependencies(system.A, S, model.spacings[kept], budget).items()
+    return {int(kept[j]): kept[on] for j, on in found if model.spacings[kept[[j, *on]]].any()}
 
 
-def _settle(kept: Indices, system: Constraints, make: _Maker) -> Solution:
-    cone = make(system.A, kept[system.columns])
-    cone.tie(system.equal)
-    cone.settle()
-    return Solution(kept, system, cone, isinstance(cone, ExactCone))
+def _solve(model: Model, pose: _Poser, budget: Budget) -> Solution:
+    dependencies, basis = _dependencies(model, pose, budget)
+    return _settle(model, dependencies, pose, basis, budget)
 
 
-def _independent_columns(X: Block, make: _Maker) -> Indices:
-    """The columns that are not combinations of earlier ones."""
-    if X.shape[1] > X.shape[0] and isinstance(X, np.ndarray):
-        X = np.unique(X, axis=0)
-    count, width = X.shape
-    every_row: Array = np.ones(count, bool)
+def _settle(
+    model: Model, dependencies: dict[int, Indices], pose: _Poser, basis: Basis, budget: Budget
+) -> Solution:
+    budget.report("looking for separated rows")
+    kept = np.delete(np.arange(model.X.shape[1]), list(dependencies))
+    system = constraints(model.with_columns(kept))
+    posed = pose(system, kept[system.columns])
+    own = _basis_of(posed)
+    return Solution(model, dependencies, system, posed, basis if own is Basis.PROVED else own)
+
+
+def _basis_of(posed: Posed) -> Basis:
+    return {RoundedCone: Basis.ROUNDED, IterativeCone: Basis.ITERATIVE}.get(
+        type(posed.cone), Basis.PROVED
+    )
+
+
+def _all_tied(model: Model, columns: Indices) -> Constraints:
+    """A system whose null space holds the combinations of columns that the model cannot see."""
+    model = model.with_columns(columns)
+    if model.effects or model.compares_rows:
+        system = constraints(model)
+        return system._replace(equal=np.ones(len(system.equal), bool))
+    count = model.X.shape[0]
+    return Constraints(model.X, np.ones(count, bool), np.arange(count), np.arange(len(columns)))
+
+
+def _dependencies(model: Model, pose: _Poser, budget: Budget) -> tuple[dict[int, Indices], Basis]:
+    """The columns that are combinations of earlier ones, each with those columns."""
+    budget.report("looking for aliased columns")
+    count, width = model.X.shape
+    if not width:
+        return {}, Basis.PROVED
+    if model.effects or model.compares_rows:
+        count = width
+    elif width > count and isinstance(model.X, np.ndarray):
+        model = model.take(np.sort(np.unique(model.X, axis=0, return_index=True)[1]))
+        count = model.X.shape[0]
     spare = 0
     while True:  # once as many columns as rows are independent, the rest need no look
         columns = np.arange(min(width, count + spare))
-        cone = make(X if len(columns) == width else X[:, columns], columns)
-        cone.tie(every_row)
-        kept = np.delete(columns, cone.aliased())
+        posed = pose(_all_tied(model, columns), columns)
+        found = posed.dependencies()
+        kept = np.delete(columns, list(found))
         if len(columns) == width or len(kept) == count:
-            return kept
+            return found | dict.fromkeys(range(len(columns), width), kept), _basis_of(posed)
         spare = 2 * spare + count - len(kept)

@@ -1,19 +1,25 @@
 """The model matrix, with its names and terms, and how it is read from arrays."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
-from numbers import Real
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from separability._errors import InputError
+from separability._budget import Budget
+from separability._errors import Argument, InputError
 from separability._problem.arrays import Array, Block, Floats, Indices, densified, joined
-from separability._regression.model.digits import SPACING, computed_columns, widened
+from separability._problem.cells import changed_by_float64, fits_float64, missing_cells, read_array
+from separability._regression.model.digits import (
+    SINGLE_SPACING,
+    SPACING,
+    cast_columns,
+    computed_columns,
+    widened,
+)
 from separability._regression.model.observations import Observations
 from separability._text import listing
 
@@ -28,6 +34,21 @@ class Term(NamedTuple):
     variables: Mapping[str, Any] | None = None  # on the rows in use; None for the columns' own
 
 
+class Grouping(NamedTuple):
+    """A set of fixed effects, or the strata."""
+
+    name: str
+    codes: Indices  # of the rows in use
+
+    @classmethod
+    def of(cls, name: str, columns: Sequence[Any]) -> "Grouping":
+        """A level for each combination of values that occurs."""
+        codes = pd.factorize(columns[0])[0]
+        for column in columns[1:]:
+            codes = pd.factorize(codes * len(codes) + pd.factorize(column)[0])[0]
+        return cls(name, codes)
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     X: Block  # the rows in use
@@ -36,6 +57,12 @@ class Design:
     spacings: Floats  # the relative rounding of each computed column, and 0 for a typed one
     y: pd.DataFrame
     in_use: Observations
+    cast: tuple[str, ...] = ()  # the columns that were float32 before they came as float64
+    effects: tuple[Grouping, ...] = ()
+    strata: Grouping | None = None
+    offset_apart: bool = False  # whether an offset came from outside the formula
+    own_rows: Indices | None = None  # those that a fitted model kept
+    encode: Callable[[Any], tuple[Floats, Floats]] | None = None  # new data to rows and an offset
 
     def starts_with_intercept(self) -> bool:
         return self.names[:1] == [INTERCEPT] and is_ones(self.X, 0)
@@ -43,24 +70,37 @@ class Design:
     def with_intercept(self) -> "Design":
         """The same with a column of ones in front, which belongs to no term."""
         if INTERCEPT in self.names:
-            ones = is_ones(self.X, self.names.index(INTERCEPT))
-            advice = "put it first, and set intercept to False" if ones else "rename it"
-            raise InputError(f"a column is already named {INTERCEPT!r}; {advice}")
-        X = joined([np.ones((self.X.shape[0], 1)), self.X], axis=1)
-        terms = [term._replace(columns=term.columns + 1) for term in self.terms]
-        spacings = np.append(0.0, self.spacings)
-        return Design(X, [INTERCEPT, *self.names], terms, spacings, self.y, self.in_use)
+            message = f"a column is already named {INTERCEPT!r}; "
+            if is_ones(self.X, self.names.index(INTERCEPT)):
+                raise InputError(message, "put it first, and pass ", Argument("intercept", False))
+            raise InputError(message, "rename it")
+        return replace(
+            self,
+            X=joined([np.ones((self.X.shape[0], 1)), self.X], axis=1),
+            names=[INTERCEPT, *self.names],
+            terms=[term._replace(columns=term.columns + 1) for term in self.terms],
+            spacings=np.append(0.0, self.spacings),
+        )
+
+    def without_intercept(self) -> "Design":
+        """For a model whose effects, strata or baseline hazard take its place."""
+        if not self.starts_with_intercept():
+            return self
+        terms = [term._replace(columns=term.columns - 1) for term in self.terms]
+        return replace(
+            self, X=self.X[:, 1:], names=self.names[1:], terms=terms, spacings=self.spacings[1:]
+        )
 
 
 def is_ones(X: Block, column: int) -> bool:
     return bool((densified(X[:, column : column + 1]) == 1).all())
 
 
-def require_size(coefficients: int, hint: str = "") -> None:
+def require_size(coefficients: int, share: str = "", advice: str = "") -> None:
     if coefficients > MOST_COEFFICIENTS:
         raise InputError(
-            f"the model has about {coefficients:,} coefficients{hint}; "
-            f"the limit is {MOST_COEFFICIENTS:,}"
+            f"the model has about {coefficients:,} coefficients{share}; "
+            f"the limit is {MOST_COEFFICIENTS:,}{advice}"
         )
 
 
@@ -71,6 +111,7 @@ def assemble(
     spacings: Floats,
     y: pd.DataFrame,
     in_use: Observations,
+    budget: Budget,
 ) -> Design:
     """Check a float64 matrix and choose its storage. Only computed columns keep a spacing."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -81,56 +122,46 @@ def assemble(
         first = np.argmin(np.isfinite(entries.data))
         place = in_use.place(names[entries.col[first]], np.arange(X.shape[0]) == entries.row[first])
         raise InputError(f"{place}: {entries.data[first]} is not a finite number")
-    cells = X.shape[0] * X.shape[1]
-    if X.shape[1] > DENSE_COLUMNS and 10 * (np.count_nonzero(X) if is_dense else X.nnz) < cells:
+    budget.check()
+    if _is_mostly_zero(X):
         X = sparse.csr_array(X)
         X.eliminate_zeros()
     elif not is_dense:
         X = X.toarray()
-    return Design(X, names, terms, spacings * computed_columns(X), y, in_use)
+    spacings = spacings * computed_columns(X, budget)
+    cast = cast_columns(X, spacings == SPACING, budget)
+    spacings[cast] = SINGLE_SPACING
+    return Design(X, names, terms, spacings, y, in_use, tuple(names[j] for j in cast))
 
 
-def as_floats(values: Array, name: str, in_use: Observations) -> tuple[Floats, float]:
+def _is_mostly_zero(X: Block) -> bool:
+    if X.shape[1] <= DENSE_COLUMNS:
+        return False
+    return 10 * (np.count_nonzero(X) if isinstance(X, np.ndarray) else X.nnz) < np.prod(X.shape)
+
+
+def as_floats(
+    values: Array, name: str, in_use: Observations, budget: Budget
+) -> tuple[Floats, float]:
     """A column in float64 with its spacing. A number that would change on the way is refused."""
-    kind = values.dtype.kind
-    if kind == "f" and values.itemsize < 8:
+    if values.dtype.kind == "f" and values.itemsize < 8:
         return widened(values)
-    if kind == "b" or values.dtype == np.float64 or (kind in "iu" and _is_small(values)):
-        return values.astype(np.float64, copy=False), SPACING
-    items = list(values) if kind in "mM" else values.tolist()
-    if (bad := np.array([not _fits(item) for item in items])).any():
+    if (bad := changed_by_float64(values, budget)).any():
         raise InputError(
-            f"{in_use.place(name, bad)}: {str(items[np.argmax(bad)])[:40]!r} is not a number that "
+            f"{in_use.place(name, bad)}: {str(values[np.argmax(bad)])[:40]!r} is not a number that "
             "float64 holds; code text as a category, and dates or very large integers as "
             "differences from a starting point"
         )
-    return values.astype(np.float64), SPACING
-
-
-def _is_small(integers: Array) -> bool:
-    return max(int(integers.max(initial=0)), -int(integers.min(initial=0))) <= 2**53
-
-
-def _fits(item: Any) -> bool:
-    if isinstance(item, np.timedelta64) or not isinstance(item, Real | Decimal | np.bool_):
-        return False
-    try:
-        return isinstance(item, float | np.generic) or Decimal(repr(float(item))) == item
-    except OverflowError:
-        return False
+    return values.astype(np.float64, copy=False), SPACING
 
 
 def response_gaps(y: pd.DataFrame) -> dict[str, Array]:
     return {" + ".join(map(str, dict.fromkeys(y.columns))): y.isna().any(axis=1).to_numpy()}
 
 
-def read_matrix(X: Any) -> Block:
+def read_matrix(X: Any, budget: Budget) -> Block:
     """A two-dimensional array of any dtype, or a CSR matrix of our own."""
-    if not sparse.issparse(X):
-        try:
-            X = _array(X)
-        except ValueError as error:
-            raise InputError("the rows of X must all have the same length") from error
+    X = X if sparse.issparse(X) else read_array(X, "X", budget)
     if X.ndim not in (1, 2):
         raise InputError(f"X must be a table or a formula, but it has {X.ndim} dimensions")
     X = X.reshape((X.shape[0], 1)) if X.ndim == 1 else X
@@ -140,58 +171,55 @@ def read_matrix(X: Any) -> Block:
     return X
 
 
-def _array(X: Any) -> Array:
-    if np.ma.is_masked(X):
-        return np.asarray(X.astype(object).filled(np.nan))
-    values = np.asarray(X)
-    # numpy turns a list's numbers into text beside text, and rounds integers beside floats.
-    kind = "" if hasattr(X, "dtype") else values.dtype.kind
-    is_changed = kind == "U" or (kind == "f" and (np.abs(values) >= 2**53).any())
-    return np.asarray(X, dtype=object) if is_changed else values
-
-
-def from_matrix(X: Block, names: Sequence[str], y: pd.DataFrame, in_use: Observations) -> Design:
+def from_matrix(
+    X: Block, names: Sequence[str], y: pd.DataFrame, in_use: Observations, budget: Budget
+) -> Design:
     """`X` and `y` hold all of the caller's rows. Each column is a term, but an intercept."""
     gaps = response_gaps(in_use.pick(y))
-    rows, columns = _missing_cells(in_use.pick(X))
+    rows, columns = _missing_places(in_use.pick(X), budget)
     for column in np.unique(columns):
         gaps[names[column]] = np.isin(np.arange(len(in_use.positions)), rows[columns == column])
     in_use = in_use.without_missing(gaps)
     in_use = in_use.answered(in_use.pick(y))
     X, spacings = in_use.pick(X), np.full(len(names), SPACING)
+    X = X if sparse.issparse(X) else np.asarray(X)
     if X.dtype != np.float64:
-        X = _converted(X, names, spacings, in_use)
+        X = _converted(X, names, spacings, in_use, budget)
     terms = [
         Term(name, np.array([j]))
         for j, name in enumerate(names)
         if not (name in (INTERCEPT, "const") and is_ones(X, j))
     ]
-    return assemble(X, list(names), terms, spacings, in_use.pick(y), in_use)
+    design = assemble(X, list(names), terms, spacings, in_use.pick(y), in_use, budget)
+    return replace(design, offset_apart=bool(in_use.offset.any()))
 
 
-def _missing_cells(X: Block) -> tuple[Array, ...]:
+def _missing_places(X: Block, budget: Budget) -> tuple[Array, ...]:
     if isinstance(X, np.ndarray):
-        absent = pd.isna(X)
+        absent = missing_cells(X, budget)
         return np.nonzero(absent if absent.any() else absent[:0])
     entries = X.tocoo()
-    return tuple(places[pd.isna(entries.data)] for places in entries.coords)
+    return tuple(places[missing_cells(entries.data)] for places in entries.coords)
 
 
-def _converted(X: Block, names: Sequence[str], spacings: Floats, in_use: Observations) -> Block:
+def _converted(
+    X: Block, names: Sequence[str], spacings: Floats, in_use: Observations, budget: Budget
+) -> Block:
     """X in float64. Fills in `spacings`."""
     is_dense = isinstance(X, np.ndarray)
-    entries = X if is_dense else X.data
-    if X.dtype.kind == "b" or (X.dtype.kind in "iu" and _is_small(entries)):
-        return X.astype(np.float64)
+    if X.dtype.kind != "f" and fits_float64(X if is_dense else X.data):
+        return (sparse.csr_array(X) if is_dense and _is_mostly_zero(X) else X).astype(np.float64)
     if is_dense:
         floats = np.empty(X.shape, order="F")
         for j, name in enumerate(names):
-            floats[:, j], spacings[j] = as_floats(X[:, j], name, in_use)
+            budget.check()
+            floats[:, j], spacings[j] = as_floats(X[:, j], name, in_use, budget)
         return floats
     if X.dtype != np.float32:
         raise InputError(f"a sparse X must hold numbers that float64 holds, not these {X.dtype}")
     X = X.tocsc()
     wide = X.astype(np.float64)
     for j, (start, end) in enumerate(zip(X.indptr, X.indptr[1:], strict=False)):
+        budget.check()
         wide.data[start:end], spacings[j] = widened(X.data[start:end])
     return wide.tocsr()

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from separability._problem.arrays import Array, Block, Floats
+from separability._budget import Budget
+from separability._problem.arrays import Array, Block, Floats, Indices
+from separability._problem.cells import steps
 
-SPACING = 2.0**-52
+SPACING, SINGLE_SPACING = 2.0**-52, 2.0**-23
 INHERITED = 2.0**-38  # rounding as a share of a column's spread: centring hides earlier rounding
 _TYPED_DIGITS = 14  # R and spreadsheets write computed numbers with 15
 _TYPED_SINGLE_DIGITS = 6
@@ -19,17 +21,34 @@ def column_values(X: Block) -> list[Floats]:
     return np.split(by_column.data, by_column.indptr[1:-1])
 
 
-def computed_columns(X: Block) -> Array:
+def computed_columns(X: Block, budget: Budget) -> Array:
     """Whether each column holds a number with more digits than anyone types."""
-    if not isinstance(X, np.ndarray):
-        return np.array([_is_computed(values) for values in column_values(X)], bool)
     suspects = np.zeros(X.shape[1], bool)
-    for start in range(0, len(X), 2048):
-        block = X[start : start + 2048]
-        suspects |= _is_not_whole(block).any(axis=0)
-    for column in np.flatnonzero(suspects):
-        suspects[column] = _is_computed(X[:64, column]) or _is_computed(X[:, column])
+    if isinstance(X, np.ndarray):
+        for rows in steps(len(X), budget, X.shape[1]):
+            if suspects.all():
+                break
+            suspects |= _is_not_whole(X[rows]).any(axis=0)
+    else:
+        suspects[X.indices[_is_not_whole(X.data)]] = True
+    columns = column_values(X) if suspects.any() else []
+    for j in np.flatnonzero(suspects):
+        budget.check()
+        suspects[j] = _is_computed(columns[j][:64]) or _is_computed(columns[j])
     return suspects
+
+
+@np.errstate(over="ignore")
+def cast_columns(X: Block, among: Array, budget: Budget) -> Indices:
+    """The columns whose every number is a float32, so that their later digits came from a cast."""
+    columns = column_values(X) if among.any() else []
+
+    def is_single(values: Floats) -> bool:
+        budget.check()
+        return bool((values.astype(np.float32) == values).all())
+
+    suspects = np.flatnonzero(among)
+    return suspects[[is_single(columns[j][:64]) and is_single(columns[j]) for j in suspects]]
 
 
 def widened(values: Array) -> tuple[Floats, float]:
@@ -38,11 +57,27 @@ def widened(values: Array) -> tuple[Floats, float]:
     A typed 0.1 comes back as 0.1, and not as 0.10000000149.
     """
     wide = values.astype(np.float64)
-    typed = _shortened(wide, _TYPED_SINGLE_DIGITS if values.itemsize == 4 else 3)
-    typed = np.where(wide == np.rint(wide), wide, typed)
-    if np.array_equal(typed.astype(values.dtype), values, equal_nan=True):
-        return typed, SPACING
-    return wide, float(np.finfo(values.dtype).eps)
+    for count in (64, len(values)):  # the first few rule out nearly every computed column
+        typed = _shortened(wide[:count], _TYPED_SINGLE_DIGITS if values.itemsize == 4 else 3)
+        typed = np.where(wide[:count] == np.rint(wide[:count]), wide[:count], typed)
+        if not np.array_equal(typed.astype(values.dtype), values[:count], equal_nan=True):
+            return wide, float(np.finfo(values.dtype).eps)
+    return typed, SPACING
+
+
+def in_decimal_units(values: Floats) -> tuple[Floats, int] | None:
+    """Whole numbers under 10¹⁵ and a power of ten whose quotients are the decimals, if any are.
+
+    Two decimals of 15 digits never share a float, so one that rounds to a value is its shortest.
+    """
+    largest = float(np.abs(values).max(initial=0))
+    for power in _POWERS[1e15 / max(largest, 1e-30) > _POWERS]:
+        for some in (values[:64], values):
+            if not np.array_equal((whole := np.rint(some * power)) / power, some):
+                break
+        else:
+            return whole, int(power)
+    return None
 
 
 def _is_not_whole(values: Floats) -> Array:

@@ -1,29 +1,26 @@
-"""Data frames and formulas, through formulaic.
+"""From a formula and a frame to the model matrix, through formulaic."""
 
-Only the formula's own text is ever parsed. A column's name becomes a factor that is looked up.
-"""
-
-import ast
 import math
-import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic import Formula, SimpleFormula
-from formulaic.errors import FormulaicError
-from formulaic.materializers import PandasMaterializer
-from formulaic.parser import types
+from formulaic import ModelSpec, SimpleFormula
+from formulaic.parser.types import Factor
 from formulaic.utils.stateful_transforms import stateful_eval
-from pandas.api.types import infer_dtype, is_hashable
 
+from separability._budget import Budget
 from separability._errors import InputError
-from separability._problem.arrays import Array
+from separability._problem.arrays import Array, Floats, densified
 from separability._regression.model.design import (
     DENSE_COLUMNS,
     Design,
+    Grouping,
     Term,
     as_floats,
     assemble,
@@ -31,203 +28,162 @@ from separability._regression.model.design import (
     response_gaps,
 )
 from separability._regression.model.digits import SPACING
-from separability._regression.model.observations import Observations, plain_column
-from separability._text import listing
+from separability._regression.model.frames import Table, prepared
+from separability._regression.model.functions import Materializer
+from separability._regression.model.observations import Observations
+from separability._regression.model.syntax import (
+    LOOKUP,
+    Parts,
+    alias,
+    columns_read,
+    factors_of,
+    formula_errors,
+)
+from separability._regression.pacing import require_time
 
-_LOOKUP, _LITERAL = types.Factor.EvalMethod.LOOKUP, types.Factor.EvalMethod.LITERAL
-
-
-def read_frame(data: Any) -> pd.DataFrame:
-    """A pandas frame with distinct names in text, from pandas, polars, Arrow or a dict."""
-    if not isinstance(data, pd.DataFrame):
-        if hasattr(data, "columns"):
-            data = {n: plain_column(data[n]) for n in getattr(data, "column_names", data.columns)}
-        if not isinstance(data, Mapping):
-            raise InputError("a formula needs data=, a data frame or a dict of columns")
-        try:
-            data = pd.DataFrame(data)
-        except ValueError as error:
-            raise InputError(f"data must hold columns of one length: {error}") from error
-    names = pd.Index([str(name) for name in data.columns])
-    if names.has_duplicates:
-        raise InputError(f"more than one column is named {listing(names[names.duplicated()])}")
-    return data.set_axis(names, axis=1)
-
-
-def parse(formula: str, columns: list[str]) -> tuple[SimpleFormula, SimpleFormula]:
-    """The two sides, with `.` standing for the columns that are not on the left."""
-    response, _ = _sides(formula, [])
-    looked_up = [factor.expr for factor in _factors(response) if factor.eval_method is _LOOKUP]
-    left = columns_read([response], columns + looked_up)
-    return _sides(formula, [name for name in columns if name not in left])
-
-
-def _sides(formula: str, columns: list[str]) -> tuple[SimpleFormula, SimpleFormula]:
-    with _formula_errors():
-        available = {"__formulaic_variables_available__": [_alias(name) for name in columns]}
-        parsed: Any = Formula(formula, _context=available)
-    sides = getattr(parsed, "lhs", None), getattr(parsed, "rhs", None)
-    if not (
-        isinstance(sides[0], SimpleFormula) and isinstance(sides[1], SimpleFormula) and sides[0]
-    ):
-        raise InputError(f"the formula must read 'response ~ terms', not {formula!r}")
-    return sides[0], sides[1]
-
-
-def main_effects(columns: list[str], intercept: bool) -> SimpleFormula:
-    factors = [types.Factor("1", eval_method=_LITERAL)] * intercept
-    factors += [types.Factor(_alias(name), eval_method=_LOOKUP) for name in columns]
-    return SimpleFormula([types.Term([factor]) for factor in factors])
-
-
-def columns_read(sides: list[SimpleFormula], columns: list[str]) -> list[str]:
-    """The columns that these sides of a formula use."""
-    used = {name for factor in _factors(*sides) for name in _variables(factor, columns)}
-    return [name for name in columns if name in used]
+_WRITTEN_PER_SECOND = 1e8  # dense entries; formulaic is no faster than this, and cannot be stopped
 
 
 def from_formula(
-    response: SimpleFormula | pd.DataFrame,
-    predictors: SimpleFormula,
+    parts: Parts,
     frame: pd.DataFrame,
+    response: pd.DataFrame | None,
     in_use: Observations,
+    budget: Budget,
 ) -> Design:
-    """`frame`, and a response that is a frame, hold all of the caller's rows."""
-    is_given = isinstance(response, pd.DataFrame)
-    sides = [predictors] if is_given else [response, predictors]
-    frame = frame[columns_read(sides, list(frame.columns))]
+    """`frame`, and a response that is not in the formula, hold all of the caller's rows."""
+    predictors = parts.predictors
+    frame = frame[columns_read(parts.factors(), list(frame.columns))]
     gaps = {name: column.isna().to_numpy() for name, column in in_use.pick(frame).items()}
-    in_use = in_use.without_missing(
-        gaps | (response_gaps(in_use.pick(response)) if is_given else {})
-    )
-    data, spacings = _prepared(in_use.pick(frame), in_use)
-    materializer, evaluated = PandasMaterializer(data), in_use.positions
-    values = {factor.expr: _evaluate(factor, materializer) for factor in _factors(*sides)}
-    y = in_use.pick(response) if is_given else _response(response, values)
+    gaps |= {} if response is None else response_gaps(in_use.pick(response))
+    in_use = in_use.without_missing(gaps)
+    data, spacings = prepared(in_use.pick(frame), in_use, budget)
+    materializer, evaluated = Materializer(data), in_use.positions
+    values = _values(parts.factors(), materializer, budget)
+    y = _side_by_side(parts.response, values) if response is None else in_use.pick(response)
     if large := _overflowing_integers(predictors, values, data):
-        data = data.astype(dict.fromkeys([*large, *map(_alias, large)], np.float64))
-        materializer = PandasMaterializer(data)
-        values |= {factor.expr: _evaluate(factor, materializer) for factor in _factors(predictors)}
+        data = data.astype(dict.fromkeys([*large, *map(alias, large)], np.float64))
+        materializer = Materializer(data)
+        values |= _values(factors_of(predictors), materializer, budget)
     # A transform can make missing values of its own, as log(-1) does.
     in_use = in_use.without_missing({expr: _gaps(value) for expr, value in values.items()})
+    offset_apart = bool(in_use.offset.any())
+    offset = _offset(parts.offsets, values, len(data))
+    in_use = in_use.exposed(offset[np.isin(evaluated, in_use.positions)])
     in_use = in_use.answered(y[np.isin(evaluated, in_use.positions)])
     if not (kept := np.isin(evaluated, in_use.positions)).all():
         y, data, values = y[kept], data[kept], {expr: v[kept] for expr, v in values.items()}
 
-    for factor in _factors(predictors):
+    for factor in factors_of(predictors):
         if isinstance(value := values[factor.expr], pd.Series) and value.dtype.kind in "iumMc":
-            as_floats(np.asarray(value), factor.expr, in_use)  # refuses what formulaic would change
-    levels = {factor.expr: _levels(values[factor.expr]) for factor in _factors(predictors)}
-    widths = [math.prod(levels.get(f.expr, 1) for f in term.factors) for term in predictors]
-    if max(widths, default=1) > 1:
-        widest = str(predictors[int(np.argmax(widths))])
-        require_size(sum(w for w in widths if w > 1), f", {max(widths):,} of them for {widest!r}")
-    output = "sparse" if sum(widths) > max(DENSE_COLUMNS, 10 * len(widths)) else "numpy"
-    with _formula_errors():
-        matrix: Any = materializer.get_model_matrix(
-            predictors, set(np.flatnonzero(~kept).tolist()), output=output, na_action="ignore"
-        )
-        X = matrix.__wrapped__.astype(np.float64, copy=False)
-
+            as_floats(np.asarray(value), factor.expr, in_use, budget)  # or formulaic may change it
+    matrix = _model_matrix(predictors, materializer, values, kept, budget)
     names: list[str] = []
     terms, rounding = [], []
     for term, _, columns in matrix.model_spec.structure:
-        factors = _factors([term])
-        sources = [name for factor in factors for name in _variables(factor, list(frame))]
-        if factors:
+        if factors := factors_of([term]):
             shown = {k: v for f in factors for k, v in _shown(f, values[f.expr], data).items()}
-            terms.append(Term(_title(term), len(names) + np.arange(len(columns)), shown))
+            title = ":".join(factor.expr for factor in term.factors)
+            terms.append(Term(title, len(names) + np.arange(len(columns)), shown))
         names += columns
+        sources = columns_read(factors, list(frame))
         rounding += [max([SPACING, *(spacings.get(name, 0) for name in sources)])] * len(columns)
-    return assemble(X, names, terms, np.array(rounding), y, in_use)
+    with formula_errors():
+        X = matrix.__wrapped__.astype(np.float64, copy=False)
+    return replace(
+        assemble(X, names, terms, np.array(rounding), y, in_use, budget),
+        effects=tuple(_grouping(factors_of([term]), values) for term in parts.effects),
+        strata=_grouping(parts.strata, values) if parts.strata else None,
+        offset_apart=offset_apart,
+        encode=partial(_encode, matrix.model_spec, parts.offsets),
+    )
 
 
-@contextmanager
-def _formula_errors() -> Iterator[None]:
-    """A formula is the user's own code, and can fail in any way."""
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except MemoryError:
-        raise
-    except Exception as error:
-        reason = str(error).partition("\n")[0]
-        reason = (
-            reason if isinstance(error, FormulaicError) else f"{type(error).__name__}: {reason}"
+def _model_matrix(
+    predictors: SimpleFormula,
+    materializer: Materializer,
+    values: dict[str, Any],
+    kept: Array,
+    budget: Budget,
+) -> Any:
+    levels = {factor.expr: _levels(values[factor.expr]) for factor in factors_of(predictors)}
+    widths = [math.prod(levels.get(f.expr, 1) for f in term.factors) for term in predictors]
+    if max(widths, default=1) > 1:
+        widest = str(predictors[int(np.argmax(widths))])
+        require_size(
+            sum(width for width in widths if width > 1),
+            f", {max(widths):,} of them for {widest!r}",
+            ". Fixed effects do not count: write a factor after a |, as in 'y ~ x | g'",
         )
-        if isinstance(error, SyntaxError):
-            reason += '; inside a call, write Q("name") for a column whose name is no Python name'
-        raise InputError(f"the formula cannot be used: {reason}") from error
+    is_sparse = sum(widths) > max(DENSE_COLUMNS, 10 * len(widths))
+    require_time(
+        budget, len(kept) * (len(widths) if is_sparse else sum(widths)) / _WRITTEN_PER_SECOND
+    )
+    with formula_errors():
+        return materializer.get_model_matrix(
+            predictors,
+            set(np.flatnonzero(~kept).tolist()),
+            output="sparse" if is_sparse else "numpy",
+            na_action="ignore",
+        )
 
 
-def _alias(name: str) -> str:
-    """formulaic would take a column named 1 for the intercept, and drop it."""
-    return "`1`" if name == "1" else name
+def _encode(spec: ModelSpec, offsets: Sequence[Factor], new: Any) -> tuple[Floats, Floats]:
+    """New rows of the model matrix, and their offset. A gap or an unknown level gives NaN."""
+    budget, factors = Budget(), factors_of(spec.formula)
+    table = Table(new, budget)
+    frame = table.frame(columns_read([*factors, *offsets], table.names))
+    X, offset = np.full((len(frame), len(spec.column_names)), np.nan), np.zeros(len(frame))
+    if not (whole := frame.notna().all(axis=1).to_numpy()).any():
+        return X, offset
+    data, _ = prepared(frame[whole], Observations.every(frame.index, True).keeping(whole), budget)
+    materializer = Materializer(data)
+    if large := _overflowing_integers(
+        spec.formula, _values(factors, materializer, budget, spec), data
+    ):
+        materializer = Materializer(data.astype(dict.fromkeys(large, np.float64)))
+    with formula_errors(), warnings.catch_warnings(action="ignore"):
+        rows = densified(materializer.get_model_matrix(spec).__wrapped__).astype(np.float64)
+    for expr, value in _values(factors, materializer, budget, spec).items():
+        if (levels := spec.encoder_state.get(expr, (None, {}))[1].get("categories")) is not None:
+            rows[~value.isin(levels).to_numpy()] = np.nan
+    X[whole] = rows
+    offset[whole] = _offset(offsets, _values(offsets, materializer, budget), len(data))
+    return X, offset
 
 
-def _title(term: types.Term) -> str:
-    return ":".join(factor.expr for factor in term.factors)
+def _values(
+    factors: Sequence[Factor], materializer: Materializer, budget: Budget, spec: Any = None
+) -> dict[str, Any]:
+    """With a `spec`, splines and the like keep the knots that they were fitted with."""
+    values = {}
+    for factor in factors:
+        budget.check()
+        values[factor.expr] = _evaluate(factor, materializer, spec.transform_state if spec else {})
+    return values
 
 
-def _factors(*sides: Any) -> list[types.Factor]:
-    factors = (factor for side in sides for term in side for factor in term.factors)
-    return [factor for factor in dict.fromkeys(factors) if factor.eval_method is not _LITERAL]
+def _side_by_side(factors: Sequence[Factor], values: dict[str, Any]) -> pd.DataFrame:
+    tables = [pd.DataFrame(values[factor.expr]) for factor in factors]
+    names = [factor.expr for factor, table in zip(factors, tables, strict=True) for _ in table]
+    return pd.concat(tables, axis=1).set_axis(names, axis=1)
 
 
-def _variables(factor: types.Factor, columns: list[str]) -> list[str]:
-    if factor.eval_method is _LOOKUP:
-        name = "1" if factor.expr == _alias("1") and "1" in columns else factor.expr
-        if name not in columns:
-            raise InputError(f"the formula names {name!r}; the columns are {listing(columns)}")
-        return [name]
-    # formulaic's own list misses the arguments of poly(x) and the like, and Q("x").
-    with _formula_errors():
-        code = re.sub(r"`([^`]*)`", lambda quoted: f"Q({quoted[1]!r})", factor.expr)
-        nodes = list(ast.walk(ast.parse(code.strip(), mode="eval")))
-    calls = [node for node in nodes if isinstance(node, ast.Call)]
-    callees = {call.func for call in calls}
-    read: set[Any] = {
-        node.id for node in nodes if isinstance(node, ast.Name) and node not in callees
-    }
-    for call in calls:
-        if isinstance(call.func, ast.Name) and call.func.id == "Q":
-            read.update(given.value for given in call.args if isinstance(given, ast.Constant))
-    return [name for name in columns if name in read]
+def _offset(factors: Sequence[Factor], values: dict[str, Any], rows: int) -> Floats:
+    with formula_errors():
+        return sum((values[f.expr].to_numpy(np.float64) for f in factors), np.zeros(rows))
 
 
-def _prepared(frame: pd.DataFrame, in_use: Observations) -> tuple[pd.DataFrame, dict[str, float]]:
-    """Plain dtypes, which formulaic reads without surprises, and each number's spacing."""
-    columns, spacings = {}, {}
-    for name, column in frame.items():
-        column = column.infer_objects() if column.dtype == object else column
-        kind = column.dtype.kind
-        if isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype):
-            column = column.astype("category")
-        elif kind == "b":
-            column = column.astype(bool)
-        elif kind in "iu":  # narrow integers would overflow in an interaction
-            column = column.astype(np.int64 if column.max() < 2**63 else np.uint64)
-        elif kind == "f" or (column.dtype == object and _holds_numbers(column)):
-            floats, spacings[name] = as_floats(np.asarray(column), name, in_use)
-            column = pd.Series(floats)
-        elif kind in "SU" or isinstance(column.dtype, pd.StringDtype):
-            column = column.astype(object)
-        elif column.dtype == object and not is_hashable(tuple(column)):
-            bad = ~column.map(is_hashable).to_numpy(bool)
-            raise InputError(f"{in_use.place(name, bad)}: expected one number or label in a cell")
-        columns[name] = columns[_alias(name)] = column.reset_index(drop=True)
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)), copy=False), spacings
+def _grouping(factors: Sequence[Factor], values: dict[str, Any]) -> Grouping:
+    table = _side_by_side(factors, values)
+    return Grouping.of("^".join(factor.expr for factor in factors), [c for _, c in table.items()])
 
 
-def _holds_numbers(column: pd.Series) -> bool:
-    return infer_dtype(column) in ("decimal", "mixed-integer-float")
-
-
-def _evaluate(factor: types.Factor, materializer: PandasMaterializer) -> Any:
-    if factor.eval_method is _LOOKUP:
+def _evaluate(factor: Factor, materializer: Materializer, state: Any) -> Any:
+    if factor.eval_method is LOOKUP:
         return materializer.data[factor.expr]
-    with _formula_errors():
-        value = stateful_eval(factor.expr, materializer.layered_context, None, {}, None)
+    with formula_errors():
+        value = stateful_eval(factor.expr, materializer.layered_context, None, state, None)
         kind = getattr(getattr(value, "__formulaic_metadata__", None), "kind", None)
         while hasattr(value, "__wrapped__"):
             value = value.__wrapped__
@@ -239,7 +195,7 @@ def _evaluate(factor: types.Factor, materializer: PandasMaterializer) -> Any:
     if table.shape[1] > 1:
         return table
     column = table.iloc[:, 0]
-    return column.astype("category") if kind is types.Factor.Kind.CATEGORICAL else column
+    return column.astype("category") if kind is Factor.Kind.CATEGORICAL else column
 
 
 def _overflowing_integers(
@@ -250,24 +206,24 @@ def _overflowing_integers(
     whole = [name for name in whole if _reach(data[name]) <= 2**53]
     if not whole:
         return []
-    floats = PandasMaterializer(data.astype(dict.fromkeys(whole, np.float64)))
+    floats = Materializer(data.astype(dict.fromkeys(whole, np.float64)))
 
-    def wraps(factor: types.Factor) -> bool:
-        if factor.eval_method is _LOOKUP or not _variables(factor, whole):
+    def wraps(factor: Factor) -> bool:
+        if factor.eval_method is LOOKUP or not set(whole) & set(columns_read([factor], list(data))):
             return False
         with suppress(TypeError, ValueError):  # categories and bit masks have no use for floats
             if not isinstance(getattr(values[factor.expr], "dtype", None), pd.CategoricalDtype):
-                wide = _evaluate(factor, floats)
+                wide = _evaluate(factor, floats, {})
                 return not np.allclose(values[factor.expr], wide, equal_nan=True)
         return False
 
-    wrapped = {factor for factor in _factors(predictors) if wraps(factor)}
+    wrapped = {factor for factor in factors_of(predictors) if wraps(factor)}
     large: set[str] = set()
     for term in predictors:
-        factors = _factors([term])
+        factors = factors_of([term])
         if wrapped & {*factors} or math.prod(_reach(values[f.expr]) for f in factors) > 2**53:
             numbers = [f for f in factors if _reach(values[f.expr]) > 1 or f in wrapped]
-            large.update(name for factor in numbers for name in _variables(factor, list(data)))
+            large.update(columns_read(numbers, list(data)))
     return [name for name in whole if name in large]
 
 
@@ -290,18 +246,10 @@ def _levels(value: Any) -> int:
     return int(value.nunique()) if value.dtype.kind == "O" else 1
 
 
-def _response(side: SimpleFormula, values: dict[str, Any]) -> pd.DataFrame:
-    if any(len(term.factors) > 1 or not _factors([term]) for term in side):
-        raise InputError("the left of the formula must be a response, or 'successes + failures'")
-    parts = [pd.DataFrame(values[_title(term)]) for term in side]
-    names = [_title(term) for term, part in zip(side, parts, strict=True) for _ in part]
-    return pd.concat(parts, axis=1).set_axis(names, axis=1)
-
-
-def _shown(factor: types.Factor, value: Any, data: pd.DataFrame) -> dict[str, Any]:
+def _shown(factor: Factor, value: Any, data: pd.DataFrame) -> dict[str, Any]:
     """The variables by which to describe a factor: columns where that is true to it."""
-    sources = {name: data[name] for name in _variables(factor, list(data))}
-    if factor.eval_method is _LOOKUP or isinstance(value, pd.DataFrame):
+    sources = {name: data[name] for name in columns_read([factor], list(data))}
+    if factor.eval_method is LOOKUP or isinstance(value, pd.DataFrame):
         return sources
     for name, column in sources.items():
         if np.array_equal(np.asarray(column), np.asarray(value)):

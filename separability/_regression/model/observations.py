@@ -1,24 +1,18 @@
 """Which of the caller's rows the model uses, and how messages name them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from separability._errors import InputError
+from separability._budget import Budget
+from separability._errors import Argument, InputError
 from separability._problem.arrays import Array, Floats, Indices
+from separability._problem.cells import read_array
+from separability._problem.columns import is_frame, is_series, read_column, read_frame
 from separability._text import counted, listing
-
-
-def plain_column(column: Any) -> Any:
-    """A column of polars or Arrow, with the categories that numpy would lose."""
-    if hasattr(getattr(column, "type", None), "index_type"):
-        return column.to_pandas().array
-    if type(getattr(column, "dtype", None)).__name__ == "Enum":
-        return pd.Categorical(column.to_list(), list(column.dtype.categories), ordered=True)
-    return np.asarray(column)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +21,16 @@ class Observations:
     may_drop: bool
     positions: Indices  # the rows in use
     dropped: Indices  # for a missing value
+    weights: Floats  # of the rows in use; like the offset, they matter only to a fit
+    offset: Floats
+    timed: bool = False  # two columns of response are a time and an event, not two counts
 
     @classmethod
-    def every(cls, index: pd.Index, may_drop: bool) -> "Observations":
+    def every(cls, index: pd.Index, may_drop: bool, timed: bool = False) -> "Observations":
         if not len(index):
             raise InputError("the data has no rows")
-        return cls(index, may_drop, np.arange(len(index)), np.zeros(0, np.intp))
+        count, none = len(index), np.zeros(0, np.intp)
+        return cls(index, may_drop, np.arange(count), none, np.ones(count), np.zeros(count), timed)
 
     def pick(self, values: Any) -> Any:
         """The rows in use, of an array or a pandas object that has all of the caller's."""
@@ -52,7 +50,12 @@ class Observations:
     def keeping(self, kept: Array) -> "Observations":
         if not kept.any():
             raise InputError("no rows are left: each has a missing value, no weight or no trials")
-        return replace(self, positions=self.positions[kept])
+        return replace(
+            self,
+            positions=self.positions[kept],
+            weights=self.weights[kept],
+            offset=self.offset[kept],
+        )
 
     def without_missing(self, gaps: Mapping[str, Array]) -> "Observations":
         """`gaps` marks each column's missing values, on the rows in use."""
@@ -65,42 +68,67 @@ class Observations:
         if not self.may_drop:
             places = [f"{n!r} ({self.cite(self.positions[gap])})" for n, gap in gaps.items()]
             raise InputError(
-                f"missing values in {listing(places, 5)}; fill them in, or set missing to "
-                f'"drop" to leave out {counted(int(absent.sum()), "row")}'
+                f"missing values in {listing(places, 5)}; fill them in, or pass ",
+                Argument("missing", "drop"),
+                f" to leave out {counted(int(absent.sum()), 'row')}",
             )
         dropped = np.union1d(self.dropped, self.positions[absent])
         return replace(self.keeping(~absent), dropped=dropped)
 
     def weighted(self, weights: Any, name: str = "weights") -> "Observations":
-        """Leave out the rows of weight zero. The size of any other weight changes nothing."""
+        """Multiply the weights by these, and leave out the rows of weight zero."""
         if weights is None:
             return self
-        table = self.table(weights, name)
-        if table.shape[1] != 1:
-            raise InputError(f"{name} must hold one number for each row")
-        in_use = self.without_missing({name: self.pick(table).isna().to_numpy()[:, 0]})
-        return in_use.keeping(in_use.counts(in_use.pick(table).iloc[:, 0], name) > 0)
+        in_use, column = self._with_column(weights, name)
+        sizes = in_use.counts(column, name)
+        in_use = in_use.keeping(sizes > 0)
+        # A product of tiny weights may be zero, so it is not what decides who is left out.
+        return replace(in_use, weights=in_use.weights * sizes[sizes > 0])
+
+    def with_offset(self, offset: Any, name: str = "offset") -> "Observations":
+        """Add an offset that has an entry for each of the caller's rows."""
+        if offset is None:
+            return self
+        in_use, column = self._with_column(offset, name)
+        return in_use.exposed(pd.to_numeric(column, errors="coerce").to_numpy(np.float64), name)
+
+    def exposed(self, offset: Floats, name: str = "offset") -> "Observations":
+        """Add an offset on the rows in use. At −∞ a row has no exposure, and says nothing."""
+        if (bad := ~(offset < np.inf)).any():
+            raise InputError(f"{self.place(name, bad)}: expected a finite number")
+        return replace(self, offset=self.offset + offset).keeping(offset > -np.inf)
 
     def answered(self, y: pd.DataFrame) -> "Observations":
         """Leave out the rows with no successes and no failures. `y` holds the rows in use."""
-        return self.keeping((y != 0).any(axis=1).to_numpy()) if y.shape[1] == 2 else self
+        is_counts = y.shape[1] == 2 and not self.timed
+        return self.keeping((y != 0).any(axis=1).to_numpy()) if is_counts else self
 
-    def table(self, values: Any, name: str) -> pd.DataFrame:
+    def table(self, values: Any, name: str, budget: Budget | None = None) -> pd.DataFrame:
         """An argument with an entry, or a row of them, for each of the caller's rows."""
-        try:
-            if isinstance(values, pd.Series):
-                table = values.to_frame(name if values.name is None else values.name)
-            elif isinstance(values, pd.DataFrame):
-                table = values
-            else:
-                is_foreign = hasattr(values, "to_pandas")
-                table = pd.DataFrame(plain_column(values) if is_foreign else values)
-                table.columns = [name] * table.shape[1]
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{name} must hold one value for each row") from error
+        if is_frame(values) or isinstance(values, Mapping):
+            columns = read_frame(values, name, budget)
+        elif is_series(values):
+            own = values.name if isinstance(values, pd.Series) else None
+            columns = [read_column(values, name if own is None else str(own), budget)]
+        else:
+            cells = read_array(
+                list(values) if isinstance(values, Iterator) else values, name, budget
+            )
+            if cells.ndim not in (1, 2):
+                raise InputError(Argument(name), " must hold one value for each row")
+            columns = [read_column(part, name, budget) for part in np.ma.atleast_2d(cells.T)]
+        table = pd.DataFrame(dict(enumerate(column.to_pandas() for column in columns)))
         if len(table) != len(self.index):
             raise InputError(f"the data has {len(self.index):,} rows but {name} has {len(table):,}")
-        return table
+        return table.infer_objects().set_axis([column.name for column in columns], axis=1)
+
+    def _with_column(self, values: Any, name: str) -> tuple["Observations", pd.Series]:
+        """The rows where this argument is not missing, and its entries there."""
+        table = self.table(values, name)
+        if table.shape[1] != 1:
+            raise InputError(Argument(name), " must hold one number for each row")
+        in_use = self.without_missing({name: self.pick(table).isna().to_numpy()[:, 0]})
+        return in_use, in_use.pick(table).iloc[:, 0]
 
     def counts(self, column: pd.Series, name: str) -> Floats:
         """A column, on the rows in use, that must hold finite numbers of at least zero."""

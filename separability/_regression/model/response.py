@@ -1,19 +1,18 @@
 """What each family makes of y."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from separability._errors import InputError
+from separability._errors import Argument, InputError
 from separability._problem.arrays import Array, Floats
 from separability._problem.labels import Labels, read_labels
 from separability._regression.model.observations import Observations
 from separability._text import listing
 
-FAMILIES = ("binomial", "multinomial", "ordinal", "poisson")
 MIXED = -1  # the code of a row with successes and failures, or with a positive count
 
 
@@ -24,6 +23,12 @@ class Response:
     classes: list[Any]  # for counts, the one outcome that can be separated: 0
     codes: Array
     counted: bool = False  # binomial rows that hold many trials
+    amounts: Floats | None = None  # the counts, the successes, or the times of a Cox model
+    trials: Floats | None = None  # of rows that hold successes and failures
+
+    def take(self, rows: Array) -> "Response":
+        arrays = {name: getattr(self, name) for name in ("codes", "amounts", "trials")}
+        return replace(self, **{name: a[rows] for name, a in arrays.items() if a is not None})
 
     def coefficients(self, columns: int) -> int:
         """How many coefficients so many columns give."""
@@ -51,13 +56,15 @@ def read_response(
 ) -> Response:
     """`y` holds the rows in use, in one column, or in two for successes and failures."""
     name = str(y.columns[0])
-    if positive is not None and (family != "binomial" or y.shape[1] > 1):
-        raise InputError("positive names the success among the labels of a binomial response")
+    if positive is not None and (family, y.shape[1]) not in (("binomial", 1), ("cox", 2)):
+        raise InputError(Argument("positive"), " names a binomial success or a Cox model's event")
     if order is not None and family not in ("multinomial", "ordinal"):
-        raise InputError("order is for the multinomial and ordinal families")
+        raise InputError(Argument("order"), " is for the multinomial and ordinal families")
+    if family == "cox":
+        return _survival(y, in_use, positive)
     if family == "binomial" and y.shape[1] == 2:
         successes, failures = (in_use.counts(y.iloc[:, j], str(y.columns[j])) for j in range(2))
-        return _trials(name, successes, failures)
+        return replace(_trials(name, successes, failures), trials=successes + failures)
     if y.shape[1] != 1:
         raise InputError(
             f"the response has {y.shape[1]} columns; give one, "
@@ -65,7 +72,8 @@ def read_response(
         )
     column = y.iloc[:, 0]
     if family == "poisson":
-        return Response(family, name, [0], np.where(in_use.counts(column, name) > 0, MIXED, 0))
+        counts = in_use.counts(column, name)
+        return Response(family, name, [0], np.where(counts > 0, MIXED, 0), amounts=counts)
     is_number = column.dtype.kind in "biuf"
     if family == "binomial" and positive is None and is_number and column.between(0, 1).all():
         shares = column.to_numpy(np.float64)
@@ -77,18 +85,23 @@ def read_response(
         raise InputError(
             f"{name!r} is {listing([column.iloc[0]])} in every row; two classes are needed"
         )
-    labels = _ordered(read_labels(column.to_numpy(), len(column)), column, order)
+    labels = _ordered(read_labels(column, len(column)), column, order)
     if family == "ordinal" and not (is_number or order or getattr(column.dtype, "ordered", False)):
         raise InputError(
-            f"the classes of {name!r} ({listing(labels.classes)}) have no order; "
-            "give order, lowest first"
+            f"the classes of {name!r} ({listing(labels.classes)}) have no order; give ",
+            Argument("order"),
+            ", lowest first",
         )
     if family != "binomial":
         return Response(family, name, labels.classes, labels.codes)
     if positive is None and len(labels.classes) > 2:
         raise InputError(
             f"{name!r} has {len(labels.classes):,} classes ({listing(labels.classes)}); name the "
-            "success with positive, or choose the family multinomial, ordinal or poisson"
+            "success with ",
+            Argument("positive"),
+            ", or choose the ",
+            Argument("family"),
+            " multinomial, ordinal or poisson",
         )
     code, _ = labels.split(positive)
     success = labels.classes[code]
@@ -98,7 +111,34 @@ def read_response(
 
 def _trials(name: str, successes: Floats, failures: Floats) -> Response:
     codes = np.where(successes == 0, 0, np.where(failures == 0, 1, MIXED))
-    return Response("binomial", name, ["failures", "successes"], codes, counted=True)
+    return Response("binomial", name, ["failures", "successes"], codes, True, successes)
+
+
+def _survival(y: pd.DataFrame, in_use: Observations, positive: Any) -> Response:
+    """Only the order of the times matters, so they become ranks, which no rounding can merge."""
+    if y.shape[1] != 2:
+        raise InputError(
+            "a Cox model needs a time and an event for each row, as in 'Surv(time, event) ~ x'"
+            + "; late entry and (start, stop] intervals cannot be diagnosed" * (y.shape[1] == 3)
+        )
+    times, status, name = y.iloc[:, 0], y.iloc[:, 1], str(y.columns[1])
+    if times.dtype.kind not in "iufmM":
+        raise InputError(f"the times in {y.columns[0]!r} must be numbers, not {times.dtype}")
+    values = sorted(status.unique().tolist(), key=str)
+    if positive is not None:
+        events = status.isin([v for v in values if v == positive or str(v) == str(positive)])
+    elif set(values) <= {0, 1} or set(values) == {1, 2}:  # the second is R's other coding
+        events = status == max(1, *values)
+    else:
+        raise InputError(
+            f"{name!r} must be 1 for an event and 0 for a censored row, but it holds "
+            f"{listing(values)}; name the event with ",
+            Argument("positive"),
+        )
+    if not events.any():
+        raise InputError(f"{name!r} marks no row as an event; it holds {listing(values)}")
+    ranks = pd.factorize(times, sort=True)[0].astype(np.float64)
+    return Response("cox", name, [0, 1], events.to_numpy(np.intp), amounts=ranks)
 
 
 def _ordered(labels: Labels, column: pd.Series, order: Sequence[Any] | None) -> Labels:
@@ -108,9 +148,9 @@ def _ordered(labels: Labels, column: pd.Series, order: Sequence[Any] | None) -> 
     values = list(column.cat.categories if order is None else order)
     texts = [str(label) for label in values]
     if len(set(texts)) < len(texts):
-        raise InputError(f"order names a class twice: {listing(texts)}")
+        raise InputError(Argument("order"), f" names a class twice: {listing(texts)}")
     if absent := [c for c in labels.classes if c not in values and str(c) not in texts]:
-        raise InputError(f"order leaves out the classes {listing(absent)}")
+        raise InputError(Argument("order"), f" leaves out the classes {listing(absent)}")
     ranks = [values.index(c) if c in values else texts.index(str(c)) for c in labels.classes]
     ranking = np.argsort(ranks)
     return Labels([labels.classes[code] for code in ranking], np.argsort(ranking)[labels.codes])

@@ -1,144 +1,95 @@
 """What the terms that separate a model do, in plain words."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from separability._problem.arrays import Array, Indices, densified
+from separability._budget import Budget
+from separability._problem.arrays import Array
+from separability._regression.cone.solution import Solution
 from separability._regression.model.design import Design, Term
-from separability._regression.model.response import Response
+from separability._regression.report.outcomes import constant_levels, outcome_patterns
+from separability._regression.report.patterns import Pattern, variables_of
+from separability._regression.report.rankings import ranking_patterns
 from separability._text import counted, listing, printable
 
 _MOST_SENTENCES = 6
 
 
-class _Group(NamedTuple):
-    """All the rows that meet some conditions. Every one of them is separated."""
-
-    conditions: list[str]
-    rows: Indices
-    is_end: bool = False  # of a number's range, and not a whole cell
-    is_chance: bool = False  # an end that its own number cannot separate
+class Cause(NamedTuple):
+    sentences: list[str]  # they can be checked against the data, and cover the separated rows
+    cells: list[dict[str, Any]]  # the levels that they speak of
 
 
-def sentences(design: Design, response: Response, rows: Indices, terms: list[Term]) -> list[str]:
-    """Statements that can be checked against the data, and that cover the separated `rows`."""
-    separated = np.zeros(design.X.shape[0], bool)
-    separated[rows] = True
-    scope = " in use" if len(separated) < len(design.in_use.index) else ""
-    if not terms:
-        return [_sentence(_Group([], rows), response, scope)]
-    variables = [_variables(design, term) for term in terms]
+def explain(design: Design, solution: Solution, terms: list[Term], budget: Budget) -> Cause:
+    model, separated = solution.model, np.zeros(design.X.shape[0], bool)
+    separated[solution.rows] = True
+    variables = [variables_of(design, term) for term in terms] if len(terms) <= 100 else []
     if 1 < len(terms) <= 30:  # dummies coded by hand meet in their reference level
         variables.append({name: values for some in variables for name, values in some.items()})
-    groups = [group for some in variables for group in _groups(some, separated, response)]
+    scope = " in use" if len(separated) < len(design.in_use.index) else ""
+    patterns: list[Pattern] = []
+    for some in variables or [{}] * (not terms and not design.effects):
+        budget.check()
+        if model.compares_rows:
+            patterns += ranking_patterns(some, solution, scope, budget)
+        else:
+            patterns += outcome_patterns(some, separated, model.response, scope, budget)
     if len(terms) > 1:
-        groups = [group for group in groups if not group.is_chance]
-    groups.sort(key=lambda group: (-len(group.rows), len(group.conditions)))
+        patterns = [pattern for pattern in patterns if not pattern.is_chance]
+    patterns.sort(key=lambda pattern: (-len(pattern.rows), pattern.size))
+    levels = [p for e in design.effects for p in constant_levels(e, separated, model.response)]
 
-    chosen, unexplained = _cover(groups, separated)
+    chosen, unexplained = _cover(patterns + levels, separated)
     if unexplained.any() and len(terms) > 1:  # an end is then only the tip of a combination
-        chosen, unexplained = _cover([group for group in groups if not group.is_end], separated)
-    lines = [_sentence(group, response, scope) for group in chosen[:_MOST_SENTENCES]]
-    if len(chosen) > _MOST_SENTENCES:
-        lines.append(f"and the like for {counted(len(chosen) - _MOST_SENTENCES, 'more group')}")
+        patterns = [pattern for pattern in patterns if not pattern.is_end]
+        chosen, unexplained = _cover(patterns + levels, separated)
+    # With several classes, a term can rule out a further class in rows that are covered already.
+    unnamed = []
+    for term, some in zip(terms, variables, strict=False):
+        if not any(some.keys() & pattern.variables for pattern in chosen):
+            own = [
+                pattern for pattern in patterns if pattern.cell and pattern.variables == some.keys()
+            ]
+            chosen += own[:1]
+            unnamed += [] if own else [term]
+    lines = [pattern.sentence for pattern in chosen[:_MOST_SENTENCES]]
+    if rest := chosen[_MOST_SENTENCES:]:
+        names = listing(sorted(set().union(*(pattern.variables for pattern in rest))))
+        lines.append(f"and the like for {counted(len(rest), 'more group')}, of {names}")
     if unexplained.any():
-        lines.append(_combination(terms, response, int(unexplained.sum()), bool(chosen)))
-    return lines
+        rows = counted(int(unexplained.sum()), "other row" if chosen else "row")
+        lines.append(_combination(design, solution, terms, rows))
+    elif unnamed:
+        names = listing([term.name for term in unnamed])
+        lines.append(f"together with the other terms, {names} separates these rows further")
+    return Cause(lines, [pattern.cell for pattern in chosen if pattern.cell])
 
 
-def _cover(groups: list[_Group], separated: Array) -> tuple[list[_Group], Array]:
-    """The groups that each add a row, and the rows in none of them."""
+def _cover(patterns: list[Pattern], separated: Array) -> tuple[list[Pattern], Array]:
+    """The patterns that each add a row, and the rows in none of them."""
     unexplained, chosen = separated.copy(), []
-    for group in groups:
-        if unexplained[group.rows].any():
-            chosen.append(group)
-            unexplained[group.rows] = False
+    for pattern in patterns:
+        if unexplained[pattern.rows].any():
+            chosen.append(pattern)
+            unexplained[pattern.rows] = False
     return chosen, unexplained
 
 
-def _variables(design: Design, term: Term) -> Mapping[str, Any]:
-    if term.variables is not None:
-        return term.variables
-    return {design.names[j]: pd.Series(densified(design.X[:, [j]])[:, 0]) for j in term.columns}
-
-
-def _groups(variables: Mapping[str, Any], separated: Array, response: Response) -> Iterator[_Group]:
-    """Whole cells of the categories, and within a cell the two ends of a single number."""
-    numbers = {
-        name: values.to_numpy()
-        for name, values in variables.items()
-        if values.dtype.kind in "iuf" and values.nunique() > 2
-    }
-    categories = {name: values for name, values in variables.items() if name not in numbers}
-    cell_of = np.zeros(len(separated), np.intp)
-    for values in categories.values():
-        codes, levels = pd.factorize(values)
-        cell_of = pd.factorize(cell_of * (len(levels) + 1) + codes)[0]
-    order = np.argsort(cell_of, kind="stable")
-    edges = np.append(0, np.cumsum(np.bincount(cell_of)))
-    for cell in np.unique(cell_of[separated]):
-        rows = order[edges[cell] : edges[cell + 1]]
-        conditions = [f"{name} = {_text(v.iloc[rows[0]])}" for name, v in categories.items()]
-        classes = len(np.unique(response.codes[rows]))
-        lacks_a_class = response.family == "multinomial" and classes < len(response.classes)
-        if conditions and separated[rows].all() and (classes == 1 or lacks_a_class):
-            yield _Group(conditions, rows)
-        elif len(numbers) == 1:
-            ((name, values),) = numbers.items()
-            # One number ties rows only where it meets a threshold.
-            ties = len(np.unique(values[rows[~separated[rows]]]))
-            is_chance = ties > max(1, len(response.classes) - 1)
-            for condition, end in _ends(name, values, rows, separated, response):
-                yield _Group([*conditions, condition], end, True, is_chance)
-
-
-def _ends(
-    name: str, numbers: Array, rows: Indices, separated: Array, response: Response
-) -> Iterator[tuple[str, Indices]]:
-    """The longest runs of lowest and of highest values that are separated, with one outcome."""
-    rising = rows[np.argsort(numbers[rows])]
-    for relation, order in (("<=", rising), (">=", rising[::-1])):
-        differs = ~separated[order] | (response.codes[order] != response.codes[order[0]])
-        run = order[: np.argmax(differs)] if differs.any() else order
-        run = run[numbers[run] != numbers[order[len(run)]]] if differs.any() else run
-        if not len(run):
-            continue
-        # In any data a few extreme rows agree by chance. A true end holds all of its outcome
-        # that is separated, or stops where separation does.
-        rest = order[len(run) :]
-        alike = separated[rest] & (response.codes[rest] == response.codes[run[0]])
-        if not alike.any() or not separated[rest[numbers[rest] == numbers[rest[0]]]].any():
-            yield f"{name} {relation} {_text(numbers[run[-1]])}", run
-
-
-def _sentence(group: _Group, response: Response, scope: str) -> str:
-    count, codes = len(group.rows), np.unique(response.codes[group.rows])
-    where = printable(" with " + " and ".join(group.conditions)) if group.conditions else ""
-    where, name = scope + where, printable(response.name)
-    if len(codes) > 1:
-        absent = [_text(label) for code, label in enumerate(response.classes) if code not in codes]
-        outcome = f"= {listing(absent)}" if len(absent) == 1 else f"among {listing(absent)}"
-        return f"none of the {count:,} rows{where} has {name} {outcome}"
-    label = printable(_text(response.classes[int(codes[0])]))
-    outcome = f"only {label}" if response.counted else f"{name} = {label}"
-    if count == 1:
-        return f"the only row{where} has {outcome}"
-    return f"{'both' if count == 2 else f'all {count:,}'} rows{where} have {outcome}"
-
-
-def _combination(terms: list[Term], response: Response, count: int, others: bool) -> str:
-    names = [term.name for term in terms]
-    subject = printable(names[0]) if len(names) == 1 else f"a combination of {listing(names)}"
-    rows, name = counted(count, "other row" if others else "row"), printable(response.name)
+def _combination(design: Design, solution: Solution, terms: list[Term], rows: str) -> str:
+    names, response = [term.name for term in terms], solution.model.response
+    subject = f"a combination of {listing(names)}" if len(names) != 1 else printable(names[0])
+    if design.effects:
+        subject = f"a combination of {listing(names)}{' and ' * bool(names)}the fixed effects"
+    name, where = printable(response.name), " of its stratum" if design.strata else ""
+    if response.family == "cox":
+        return f"{subject} puts no row{where} at risk above an event, and sets {rows} apart"
+    if design.strata:
+        return (
+            f"{subject} puts no row{where} without an event above one with, and sets {rows} apart"
+        )
     if response.family == "poisson":
         return f"{subject} sets apart {rows} with {name} = 0 from every positive count"
     if response.family == "binomial":
         return f"{subject} predicts {name} perfectly in {rows}"
     return f"{subject} rules out at least one class in {rows}"
-
-
-def _text(value: Any) -> str:
-    return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,41 +1,40 @@
 """The fewest terms that separate all that a whole model does."""
 
 import math
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from separability._budget import Budget
 from separability._problem.arrays import Indices
-from separability._regression.cone.reduced import sample
+from separability._regression.cone.rows import sample
 from separability._regression.cone.solution import Solution, solve
 from separability._regression.model.design import Design, Term
-from separability._regression.model.response import Response
 
 _FIRST_SAMPLE = 500
 _SEARCH_WORK = 1e7  # in matrix entries; a count, so that the answer is the same on any machine
 _WORK_OF_ANY_SOLVE = 2e4
 
 
-def explaining_terms(
-    design: Design, response: Response, solution: Solution, budget: Budget
-) -> list[Term]:
+def explaining_terms(design: Design, solution: Solution, budget: Budget) -> list[Term]:
     """Among the terms that move; and among all, where an aliased one could stand for several."""
     moving = np.zeros(len(design.names), bool)
-    moving[solution.kept[solution.system.columns[solution.cone.free_columns()]]] = True
+    moving[solution.kept[solution.system.columns[solution.posed.free_columns()]]] = True
     suspects = [term for term in design.terms if moving[term.columns].any()]
     every = np.arange(design.X.shape[0])
-    whole = _Search(design, response, solution, every, budget)
-    if len(np.unique(response.codes)) == 1 and whole.suffices([]):
+    whole = _Search(design, solution, every, budget)
+    model = solution.model
+    may_need_none = design.effects or len(np.unique(model.response.codes)) == 1
+    if not suspects or (may_need_none and whole.suffices([])):
         return []
     rivals = design.terms if len(solution.kept) < len(design.names) else suspects
     # Terms that fail on some of the rows fail on all, so search a sample and check the result.
     rng, size = np.random.default_rng(0), _FIRST_SAMPLE
     kinds = solution.rows, np.delete(every, solution.rows)
-    while 2 * size < len(every):
+    # With effects or risk sets, what a row says depends on the other rows, so no sample will do.
+    while 2 * size < len(every) and not (design.effects or model.compares_rows):
         rows = np.sort(np.concatenate([sample(kind, size, rng) for kind in kinds]))
-        found = _Search(design, response, solution, rows, budget).fewest(suspects, rivals)
+        found = _Search(design, solution, rows, budget).fewest(suspects, rivals)
         if len(found) == len(suspects) or whole.suffices(found):
             return found
         size *= 6
@@ -45,21 +44,18 @@ def explaining_terms(
 class _Search:
     """Models with fewer terms, on some of the rows."""
 
-    def __init__(
-        self, design: Design, response: Response, solution: Solution, rows: Indices, budget: Budget
-    ) -> None:
-        self.X = design.X if len(rows) == design.X.shape[0] else design.X[rows]
-        self.spacings, self.budget = design.spacings, budget
-        self.response = replace(response, codes=response.codes[rows])
+    def __init__(self, design: Design, solution: Solution, rows: Indices, budget: Budget) -> None:
+        self.model = solution.model if len(rows) == design.X.shape[0] else solution.model.take(rows)
+        self.budget = budget
         self.wanted = _strict_counts(solution, design.X.shape[0])[rows]
         self.in_no_term = np.ones(len(design.names), bool)
         for term in design.terms:
             self.in_no_term[term.columns] = False
 
     def suffices(self, terms: list[Term]) -> bool:
-        if not len(columns := self._columns(terms)):
+        if not len(columns := self._columns(terms)) and not self.model.effects:
             return False
-        part = solve(self.X[:, columns], self.spacings[columns], self.response, self.budget)
+        part = solve(self.model.with_columns(columns), self.budget)
         return bool((_strict_counts(part, len(self.wanted)) >= self.wanted).all())
 
     def fewest(self, terms: list[Term], rivals: list[Term]) -> list[Term]:
@@ -95,10 +91,10 @@ class _Search:
         return np.sort(np.concatenate(parts))
 
     def _work(self, terms: list[Term]) -> float:
-        width = self.response.coefficients(len(self._columns(terms)))
-        per_row = width if isinstance(self.X, np.ndarray) else len(terms) + 1
-        return _WORK_OF_ANY_SOLVE + self.response.inequalities() * per_row + width**3 / 100
+        width = self.model.response.coefficients(len(self._columns(terms)))
+        per_row = width if isinstance(self.model.X, np.ndarray) else len(terms) + 1
+        return _WORK_OF_ANY_SOLVE + self.model.response.inequalities() * per_row + width**3 / 100
 
 
 def _strict_counts(solution: Solution, rows: int) -> Indices:
-    return np.bincount(solution.system.owners[solution.cone.untied], minlength=rows)
+    return np.bincount(solution.system.owners[solution.posed.strict], minlength=rows)

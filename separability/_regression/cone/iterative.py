@@ -1,0 +1,137 @@
+"""The cone under any number of sets of fixed effects, by conjugate gradients. It proves nothing.
+
+The least value of ‖(1 − A w)₊‖² on the untied rows plus ‖A w‖² on the tied ones is zero if the
+former can all be strict. If not, the residuals are weights that balance, and their rows are tied.
+"""
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, cg
+
+from separability._budget import Budget, require_memory
+from separability._errors import InputError
+from separability._problem.arrays import Array, Block, Floats, Indices, densified, joined, largest
+
+_MOST_STEPS, _MOST_INNER_STEPS = 200, 1000
+_DEPENDENT = 1e-9  # the share of a column that the others may leave unexplained
+
+
+class IterativeCone:
+    """As `ExactCone`, for the rows [S A] with the effects' incidence S."""
+
+    def __init__(self, A: Block, S: Block, equal: Array, budget: Budget, spacings: Floats) -> None:
+        self.A, self.S, self.budget, self.spacings = A, S, budget, spacings
+        self.untied, self.w = np.flatnonzero(~equal), np.zeros(A.shape[1])
+
+    def settle(self) -> None:
+        if len(self.untied):
+            # Taking out what the effects explain changes no slope, and speeds every solve.
+            within = _within(self.A, self.S, self.budget)
+            self.scales = 1 / np.maximum(within.std(axis=0), 1e-300)
+            self.B = joined([self.S, within * self.scales], axis=1)
+        while len(self.untied):
+            self.budget.report(f"{len(self.untied):,} rows may be separated")
+            w, held = _minimise(self.B, self.untied, self.budget)
+            if not held.any():
+                self.w = w[self.S.shape[1] :] * self.scales
+                break
+            self.untied = self.untied[~held]
+        tied = np.delete(np.arange(self.A.shape[0]), self.untied)
+        self.relations = near_dependencies(self.A[tied], self.S[tied], self.spacings, self.budget)
+
+    def dependencies(self, hidden: int = 0) -> dict[int, Indices]:
+        return self.relations
+
+    def free_columns(self) -> Indices:
+        columns = [np.array(list(self.relations), np.intp), *self.relations.values()]
+        return np.unique(np.concatenate(columns))
+
+    def direction(self, hidden: int, budget: Budget) -> Floats:
+        w = np.where(np.isin(np.arange(len(self.w)), self.free_columns()), self.w, 0)
+        return w / (np.abs(w).max(initial=0) or 1)
+
+    def signs(self, columns: Indices, budget: Budget) -> tuple[Array, Array]:
+        def is_possible(column: int, sign: int) -> bool:
+            probe = sign * sparse.eye_array(1, self.B.shape[1], k=self.S.shape[1] + column)
+            untied = np.append(self.untied, self.B.shape[0])
+            return not _minimise(joined([self.B, probe], axis=0), untied, budget)[1].any()
+
+        rises, falls = (np.array([is_possible(j, sign) for j in columns], bool) for sign in (1, -1))
+        return rises, falls
+
+
+def near_dependencies(A: Block, S: Block, spacings: Floats, budget: Budget) -> dict[int, Indices]:
+    """The columns that the effects and earlier columns explain up to rounding, each with those."""
+    within, sizes = _within(A, S, budget), largest(A, axis=0)
+    noise = np.sqrt(len(within)) * (4 * spacings + 2.0**-46) * sizes
+    noise += _DEPENDENT * np.minimum(np.sqrt(len(within)) * sizes, linalg.norm(_centred(A), axis=0))
+    R = linalg.qr(within / np.maximum(noise, 1e-300), mode="r")[0][: A.shape[1]]
+    relations, kept = {}, np.zeros(0, np.intp)
+    for j in range(A.shape[1]):
+        budget.check()
+        shares = linalg.lstsq(R[:, kept], R[:, j])[0] if len(kept) and len(R) else np.zeros(0)
+        if linalg.norm(R[:, j] - R[:, kept] @ shares) <= 1 + np.abs(shares).sum():
+            relations[j] = kept[np.abs(shares) * linalg.norm(R[:, kept], axis=0) > 1e3]
+        else:
+            kept = np.append(kept, j)
+    return relations
+
+
+def _centred(A: Block) -> Floats:
+    """The columns' spread, whatever the signs of the rows."""
+    sizes = np.abs(densified(A))
+    return sizes - sizes.mean(axis=0) if len(sizes) else sizes
+
+
+def _within(A: Block, S: Block, budget: Budget) -> Floats:
+    """What the effects leave of each column, by least squares."""
+    require_memory(32 * A.shape[0] * A.shape[1], "taking the fixed effects out of the columns")
+    within, every = np.array(densified(A), order="F"), np.ones(A.shape[0], bool)
+    for column in within.T:
+        size = np.abs(column).max(initial=0) or 1.0
+        for _ in range(2):  # the second pass takes out what a large offset hid from the first
+            column -= size * (S @ _least_squares(S, every, column / size, 1e-7, budget))
+    return within
+
+
+def _least_squares(
+    B: Block, rows: Array, target: Floats, tolerance: float, budget: Budget
+) -> Floats:
+    """The s that brings B s nearest to the target on these rows."""
+    diagonal = np.maximum(B.power(2).T @ rows, 1e-6)
+
+    def product(s: Floats) -> Floats:
+        budget.check()
+        return B.T @ (rows * (B @ s)) + 1e-10 * diagonal * s
+
+    normal = LinearOperator((B.shape[1],) * 2, product, dtype=np.float64)
+    scaling = sparse.diags_array(1 / diagonal)
+    return cg(normal, B.T @ (rows * target), rtol=tolerance, maxiter=_MOST_INNER_STEPS, M=scaling)[
+        0
+    ]
+
+
+def _minimise(B: Block, untied: Indices, budget: Budget) -> tuple[Floats, Array]:
+    """Newton's method. Returns w, and which of the untied rows keep a clear residual."""
+    wanted, w = np.zeros(B.shape[0]), np.zeros(B.shape[1])
+    wanted[untied] = 1
+
+    def residual_of(scores: Floats) -> Floats:
+        return np.where((wanted > 0) & (scores > 1), 0, wanted - scores)
+
+    scores, residual = np.zeros(B.shape[0]), wanted
+    for _ in range(_MOST_STEPS):
+        if np.abs(residual).max() < 1e-7:
+            return w, np.zeros(len(untied), bool)
+        step = _least_squares(B, (wanted == 0) | (scores <= 1), residual, 1e-3, budget)
+        change, length = B @ step, 1.0
+        while (after := residual_of(scores + length * change)) @ after > residual @ residual:
+            length /= 2
+        w, scores = w + length * step, scores + length * change
+        moved, residual = np.abs(after - residual).max(), after
+        if moved < 1e-6 * residual[untied].max():
+            return w, residual[untied] > 1e-2 * residual[untied].max()
+    raise InputError(
+        "with three or more large sets of fixed effects, floating point could not settle this "
+        "model; two sets are always decided, so try merging or leaving out one"
+    )

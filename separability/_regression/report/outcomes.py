@@ -1,0 +1,87 @@
+"""Groups of separated rows that share an outcome, or that all lack one."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from separability._budget import Budget
+from separability._problem.arrays import Array, Indices
+from separability._regression.model.design import Grouping
+from separability._regression.model.response import Response
+from separability._regression.report.patterns import (
+    Pattern,
+    as_text,
+    cells,
+    described,
+    numbers_among,
+)
+from separability._text import counted, listing, printable
+
+
+def outcome_patterns(
+    variables: Mapping[str, Any], separated: Array, response: Response, scope: str, budget: Budget
+) -> Iterator[Pattern]:
+    """Whole cells of the categories, and within a cell the two ends of a single number."""
+    numbers = numbers_among(variables)
+    categories = {name: values for name, values in variables.items() if name not in numbers}
+    for cell, rows in cells(categories, separated):
+        budget.check()
+        classes = len(np.unique(response.codes[rows]))
+        lacks_a_class = response.family == "multinomial" and classes < len(response.classes)
+        if (cell or not numbers) and separated[rows].all() and (classes == 1 or lacks_a_class):
+            sentence = _sentence(rows, scope + described(cell), response)
+            yield Pattern(sentence, rows, frozenset(cell), cell, len(cell))
+        elif len(numbers) == 1:
+            ((name, values),) = numbers.items()
+            # One number ties rows only where it meets a threshold.
+            ties = len(np.unique(values[rows[~separated[rows]]]))
+            is_chance = ties > max(1, len(response.classes) - 1)
+            for condition, end in _ends(name, values, rows, separated, response):
+                sentence = _sentence(end, scope + described(cell, condition), response)
+                yield Pattern(
+                    sentence, end, frozenset(variables), {}, len(cell) + 1, True, is_chance
+                )
+
+
+def constant_levels(effects: Grouping, separated: Array, response: Response) -> Iterator[Pattern]:
+    """For each outcome, the levels of a set of fixed effects that have no other."""
+    for code in range(len(response.classes)):
+        is_constant = np.bincount(effects.codes, ~separated | (response.codes != code)) == 0
+        if len(rows := np.flatnonzero(is_constant[effects.codes])):
+            where = f" in {counted(int(is_constant.sum()), 'level')} of {printable(effects.name)}"
+            yield Pattern(_sentence(rows, where, response), rows, frozenset([effects.name]), {}, 0)
+
+
+def _ends(
+    name: str, numbers: Array, rows: Indices, separated: Array, response: Response
+) -> Iterator[tuple[str, Indices]]:
+    """The longest runs of lowest and of highest values that are separated, with one outcome."""
+    rising = rows[np.argsort(numbers[rows])]
+    for relation, order in (("<=", rising), (">=", rising[::-1])):
+        differs = ~separated[order] | (response.codes[order] != response.codes[order[0]])
+        run = order[: np.argmax(differs)] if differs.any() else order
+        run = run[numbers[run] != numbers[order[len(run)]]] if differs.any() else run
+        if not len(run):
+            continue
+        # In any data a few extreme rows agree by chance. A true end holds all of its outcome
+        # that is separated, or stops where separation does.
+        rest = order[len(run) :]
+        alike = separated[rest] & (response.codes[rest] == response.codes[run[0]])
+        if not alike.any() or not separated[rest[numbers[rest] == numbers[rest[0]]]].any():
+            yield f"{name} {relation} {as_text(numbers[run[-1]])}", run
+
+
+def _sentence(rows: Indices, where: str, response: Response) -> str:
+    count, codes, name = len(rows), np.unique(response.codes[rows]), printable(response.name)
+    if len(codes) > 1:
+        absent = [
+            as_text(label) for code, label in enumerate(response.classes) if code not in codes
+        ]
+        outcome = f"= {listing(absent)}" if len(absent) == 1 else f"among {listing(absent)}"
+        return f"none of the {count:,} rows{where} has {name} {outcome}"
+    label = printable(as_text(response.classes[int(codes[0])]))
+    outcome = f"only {label}" if response.counted else f"{name} = {label}"
+    if count == 1:
+        return f"the only row{where} has {outcome}"
+    return f"{'both' if count == 2 else f'all {count:,}'} rows{where} have {outcome}"
