@@ -49,14 +49,16 @@ class Column(NamedTuple):
 
 
 def is_frame(data: Any) -> bool:
-    return hasattr(type(data), "columns") or bool(getattr(_dtype(data), "names", None))
+    has_columns = hasattr(type(data), "columns") and getattr(data, "ndim", 2) == 2
+    return has_columns or bool(getattr(_dtype(data), "names", None))
 
 
 def is_series(data: Any) -> bool:
-    """Whether this is one column of pandas, polars or Arrow."""
-    is_arrow = hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
-    is_arrow = is_arrow and not hasattr(type(data), "dims")  # xarray's arrays stream too
-    return (is_arrow or hasattr(data, "iloc") or hasattr(data, "isna")) and not is_frame(data)
+    """Whether this is one column of pandas, polars or Arrow, with one value in each cell."""
+    is_array = hasattr(type(data), "dims") or getattr(_dtype(data), "shape", ())  # xarray, polars
+    if is_array or is_frame(data) or not hasattr(data, "__len__"):
+        return False
+    return any(hasattr(data, name) for name in ("isna", "__arrow_c_stream__", "__arrow_c_array__"))
 
 
 def read_frame(data: Any, argument: str = "X", budget: Budget | None = None) -> list[Column]:
@@ -94,6 +96,8 @@ def _named_series(data: Any, argument: str) -> Any:
 def read_column(values: Any, name: str, budget: Budget | None = None, place: str = "") -> Column:
     """A series of any library, a list or an array. `place` is what a refusal calls it."""
     budget, place = budget or Budget(), place or name
+    if is_series(values) and hasattr(values, "__dask_graph__"):
+        values = values.compute()
     if is_series(values) and not isinstance(_dtype(values), np.dtype):
         return _read_series(values, name, budget, place)
     cells = read_array(values, place, budget)

@@ -1,5 +1,6 @@
 """Turn the caller's y into classes and signs."""
 
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ def read_labels(y: Any, rows: int, budget: Budget | None = None) -> Labels:
     except TypeError as error:
         raise InputError(f"y must hold one label for each row: {error}") from error
     for code, label in enumerate(labels.classes):
-        if isinstance(label, float | np.floating) and np.isinf(label):
+        if isinstance(label, float | np.floating | Decimal) and abs(label) == np.inf:
             raise InputError(f"y, row {np.argmax(labels.codes == code)}: the label is infinite")
     if len(labels.classes) < 2:
         raise InputError(

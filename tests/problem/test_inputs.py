@@ -5,6 +5,7 @@ import sys
 from decimal import Decimal
 from fractions import Fraction
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -116,6 +117,7 @@ def test_narrow_floats_beside_wide_ones_keep_their_decimals():
         [False, False, True],
         np.array([[-1], [-1], [1]]),
         [1, 1, "1"],
+        dd.from_pandas(pd.Series(list("aab"))),
         pd.Categorical(["a", "a", "b"], categories=["b", "a"]),
         np.array(["2020-01-01", "2020-01-01", "2021-01-01"], "datetime64[ns]"),
     ],
