@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from separability._analysis.kernel_perceptron import kernel_perceptron as kernel_perceptron
     from separability._analysis.linear_programs import LPResult as LPResult
     from separability._analysis.linear_programs import solve_lp as solve_lp
+    from separability._analysis.linear_programs.mps import read_mps as read_mps
     from separability._analysis.margin import MaxMargin as MaxMargin
     from separability._analysis.margin import max_margin as max_margin
     from separability._core.api import check as check
@@ -59,6 +60,7 @@ _HOMES = {
     "_analysis.fewest_errors": ("FewestErrors", "fewest_errors"),
     "_analysis.kernel_perceptron": ("KernelFit", "kernel_perceptron"),
     "_analysis.linear_programs": ("LPResult", "solve_lp"),
+    "_analysis.linear_programs.mps": ("read_mps",),
     "_analysis.margin": ("MaxMargin", "max_margin"),
     "_regression.api": ("diagnose",),
     "_regression.fitting.limit": ("LimitingFit",),

@@ -16,6 +16,7 @@ import pandas as pd
 import pytest
 
 import separability as sep
+from separability import experiments as lab
 from separability._budget import Budget
 
 MARKUP = "<script>$x$&"
@@ -40,6 +41,10 @@ QUESTIONS = {
     "max_margin": Row(sep.max_margin, (X, SPLIT), (X, MIXED)),
     "max_margin, not separable": Row(sep.max_margin, (X, MIXED), (X, SPLIT)),
     "fewest_errors": Row(sep.fewest_errors, (X, MIXED), (X, SPLIT)),
+    "solve_lp": Row(
+        sep.solve_lp, ([-1, -2], [[1, 3]], [1]), ([-1, -2], [[1, 3]], [2]), names=False
+    ),
+    "simplex": Row(lab.simplex, (lab.klee_minty(3),), (lab.goldfarb(3),), names=False),
     "kernel_perceptron": Row(sep.kernel_perceptron, (X, MIXED), None, draws=False),
     "diagnose": Row(sep.diagnose, (X, SPLIT), (X, MIXED), draws=False),
 }

@@ -14,7 +14,6 @@ from separability._cli.options import (
     Intercept,
     Json,
     Positive,
-    ReadingFlags,
     Seed,
     SelectionFlags,
     SolvingFlags,
@@ -26,6 +25,7 @@ from separability._cli.options import (
 )
 from separability._errors import InputError, MissingExtraError, require_choice
 from separability._files import written_whole
+from separability._tables import Reading
 from separability._text import printable
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def smoothed(
     positive: Positive = None,
     intercept: Intercept = True,
     chosen: SelectionFlags,
-    reading: ReadingFlags,
+    reading: Reading,
 ) -> None:
     """Measure methods on many noisy copies of an instance.
 
@@ -117,7 +117,7 @@ def smoothed(
             except MissingExtraError as error:
                 raise InputError(f"{error}, or pass --figures none") from error
         if file is None:
-            if matrix or chosen != SelectionFlags() or reading != ReadingFlags():
+            if matrix or chosen != SelectionFlags() or reading != Reading():
                 raise InputError("the flags that read and select from FILE do not fit --family")
             source, y, label = _family(family), None, positive
         else:
@@ -186,7 +186,7 @@ def _family(name: Any) -> Any:
 
 
 def _data(
-    file: str, matrix: bool, positive: str | None, chosen: SelectionFlags, reading: ReadingFlags
+    file: str, matrix: bool, positive: str | None, chosen: SelectionFlags, reading: Reading
 ) -> tuple[Any, Any, Any]:
     if not matrix:
         data = load_problem(file, chosen, reading)

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from separability._analysis.linear_programs.program import Program
 from separability.experiments._families import (
     bits,
     logistic,
@@ -12,6 +13,9 @@ from separability.experiments._families import (
     yu,
 )
 from separability.experiments._perturbation import Perturbation
+from separability.experiments._programs import folded_polygon, goldfarb, klee_minty, random_program
+from separability.experiments._shadow import shadow_size
+from separability.experiments._simplex import SimplexRun, simplex
 from separability.experiments._theory import (
     candes_sur_boundary,
     cover_probability,
@@ -34,17 +38,25 @@ _LATE = {
 
 __all__ = [
     "Perturbation",
+    "Program",
+    "SimplexRun",
     "Sweep",
     "bits",
     "candes_sur_boundary",
     "cover_probability",
+    "folded_polygon",
     "gardner_capacity",
+    "goldfarb",
+    "klee_minty",
     "logistic",
     "overlap",
     "planted_margin",
     "random_labels",
+    "random_program",
     "read_sweep",
     "rebuild",
+    "shadow_size",
+    "simplex",
     "small_margin_bound",
     "smoothed",
     "update_bound",

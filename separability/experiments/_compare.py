@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from separability._analysis.classes import verdict_column
+from separability._analysis.classes.table import verdict_column
 from separability._analysis.margin import widest
 from separability._budget import Budget
-from separability._core.api import Progress, status_line
+from separability._core.asking import Progress, asking
 from separability._core.driver import run
 from separability._core.result import Result
 from separability._engine.protocol import Method, Stop
-from separability._errors import InputError, require_integer
+from separability._errors import Argument, InputError, require_integer
 from separability._problem.arrays import row_norms
 from separability._problem.lifts import Lift
 from separability._problem.points import read_points
@@ -84,31 +84,36 @@ def compare(
         `margin` found and the `best_margin` of any plane; its plane's `errors`; and the median
         `solve_seconds` and `proof_seconds`, each with a `_spread` (interquartile range). Imports
         and compilation are not timed. A method that fails has the reason as its claim.
+
+    Examples
+    --------
+    >>> table = compare([0, 1, 2, 3], [0, 0, 1, 1], ["auto", "linprog"])
+    >>> table.separable.tolist(), table.unit.tolist()[1]
+    ([True, True], 'pivots')
     """
     import pandas
 
     chosen = contenders(METHODS if methods is None else methods)
     require_integer("repeats", repeats, least=1)
-    require_integer("seed", seed)
-    Budget(time_limit)
-    if y is None:
-        if positive is not None or lift is not None:
-            raise InputError("positive and lift need labels: pass y")
-        system, question = pose_bare(X, decimal=decimal)
-    else:
-        system, question = pose(
-            X, y, intercept=intercept, positive=positive, lift=lift, decimal=decimal
-        )
-    novikoff = cache(lambda normalize: _novikoff_bound(system, normalize, Budget(time_limit)))
-    rows = []
-    with status_line(progress) as report:
+    Budget(time_limit)  # it is for each run, so it is only checked here
+    if y is None and (positive is not None or lift is not None):
+        raise InputError(Argument("positive"), " and ", Argument("lift"), " need labels: pass y")
+    with asking(None, progress, seed) as call:
+        if y is None:
+            system, question = pose_bare(X, decimal=decimal)
+        else:
+            system, question = pose(
+                X, y, intercept=intercept, positive=positive, lift=lift, decimal=decimal
+            )
+        novikoff = cache(lambda normalize: _novikoff_bound(system, normalize, Budget(time_limit)))
+        rows = []
         for label, method in chosen.items():
-            Budget(report=report).report(f"running {label}")
+            call.budget.report(f"running {label}")
             row = _measure(system, question, method, repeats, time_limit, seed)
             if isinstance(method, Perceptron) and obeys_novikoff(describe(method)):
                 row["novikoff_bound"] = novikoff(method.normalize)
             rows.append({"method": label, **row})
-    best = widest(system, Budget(time_limit), seed=seed)
+        best = widest(system, Budget(time_limit), seed=seed)
     table = pandas.DataFrame(
         {
             name: pandas.Series([row.get(name) for row in rows], dtype=dtype)

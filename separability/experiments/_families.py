@@ -15,7 +15,7 @@ def planted_margin(n: int, d: int, *, margin: float = 0.1, seed: int = 0) -> tup
     """
     require_integer("n", n, 2)
     require_number("margin", margin)
-    rng, X = _gaussian(n, d, seed)
+    rng, X = gaussian_rows(n, d, seed)
     normal = _direction(rng, d)
     heights = X @ normal
     X -= np.outer(heights, normal)
@@ -35,7 +35,7 @@ def overlap(n: int, d: int, *, distance: float = 2.0, seed: int = 0) -> tuple[Fl
     require_integer("d", d, 1)
     require_integer("n", n, d + 2)
     require_number("distance", distance, allow_zero=True)
-    rng, X = _gaussian(n, d, seed)
+    rng, X = gaussian_rows(n, d, seed)
     y = _coins(rng, n)
     X += np.outer(y, _direction(rng, d) * (distance / 2))
     _join_hulls(rng, X, y, d + 2)
@@ -47,7 +47,7 @@ def random_labels(n: int, d: int, *, seed: int = 0) -> tuple[Floats, Array]:
 
     The coins are left as they fall, so with probability 2^(1 − n) there is only one class.
     """
-    rng, X = _gaussian(n, d, seed)
+    rng, X = gaussian_rows(n, d, seed)
     return X, _coins(rng, n)
 
 
@@ -57,7 +57,7 @@ def logistic(n: int, d: int, *, signal: float = 1.0, seed: int = 0) -> tuple[Flo
     P(y = 1) = 1 / (1 + exp(−x·β)), where β has a random direction and ‖β‖ = `signal`.
     """
     require_number("signal", signal, allow_zero=True)
-    rng, X = _gaussian(n, d, seed)
+    rng, X = gaussian_rows(n, d, seed)
     return X, np.where(signal * (X @ _direction(rng, d)) > rng.logistic(size=n), 1, -1)
 
 
@@ -70,7 +70,7 @@ def bits(d: int, *, doubled: bool = False) -> Floats:
     """
     require_integer("d", d, 1)
     require_flags(doubled=doubled)
-    _require_room((2 if doubled else 1) * d, d)
+    require_room((2 if doubled else 1) * d, d)
     A = np.eye(d) - np.tri(d, k=-1)
     return np.vstack([A, A]) if doubled else A
 
@@ -81,23 +81,23 @@ def yu(d: int, m: int, *, seed: int = 0) -> Floats:
     For a Gaussian B, a random unit u and v uniform on [0, 1]ᵐ, A = B + (v − B u) uᵀ has A u = v.
     """
     require_integer("m", m, 1)
-    rng, A = _gaussian(m, d, seed)
+    rng, A = gaussian_rows(m, d, seed)
     u = _direction(rng, d)
     A += np.outer(rng.random(m) - A @ u, u)
     A /= row_norms(A)[:, None]
     return A
 
 
-def _gaussian(n: int, d: int, seed: int) -> tuple[np.random.Generator, Floats]:
+def gaussian_rows(n: int, d: int, seed: int) -> tuple[np.random.Generator, Floats]:
     require_integer("n", n, 1)
     require_integer("d", d, 1)
     require_integer("seed", seed)
-    _require_room(n, d)
+    require_room(n, d)
     rng = np.random.default_rng(seed)
     return rng, rng.standard_normal((n, d))
 
 
-def _require_room(n: int, d: int) -> None:
+def require_room(n: int, d: int) -> None:
     require_memory(16 * int(n) * int(d), f"an instance of {n:,} rows by {d:,} columns")
 
 

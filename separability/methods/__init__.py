@@ -14,6 +14,7 @@ from separability.methods._mirror_prox import MirrorProx
 from separability.methods._perceptron import Perceptron
 from separability.methods._pocket import Pocket
 from separability.methods._rescaled import Rescaled
+from separability.methods._simplex import Simplex
 from separability.methods._smooth import Smooth
 from separability.methods._table import names
 from separability.methods._von_neumann import VonNeumann
@@ -31,6 +32,7 @@ __all__ = [
     "Pocket",
     "Proposal",
     "Rescaled",
+    "Simplex",
     "Smooth",
     "Stop",
     "System",

@@ -16,6 +16,7 @@ from separability.methods._mirror_prox import MirrorProx
 from separability.methods._perceptron import Perceptron
 from separability.methods._pocket import Pocket
 from separability.methods._rescaled import Rescaled
+from separability.methods._simplex import Simplex
 from separability.methods._smooth import Smooth
 from separability.methods._von_neumann import VonNeumann
 
@@ -30,6 +31,7 @@ _DEFAULTS: tuple[Method, ...] = (
     MirrorProx(),
     Rescaled(),
     Ellipsoid(),
+    Simplex(),
     Linprog(),
     Cvxpy(),
 )

@@ -7,6 +7,7 @@ calls can share the axes.
 from separability.plot._comparisons import against, comparison
 from separability.plot._lecture import novikoff, sphere, updates
 from separability.plot._points import points
+from separability.plot._polygon import polygon
 from separability.plot._runs import convergence, steps
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "convergence",
     "novikoff",
     "points",
+    "polygon",
     "sphere",
     "steps",
     "updates",

@@ -1,6 +1,7 @@
 """`solve_lp` against linprog, and against optima that are known exactly."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -19,6 +20,7 @@ deciders = pytest.mark.parametrize("method", ["auto", "rescaled"])
 def assert_agrees(program, method):
     ours, peer = sep.solve_lp(**program, method=method), linprog(**program)
     assert (ours.status, ours.success) == (peer.status, peer.success)
+    assert ours.verify(**program) or not ours.exact
     if ours.status == 0:
         room = 1e-7 * max(1, abs(peer.fun))
         assert ours.fun == pytest.approx(peer.fun, abs=room)
@@ -40,6 +42,12 @@ def test_agrees_with_linprog(kind, method):
         result = assert_agrees(programs.seeded(kind, seed), method)
         if seed % 2 == 0:  # whole numbers leave nothing to a tolerance
             assert result.exact
+
+
+@pytest.mark.parametrize("kind", programs.KINDS)
+def test_the_simplex_method_proves_programs_of_whole_numbers(kind):
+    for seed in range(0, 12, 2):
+        assert assert_agrees(programs.seeded(kind, seed), "simplex").exact
 
 
 @deciders
@@ -177,3 +185,96 @@ def test_out_of_time_is_status_one():
 def test_bad_input_is_named(change, place):
     with pytest.raises(sep.InputError, match=place):
         sep.solve_lp(**{**TEXTBOOK, **change})
+
+
+@pytest.mark.parametrize("method", ["auto", "simplex"])
+@pytest.mark.parametrize("kind", [programs.plain, programs.mixed_bounds, programs.equalities])
+def test_the_duals_are_linprogs_marginals(kind, method):
+    compared = 0
+    for seed in range(1, 16, 2):
+        program = programs.seeded(kind, seed)
+        ours, peer = sep.solve_lp(**program, method=method), linprog(**program)
+        if ours.success:
+            assert ours.duals.ub == pytest.approx(peer.ineqlin.marginals, abs=1e-7)
+            assert ours.duals.eq == pytest.approx(peer.eqlin.marginals, abs=1e-7)
+            both = peer.lower.marginals + peer.upper.marginals
+            assert ours.duals.lower + ours.duals.upper == pytest.approx(both, abs=1e-7)
+            compared += 1
+    assert compared
+
+
+def test_the_farkas_weights_add_up_to_a_contradiction():
+    A, b, E, f = np.array([[1, 2]]), [3], np.array([[1, -1]]), [2]
+    weights = sep.solve_lp([1, 1], A, b, E, f, bounds=(1, None)).farkas
+    assert weights.ub @ A + weights.eq @ E - weights.lower == pytest.approx([0, 0])
+    assert weights.ub @ b + weights.eq @ f - weights.lower.sum() == pytest.approx(-1)
+
+
+def test_a_maximum_with_a_constant():
+    program = {**TEXTBOOK, "c": [3, 5], "maximize": True, "constant": 0.5}
+    result = sep.solve_lp(**program)
+    assert result.fun == result.lower == result.upper == 36.5
+    assert result.verify(**program)
+    assert not result.verify(**program | {"constant": 0})
+    assert sep.solve_lp([1], maximize=True).lower == math.inf
+    lows, highs = np.array(result.history)[:, 2:4].T
+    assert lows[0] < 36.5 == lows[-1] == highs[-1]
+    assert (np.diff(lows) >= 0).all()
+
+
+@pytest.mark.parametrize(
+    "forgery",
+    [
+        {"fun": -37.0},
+        {"x": np.array([2.0, 7.0])},
+        {"lower": -35.0},
+        {"upper": -37.0},
+        {"status": 2},
+        {"status": 3},
+        {"slack": np.zeros(3)},
+        {"duals": None},
+        {"certificate": None},
+    ],
+    ids=str,
+)
+def test_verify_rejects_a_forgery(forgery):
+    result = sep.load(sep.solve_lp(**TEXTBOOK).to_json())
+    assert result.verify(**TEXTBOOK)
+    assert not replace(result, **forgery).verify(**TEXTBOOK)
+
+
+def test_a_feasible_point_does_not_verify_as_an_optimum():
+    result = sep.solve_lp(**TEXTBOOK, method="perceptron", tol=1e-3)
+    assert result.verify(**TEXTBOOK)
+    assert not replace(result, status=0).verify(**TEXTBOOK)
+    with pytest.warns(UserWarning, match="success"):
+        assert bool(result) is True
+
+
+@pytest.mark.parametrize("kind", programs.KINDS)
+def test_the_perceptron_comes_near_every_kind_of_answer(kind):
+    for seed in range(2):
+        program = programs.seeded(kind, seed)
+        ours, peer = sep.solve_lp(**program, method="perceptron", tol=1e-7), linprog(**program)
+        assert (ours.status == 3) == (peer.status == 3)
+        assert ours.fun == (peer.fun and pytest.approx(peer.fun, rel=1e-4, abs=1e-4))
+
+
+def test_the_perceptron_does_not_drift_along_a_level_ray():
+    result = sep.solve_lp([1, -1], [[-1, 1]], [3], method="perceptron")
+    assert result.fun == pytest.approx(-3)
+    assert result.x.max() < 1e6
+
+
+def test_a_method_that_finds_nothing_moves_no_point():
+    result = sep.solve_lp(**TEXTBOOK, bounds=(-1, None), method=lambda A: None)
+    assert result.x.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["afiro", "sc50a", "kb2"])
+def test_the_perceptron_on_netlib(shared_data, name):
+    program = sep.read_mps(shared_data / "netlib" / f"{name}.mps")
+    result = sep.solve_lp(**program, method="perceptron", tol=1e-6)
+    assert result.fun == pytest.approx(linprog(**program).fun, rel=1e-5)
+    assert result.questions < 100
+    assert result.verify(**program)

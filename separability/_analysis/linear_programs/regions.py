@@ -33,6 +33,17 @@ def power_near(size: Fraction) -> Fraction:
     return Fraction(2) ** (size.numerator.bit_length() - size.denominator.bit_length())
 
 
+def rounded(value: Fraction | float, towards: float | None = None) -> float:
+    """The nearest float, or the nearest on the side of `towards`."""
+    try:
+        nearest = float(value)
+    except OverflowError:
+        nearest = math.inf if value > 0 else -math.inf
+    if towards is not None and nearest != value and (nearest < value) == (towards > 0):
+        return math.nextafter(nearest, towards)
+    return nearest
+
+
 class Region:
     """A x <= b. Row i of `integers` is a positive multiple of (−aᵢ, bᵢ), which meets (x, 1)."""
 

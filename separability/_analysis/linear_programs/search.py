@@ -1,16 +1,20 @@
 """The searches that a linear program comes down to. Each step is a proved halfspace question."""
 
-import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
+from separability._analysis.linear_programs.approach import improvements, inner_point
 from separability._analysis.linear_programs.regions import Face, Probe, Region, fractions, whole
 from separability._budget import Budget, OutOfTime
-from separability._core.driver import decide
-from separability._engine.protocol import Method, Stop
+from separability._core.driver import Decision, decide
+from separability._engine.protocol import Method, Stop, may_refute
 from separability._problem.arrays import Array, Floats, Indices
+from separability._problem.question import pose_bare
+from separability._problem.system import System
+from separability.methods._table import capped
 
 ROUNDING = 2.0**-44  # a share of a sum's terms that rounding in the data could explain
 
@@ -27,22 +31,45 @@ class Finding(NamedTuple):
     conflict: Indices | None = None
 
 
+class OutOfSteps(Exception):
+    """The method has used its allowance for the whole program."""
+
+
 class Oracle:
     """Puts questions to one method, and counts the work."""
 
-    def __init__(self, method: Method, budget: Budget, seed: int) -> None:
-        self.method, self.budget, self.seed = method, budget, seed
+    def __init__(
+        self, method: Method, budget: Budget, seed: int, allowance: int | None = None
+    ) -> None:
+        self.method, self.budget, self.seed, self.allowance = method, budget, seed, allowance
+        self.refutes = may_refute(method)
         self.questions = self.iterations = self.capped = 0
+
+    def _decide(self, system: System, method: Method) -> Decision:
+        self.budget.check()
+        if self.allowance is not None:
+            if self.iterations >= self.allowance:
+                raise OutOfSteps
+            method = capped(method, self.allowance - self.iterations)
+        decision = decide(system, Budget(self.budget.remaining), method, self.seed)
+        self.questions += 1
+        self.iterations += max(0, int(decision.last.iterations))
+        self.budget.report(f"{self.questions:,} halfspace questions")
+        if decision.stop is Stop.TIME_LIMIT:
+            raise OutOfTime
+        return decision
+
+    def find(self, rows: Floats, steps: int) -> tuple[Floats | None, bool]:
+        """A w with rows·w > 0 within so many steps, and whether a higher cap might find one."""
+        decision = self._decide(pose_bare(rows)[0], capped(self.method, steps))
+        self.capped = int(decision.stop is Stop.ITERATION_LIMIT)  # only the last one ends a search
+        w = decision.hyperplane.coef if decision.hyperplane else None
+        return w, bool(self.capped) and decision.last.iterations >= steps
 
     def ask(self, probe: Probe) -> tuple[Array | None, dict[int, int]]:
         """A proved solution, or the weights of a proved witness, or neither."""
-        self.budget.check()
-        decision = decide(probe.system, Budget(self.budget.remaining), self.method, self.seed)
-        self.questions += 1
-        self.iterations += int(decision.last.iterations)
+        decision = self._decide(probe.system, self.method)
         self.capped += decision.stop is Stop.ITERATION_LIMIT
-        if decision.stop is Stop.TIME_LIMIT:
-            raise OutOfTime
         if decision.hyperplane:
             return probe.point(decision.hyperplane.exact), {}
         return None, probe.weights(decision.witness.rows, self.budget) if decision.witness else {}
@@ -62,7 +89,10 @@ class Oracle:
                 return Finding(face, conflict=np.union1d(face.tight, face.broken[:1]))
             if not len(face.rows):
                 return Finding(face, face.point(origin))
-            point, weights = self.ask(Probe(face.rows, origin, region.scale))
+            if self.refutes:
+                point, weights = self.ask(Probe(face.rows, origin, region.scale))
+            else:
+                point, weights = inner_point(self.find, region, face.rows), {}
             if not weights:
                 return Finding(face, None if point is None else face.point(point))
             tight = np.union1d(face.tight, face.rows_in(weights))
@@ -80,7 +110,15 @@ class Oracle:
 class Descent:
     """Closes the bracket on min c·x over a face, by asking for points with c·x below a level."""
 
-    def __init__(self, oracle: Oracle, face: Face, c: Floats, start: Array, tol: float) -> None:
+    def __init__(
+        self,
+        oracle: Oracle,
+        face: Face,
+        c: Floats,
+        start: Array,
+        tol: float,
+        listener: Callable[["Descent"], None],
+    ) -> None:
         self.oracle, self.face, self.tol = oracle, face, Fraction(tol)
         self.cost = face.form(c)
         self.slope = max(map(abs, self.cost[:-1]), default=Fraction(0))
@@ -89,6 +127,9 @@ class Descent:
         self.floor = self.lower  # the highest level at which no point was found
         self.drop = self.slope * face.region.scale
         self.unit = min(Fraction(1), self.drop)  # below this, the tolerance is absolute
+        self.support = face.tight  # rows of the region that prove `lower`
+        self.listener = listener
+        listener(self)
 
     def value(self, x: Array) -> Fraction:
         return (self.cost * x[self.face.free]).sum()
@@ -124,6 +165,22 @@ class Descent:
             else:  # an undecided level costs a whole run, and a point found costs little
                 self._try(self.upper - (self.upper - self.floor) / 8)
 
+    def approach(self, enough: Callable[[], bool]) -> None:
+        """Improve the point in small steps, with no witness, until `enough` or no step is found."""
+        if self.closed or enough():
+            return
+        face = self.face
+
+        def least(z: Array) -> Fraction:
+            return self.tol * max(self.unit, abs(self.cost @ z)) / 4
+
+        start = self.x[face.free]
+        for z in improvements(self.oracle.find, face.region, face.rows, self.cost, start, least):
+            self._accept(face.point(z))
+            self.listener(self)
+            if enough():
+                return
+
     def _try(self, level: Fraction) -> None:
         face = self.face
         below = -self.cost
@@ -142,10 +199,11 @@ class Descent:
             count = len(face.rows)
             excess = Fraction(weights.get(count + 1, 0), weights[count] * multiple)
             self.floor = self.lower = level + excess
+            self.support = np.union1d(face.tight, face.rows_in(weights))
             # Its weights solve the dual. If they are optimal, their rows are tight at the optimum.
             tight = np.union1d(face.pinned, face.rows_in(weights))
             self._accept(self.oracle.explore(face.region, tight).point)
-        self.oracle.budget.report(f"{self.oracle.questions:,} halfspace questions")
+        self.listener(self)
 
     def _accept(self, x: Array | None) -> None:
         if x is not None and self.value(x) < self.upper:
@@ -178,14 +236,3 @@ def find_ray(oracle: Oracle, A: Floats, c: Floats) -> Ray | None:
     if exact or (steep and cone.clears(d, -_NEGLIGIBLE * ROUNDING)):
         return Ray(d[:-1], exact, steep)
     return None
-
-
-def rounded(value: Fraction, towards: float | None = None) -> float:
-    """The nearest float, or the nearest on the side of `towards`."""
-    try:
-        nearest = float(value)
-    except OverflowError:
-        nearest = math.inf if value > 0 else -math.inf
-    if towards is not None and nearest != value and (nearest < value) == (towards > 0):
-        return math.nextafter(nearest, towards)
-    return nearest

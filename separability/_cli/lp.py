@@ -1,0 +1,51 @@
+"""The command that solves a linear program."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from separability._cli.options import Json, Seed, TimeLimit, at_terminal, finish
+from separability._errors import Argument as Named
+from separability._errors import InputError
+
+_VERDICTS = {"optimal": True, "infeasible": False, "unbounded": False}
+
+
+def lp(
+    file: Annotated[str, Argument(metavar="FILE", help="An MPS file, which may be gzipped.")],
+    *,
+    method: Annotated[str, Option(metavar="NAME", help="Such as perceptron or simplex.")] = "auto",
+    rule: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The simplex method's pivot rule.", show_default="dantzig"),
+    ] = None,
+    tol: Annotated[float, Option(help="How close the proved bounds must be, as a share.")] = 1e-9,
+    time_limit: TimeLimit = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Solve a linear program, with proof.
+
+    Exit codes: 0 optimal, 1 infeasible or unbounded, 3 undecided.
+
+    \b
+    Example:
+      separability lp examples/diet.mps --method simplex
+    """
+    from separability._analysis.linear_programs import solve_lp
+    from separability._analysis.linear_programs.mps import read_mps
+    from separability.methods import Simplex
+
+    if rule is not None and method != "simplex":
+        raise InputError(Named("rule"), " is for ", Named("method", "simplex"))
+    program = read_mps(file, names=True)
+    result = solve_lp(
+        **program,
+        method=method if rule is None else Simplex(rule),
+        tol=tol,
+        time_limit=time_limit,
+        seed=seed,
+        progress=at_terminal(),
+    )
+    record = result.to_dict() | {"names": program["names"]._asdict()}
+    finish(_VERDICTS.get(result.outcome), record if as_json else result.summary())

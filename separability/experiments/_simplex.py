@@ -1,0 +1,103 @@
+"""One run of the simplex method on a program, with its path and a proof of where it ended."""
+
+import math
+from dataclasses import dataclass, field, fields, replace
+from typing import ClassVar
+
+import numpy as np
+
+from separability._analysis.linear_programs.program import Program, read_program
+from separability._analysis.linear_programs.result import LIMIT, LPResult
+from separability._analysis.linear_programs.search import Oracle
+from separability._analysis.linear_programs.solver import Solver, walk_on
+from separability._core.asking import Progress, asking
+from separability._engine.auto import Auto
+from separability._errors import InputError
+from separability._problem.arrays import Floats
+from separability._text import counted, printable
+from separability.methods import Simplex
+from separability.methods._simplex import Walk
+
+_TOL = 1e-9
+_SAME = 1e-6  # of two optima, one of which was found in floating point
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SimplexRun(LPResult):
+    """An `LPResult`, with the walk that led to it.
+
+    Attributes
+    ----------
+    rule, pivots : The pivot rule, and its pivots in both phases.
+    first_phase : Those of the pivots that went to finding a feasible vertex.
+    path : The feasible vertices in turn, a row each, in floating point. Of a very long walk it
+        holds the first 128 MiB.
+    arrived : Whether the walk itself reached the proved outcome. If rounding kept its last basis
+        from proving one, "auto" gave the proof, and the two were compared.
+    """
+
+    FORMAT: ClassVar[str] = "separability-simplex"
+
+    rule: str = "dantzig"
+    pivots: int = 0
+    first_phase: int = 0
+    path: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    arrived: bool = False
+
+    def summary(self) -> str:
+        *lines, _ = super().summary().splitlines()
+        work = f"  Rule {printable(self.rule)}: {counted(self.pivots, 'pivot')}"
+        lines.append(
+            work + (f", {self.first_phase:,} to find a vertex." if self.first_phase else ".")
+        )
+        if self.questions:
+            ending = "agrees with it" if self.arrived else "did not reach this answer"
+            lines.append(f"  The proof is by auto. The walk, in floating point, {ending}.")
+        return "\n".join(lines)
+
+
+def simplex(
+    program: Program,
+    rule: str = "dantzig",
+    *,
+    max_iterations: int | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    progress: Progress = False,
+) -> SimplexRun:
+    """Run the simplex method from the program's own vertex, or from one that it finds first.
+
+    `rule` and `max_iterations` are those of `methods.Simplex`, and the rest as for `check`.
+
+    >>> from separability.experiments import klee_minty
+    >>> run = simplex(klee_minty(2), "dantzig")
+    >>> run.pivots, run.path.tolist()
+    (3, [[0.0, 0.0], [1.0, 0.0], [1.0, 80.0], [0.0, 100.0]])
+    """
+    method = Simplex(rule, max_iterations)
+    if not isinstance(program, Program):
+        raise InputError(f"simplex takes a Program, not {type(program).__name__}; see solve_lp")
+    with asking(time_limit, progress, seed) as call:
+        given = call.read(read_program, program)
+        if given is None:
+            return SimplexRun(LIMIT, "Undecided: time ran out.", timed_out=True, rule=rule)
+        walk = walk_on(given, method, call.budget, seed)
+        proved = Solver(given, Oracle(Auto(), call.budget, seed), _TOL).run(walk)
+        proved = replace(
+            proved, method=method.name, nit=walk.pivots, unit=method.unit, seconds=call.seconds
+        )
+    return SimplexRun(
+        **{each.name: getattr(proved, each.name) for each in fields(proved)},
+        rule=rule,
+        pivots=walk.pivots,
+        first_phase=walk.first_phase,
+        path=walk.path,
+        arrived=has_arrived(walk, proved),
+    )
+
+
+def has_arrived(walk: Walk, proved: LPResult, tol: float = _SAME) -> bool:
+    """Whether a walk ended on the outcome, and the value, that were proved."""
+    if walk.claim != proved.outcome:
+        return False
+    return proved.fun is None or math.isclose(walk.value, proved.fun, rel_tol=tol, abs_tol=tol)
