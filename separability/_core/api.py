@@ -5,7 +5,6 @@ from typing import Any
 
 from separability._budget import Budget
 from separability._core.asking import Progress, asking
-from separability._core.asking import status_line as status_line
 from separability._core.chance import reduced_rank
 from separability._core.driver import not_begun, run
 from separability._core.result import Result

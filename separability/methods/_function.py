@@ -38,8 +38,9 @@ class FunctionMethod:
             signature.bind("A", **dict.fromkeys(wanted))
         except TypeError as error:
             raise InputError(f"{name} must take the matrix as its one argument: {error}") from None
-        limit = signature.parameters.get("max_iterations")
-        cap = limit and (DEFAULT_CAP if limit.default is limit.empty else limit.default)
+        cap = None
+        if limit := signature.parameters.get("max_iterations"):
+            cap = DEFAULT_CAP if limit.default is limit.empty else limit.default
         return cls(function, name, wanted, cap)
 
     def propose(

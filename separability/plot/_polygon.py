@@ -42,7 +42,7 @@ def polygon(
             continue
         name = curve_name(label, f"{result.method}: levels reached", alone=False)
         for step in result.history:
-            foot = step.fun * normal
+            foot: Any = step.fun * normal
             line = ax.axline(foot, foot + normal[::-1] * [1, -1], color=f"C{number}", linewidth=0.9)
             line.set(clip_path=region, label=name if step is result.history[0] else None)
     add_legend(ax)

@@ -65,7 +65,7 @@ def test_pickles_work():
     for name, stored in objects.items():
         if name.endswith("Classifier"):
             assert stored.predict(X.to_numpy()).tolist() == TABLE.split.tolist()
-        elif name != "lp":
+        else:
             assert stored._repr_html_() and str(sep.load(stored.to_json())) == str(stored)
     for name in "check", "max_margin":
         assert objects[name].verify(X, TABLE.split)

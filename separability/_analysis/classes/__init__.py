@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separability._analysis.classes.table import ClassTable, table_of
-from separability._analysis.classes.table import verdict_column as verdict_column
 from separability._budget import Budget
 from separability._core.asking import Progress, asking
 from separability._core.chance import reduced_rank

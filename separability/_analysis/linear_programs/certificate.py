@@ -55,7 +55,7 @@ class Certificate:
         *total, level = product(np.column_stack([program.A, program.b])[self.rows].T, self.weights)
         if not any(total) and level < 0:
             return math.inf
-        return -level if (total == -fractions(program.c)).all() else -math.inf
+        return -level if total == [*-fractions(program.c)] else -math.inf
 
     def ceiling(self, program: Inequalities, share: float = 0.0) -> Fraction | float:
         """The upper bound that the point proves, if each row may be missed by share × (1 + |b|)."""

@@ -133,8 +133,8 @@ def read_program(
     )
     rows = [
         *(*names.ub, *names.eq, *names.eq),
-        *(f"{names.columns[j]} >= {low[j]:.15g}" for j in floored),
-        *(f"{names.columns[j]} <= {high[j]:.15g}" for j in capped),
+        *(f"{names.columns[j]} >= {low[j]:.15g}" for j in floored.tolist()),
+        *(f"{names.columns[j]} <= {high[j]:.15g}" for j in capped.tolist()),
     ]
     sign, parts = -1 if maximize else 1, (len(upper), len(equal), floored, capped)
     return Inequalities(sign * cost, A, b, rows, *parts, sign, float(offset[0]), named)
@@ -148,7 +148,7 @@ def _checked(names: Any, *counts: int) -> Names | None:
             "names must be three lists: for the {:,} variables, the {:,} rows of A_ub "
             "and the {:,} rows of A_eq".format(*counts)
         )
-    return names and Names(*([*map(str, part)] for part in names))
+    return None if names is None else Names(*([*map(str, part)] for part in names))
 
 
 def _length(values: Any) -> int:

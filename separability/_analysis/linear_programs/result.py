@@ -161,7 +161,7 @@ class LPResult(Answer):
         value = ceiling if self.exact else proof.ceiling(given, self.tol)
         if not isinstance(value, Fraction):
             return False
-        allowed = Fraction(self.tol) * max(1, abs(value))
+        allowed = Fraction(self.tol) * max(Fraction(1), abs(value))
         return self.status in (LIMIT, UNDECIDED) or (self.success and value - allowed <= floor)
 
 
@@ -190,7 +190,7 @@ def with_certificate(result: LPResult, program: Inequalities, proof: Certificate
         names = tuple(dict.fromkeys(program.names[row] for row in np.sort(proof.rows)))
         return replace(result, conflict=names, farkas=_multipliers(program, proof, 1, 1))
     if result.status == UNBOUNDED:
-        return replace(result, ray=proof.ray and _floats(proof.ray.exact))
+        return replace(result, ray=_floats(proof.ray.exact) if proof.ray else None)
     if proof.point is None:
         return result
     x, value = _floats(proof.point.exact), product(program.c[None], proof.point)[0]

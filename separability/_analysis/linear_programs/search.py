@@ -172,7 +172,7 @@ class Descent:
         face = self.face
 
         def least(z: Array) -> Fraction:
-            return self.tol * max(self.unit, abs(self.cost @ z)) / 4
+            return self.tol * max(self.unit, abs((self.cost * z).sum())) / 4
 
         start = self.x[face.free]
         for z in improvements(self.oracle.find, face.region, face.rows, self.cost, start, least):

@@ -122,7 +122,9 @@ class Dictionary:
         failing = self.slacks < 0
         if not failing.any():
             return OPTIMAL, self
-        loosened = np.block([[self.A, -(failing * self.sizes)[:, None]], [np.zeros(d), -1]])
+        loosened = np.block(
+            [[self.A, np.where(failing, -self.sizes, 0.0)[:, None]], [np.zeros(d), -1]]
+        )
         first = Dictionary(loosened, np.append(self.original[:m, d], 0))
         first.stand_on(run.budget, np.append(self.rows, np.argmin(self.slacks / self.sizes)))
         outcome = first.climb(loosened[-1], rule, run)
