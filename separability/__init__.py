@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from separability._analysis.classes.table import ClassTable as ClassTable
     from separability._analysis.fewest_errors import FewestErrors as FewestErrors
     from separability._analysis.fewest_errors import fewest_errors as fewest_errors
+    from separability._analysis.fewest_features import FewestFeatures as FewestFeatures
+    from separability._analysis.fewest_features import fewest_features as fewest_features
     from separability._analysis.kernel_perceptron import KernelFit as KernelFit
     from separability._analysis.kernel_perceptron import kernel_perceptron as kernel_perceptron
     from separability._analysis.linear_programs import LPResult as LPResult
@@ -26,6 +28,10 @@ if TYPE_CHECKING:
     from separability._analysis.linear_programs.mps import read_mps as read_mps
     from separability._analysis.margin import MaxMargin as MaxMargin
     from separability._analysis.margin import max_margin as max_margin
+    from separability._analysis.permutations import PermutationTest as PermutationTest
+    from separability._analysis.permutations import permutation_test as permutation_test
+    from separability._analysis.suspects import suspects as suspects
+    from separability._analysis.suspects.table import Suspects as Suspects
     from separability._core.api import check as check
     from separability._core.api import find_halfspace as find_halfspace
     from separability._core.api import is_separable as is_separable
@@ -62,6 +68,10 @@ _HOMES = {
     "_analysis.linear_programs": ("LPResult", "solve_lp"),
     "_analysis.linear_programs.mps": ("read_mps",),
     "_analysis.margin": ("MaxMargin", "max_margin"),
+    "_analysis.fewest_features": ("FewestFeatures", "fewest_features"),
+    "_analysis.permutations": ("PermutationTest", "permutation_test"),
+    "_analysis.suspects": ("suspects",),
+    "_analysis.suspects.table": ("Suspects",),
     "_regression.api": ("diagnose",),
     "_regression.fitting.limit": ("LimitingFit",),
     "_regression.report.diagnosis": ("Diagnosis",),

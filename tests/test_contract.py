@@ -45,6 +45,10 @@ QUESTIONS = {
         sep.solve_lp, ([-1, -2], [[1, 3]], [1]), ([-1, -2], [[1, 3]], [2]), names=False
     ),
     "simplex": Row(lab.simplex, (lab.klee_minty(3),), (lab.goldfarb(3),), names=False),
+    "fewest_features": Row(sep.fewest_features, (X, SPLIT), (X, MIXED)),
+    "fewest_features, not separable": Row(sep.fewest_features, (X, MIXED), (X, SPLIT)),
+    "permutation_test": Row(sep.permutation_test, (X, SPLIT), (X, MIXED)),
+    "suspects": Row(sep.suspects, (X, MIXED), None),
     "kernel_perceptron": Row(sep.kernel_perceptron, (X, MIXED), None, draws=False),
     "diagnose": Row(sep.diagnose, (X, SPLIT), (X, MIXED), draws=False),
 }

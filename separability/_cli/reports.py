@@ -68,7 +68,9 @@ def classes_text(results: Sequence["Result"], lines: Any) -> str:
         if result.separable is None:
             return str(result.stop)
         cautions = ["; fragile"] * bool(result.fragile)
-        cautions += ["; random labels would probably separate too"] * (result.chance >= 0.5)
+        cautions += ["; random labels would probably separate too"] * (
+            result.shuffled_chance >= 0.5
+        )
         return f"margin {result.margin:.3g}{''.join(cautions)}"
 
     cells = [

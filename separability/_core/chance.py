@@ -1,6 +1,8 @@
 """How often separation happens by chance."""
 
 import math
+from collections.abc import Iterator
+from statistics import NormalDist
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +23,9 @@ from separability._problem.arrays import (
     used_columns,
 )
 from separability._problem.system import System
+from separability._text import counted
+
+WORTH_A_CAUTION = 0.05  # the chance that random labels separate
 
 _NEGLIGIBLE = 1e-12  # a probability that is not worth making smaller
 # Work is rows × columns × the lesser of the two.
@@ -42,20 +47,96 @@ def cover_probability(rows: int, columns: int) -> float:
     return min(1.0, float(np.exp(logs).sum()))
 
 
-def reduced_rank(system: System, budget: Budget) -> int | None:
-    """The rank of A up to rounding, if it is found to be low enough to change Cover's share.
+def shuffled_probability(rows: int, columns: int, smaller: int | None) -> float:
+    """About how often `smaller` of these generic points, picked at random, separate from the rest.
 
-    The share is all but 0 or 1 unless the rank is near half the number of rows. So tall data needs
+    `columns` counts the intercept. For None, this is Cover's share of all labellings.
+    """
+    if smaller is None or rows <= columns:
+        return cover_probability(rows, columns)
+    return NormalDist(*_columns_needed(rows, smaller)).cdf(columns) if columns > 1 else 0.0
+
+
+def _columns_needed(rows: int, smaller: int) -> tuple[float, float]:
+    """The mean and deviation of the number of Gaussian columns at which the classes separate.
+
+    By the kinematic formula (Amelunxen, Lotz, McCoy and Tropp 2014), it is distributed like the
+    number of positive terms in Σ (zᵢ + t yᵢ)₊², for standard normal z and the t that minimises the
+    sum. Its mean is Gardner's capacity for biased labels, and its variance is the delta method's.
+    """
+    normal, larger = NormalDist(), rows - smaller
+    t = 0.0  # the smaller class has y = 1
+    for _ in range(50):  # Newton's method on the expected sum, which is convex
+        above, below, height = normal.cdf(t), normal.cdf(-t), normal.pdf(t)
+        mean = smaller * above + larger * below
+        step = t + (smaller - larger) * height / mean
+        if abs(step) < 1e-9:
+            break
+        t -= step
+    variance, slope = 0.0, (smaller - larger) * height / mean
+    for size, sign, share in (smaller, 1, above), (larger, -1, below):
+        first, second = sign * t * share + height, (1 + t * t) * share + sign * t * height
+        pull = sign * slope
+        square = share - 2 * pull * first + pull**2 * second
+        variance += size * (square - (share - pull * first) ** 2)
+    return mean, math.sqrt(variance)
+
+
+def smaller_class(system: System) -> int | None:
+    """The size of the smaller class, if that makes separation likelier than Cover's formula says.
+
+    It is the intercept that lets a plane cut a few rows off from the rest.
+    """
+    count, width = system.shape
+    smaller = min(positives := int(np.count_nonzero(system.signs > 0)), count - positives)
+    # Cover's labellings themselves have classes that differ by about the root of the count.
+    if not (system.intercept and 0 < 2 * smaller < count - math.sqrt(count)):
+        return None
+    return smaller if shuffled_probability(count, width, smaller) >= _NEGLIGIBLE else None
+
+
+def cautions(chance: float, shuffled: float, smaller: int | None) -> Iterator[str]:
+    """The sentences of a summary that say when a separable verdict may be luck."""
+    if chance >= WORTH_A_CAUTION:
+        yield (
+            f"  Caution: with so few rows for the columns, random labels {_verb(chance)} separate "
+            f"too ({chance:.0%} by Cover's formula), so this says little about the classes."
+        )
+        yield "  That formula assumes rows in general position, and is too high where rows repeat."
+    if (
+        smaller
+        and shuffled >= WORTH_A_CAUTION
+        and (chance < WORTH_A_CAUTION or chance < 0.5 <= shuffled)
+    ):
+        yield (
+            f"  Caution: one class is so small that {counted(smaller, 'row')} picked at random "
+            f"{_verb(shuffled)} separate too, by chance (about {shuffled:.0%})."
+        )
+        yield "  That estimate assumes Gaussian data. A permutation test measures it on yours."
+
+
+def _verb(chance: float) -> str:
+    return "would probably" if chance >= 0.5 else "could well"
+
+
+def reduced_rank(system: System, budget: Budget) -> int | None:
+    """The rank of A up to rounding, if it is found to be low enough to change the chance.
+
+    The share is all but 0 or 1 unless the rank is near the columns needed. So most tall data needs
     no rank, and for most other data a part of A shows that the rank is high enough. Where the work
     would be too much, the pattern of nonzero entries gives an upper bound instead.
     """
     count, width = system.shape
-    if cover_probability(count, width) < _NEGLIGIBLE:
+    smaller = smaller_class(system)
+    if smaller is None and cover_probability(count, width) < _NEGLIGIBLE:
         return None
     if budget.expired or count * system.points.entries_per_row > _MOST_ENTRIES:
         return None
     # By Hoeffding's inequality, the share is within _NEGLIGIBLE of 1 from here on.
     enough = min(count, width, math.ceil(count / 2 + 4 * math.sqrt(count)))
+    if smaller is not None and cover_probability(count, width) < _NEGLIGIBLE:
+        mean, deviation = _columns_needed(count, smaller)
+        enough = min(enough, math.ceil(mean + 8 * deviation))
     size, rank = enough + enough // 16 + 2, 0
     if size < max(count, width) / 1.5 and system.points.entries_per_row >= width - 1:
         part = system.subset(_spaced(count, size))

@@ -7,6 +7,7 @@ from time import perf_counter
 import numpy as np
 
 from separability._budget import Budget, OutOfTime
+from separability._core.chance import smaller_class
 from separability._core.fragility import sturdy_system
 from separability._core.result import BestPlane, Result, Seconds
 from separability._engine.auto import Auto
@@ -87,6 +88,7 @@ def run(system: System, question: Question, method: Method, budget: Budget, seed
         trace=last.trace,
         perturbed=last.perturbed,
         question=question,
+        smaller_class=smaller_class(system),
     )
 
 

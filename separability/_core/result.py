@@ -30,6 +30,7 @@ class Result(Verdict, Answer):
     trace, perturbed : From methods that were asked for a trace, or to add noise.
     question : The data's shape, names and labels, and the options that `verify` needs.
     rank : The rank that `chance` uses, if constant or dependent columns were found to lower it.
+    smaller_class : The size of the smaller class, where it matters to `shuffled_chance`.
     """
 
     FORMAT = "separability-result"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from separability._core.chance import cautions
 from separability._core.surface import Quadric, Sphere
 from separability._core.verdict import Verdict
 from separability._errors import Argument
@@ -16,7 +17,6 @@ from separability._text import counted, listing, printable
 UNCHECKED = "(not checked by verify)"
 
 _MOST_TERMS = 6
-_WORTH_A_WARNING = 0.05  # the chance that random labels separate
 
 
 def summarise(result: Verdict, lines: Any = None) -> str:
@@ -70,13 +70,8 @@ def _separable(result: Verdict, plane: Hyperplane) -> Iterator[str]:
     if result.margin is not None:
         yield f"  The nearest row is {result.margin:.3g} from the plane{space}."
     yield from _fragility(result)
-    if question.labelled and result.chance >= _WORTH_A_WARNING:
-        verb = "would probably" if result.chance >= 0.5 else "could well"
-        yield (
-            f"  Caution: with so few rows for the columns, random labels {verb} separate too "
-            f"({result.chance:.0%} by Cover's formula), so this says little about the classes."
-        )
-        yield "  That formula assumes rows in general position, and is too high where rows repeat."
+    if question.labelled:
+        yield from cautions(result.chance, result.shuffled_chance, result.smaller_class)
 
 
 def _fragility(result: Verdict) -> Iterator[str]:

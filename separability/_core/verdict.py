@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from separability._core.chance import cover_probability
+from separability._core.chance import cover_probability, shuffled_probability
 from separability._core.surface import Surface, surface_of
 from separability._engine.protocol import Perturbed, Stop, Trace
 from separability._problem.arrays import Floats
@@ -54,6 +54,7 @@ class Verdict:
     perturbed: Perturbed | None = None
     question: Question = field(default=Question((0, 0)))
     rank: int | None = field(default=None, metadata={"since": 1})
+    smaller_class: int | None = field(default=None, metadata={"since": 1})
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -71,5 +72,14 @@ class Verdict:
 
         It assumes that the rows are in general position, and is too high where they repeat.
         """
+        return cover_probability(self.question.shape[0], self._dimension)
+
+    @property
+    def shuffled_chance(self) -> float:
+        """An estimate of `chance` for classes of these sizes. It is far higher if one is small."""
+        return shuffled_probability(self.question.shape[0], self._dimension, self.smaller_class)
+
+    @property
+    def _dimension(self) -> int:
         width = len(self.question.coefficient_names()) + self.question.intercept
-        return cover_probability(self.question.shape[0], width if self.rank is None else self.rank)
+        return width if self.rank is None else self.rank

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separability._budget import Budget
-from separability._core.chance import reduced_rank
+from separability._core.chance import reduced_rank, smaller_class
 from separability._core.verdict import Verdict
 from separability._engine.protocol import Stop
 from separability._errors import InputError
@@ -58,6 +58,7 @@ def verify(result: Verdict, X: Any, y: Any) -> bool:
         and result.stop is Stop.PROVED
         and certificate_holds(replace(result, witness=claim.witness), claim.system)
         and _fragility_holds(result, claim.system)
+        and result.smaller_class in (None, smaller_class(claim.tested))
         and (result.rank is None or _rank_holds(result.rank, claim.tested))
     )
 

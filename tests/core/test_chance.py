@@ -78,3 +78,29 @@ def test_a_part_of_the_data_does_not_stand_for_a_higher_rank():
 def test_large_sparse_data_gets_the_rank_of_its_pattern():
     words = sparse.csr_array((np.ones(1400), (np.arange(1400), np.arange(1400) // 2)), (1400, 5000))
     assert sep.check(words, np.arange(1400) < 700, intercept=False).rank == 700
+
+
+@pytest.mark.parametrize(("rows", "width", "smaller"), [(300, 14, 3), (100, 27, 15), (40, 4, 1)])
+def test_the_chance_for_a_small_class_matches_a_simulation(rows, width, smaller):
+    rng, y = np.random.default_rng(1), np.arange(rows) < smaller
+    results = [sep.check(rng.normal(size=(rows, width)), y) for _ in range(100)]
+    share = np.mean([result.separable for result in results])
+    assert results[0].chance < 1e-3 and 0.1 < share < 0.9
+    assert results[0].shuffled_chance == pytest.approx(share, abs=0.13)
+
+
+def test_a_small_class_gets_a_caution_and_a_column():
+    X, y = RNG.normal(size=(600, 60)), np.minimum(np.arange(600) // 5, 1)
+    y[X[:, 0].argsort()[300:]] = 2
+    X[y == 2, 0] += 1
+    small, large = (sep.load(sep.check(X, y, positive=k).to_json()) for k in (0, 2))
+    assert small.chance < 1e-12 and f"{np.sum(y == 0)} rows picked at random" in str(small)
+    assert large.separable and "Caution" not in str(large)
+    assert small.verify(X, y) and not replace(small, smaller_class=200).verify(X, y)
+    assert sep.check_classes(X, y, "one-vs-rest").shuffled_chance.round(3).tolist() == [1, 0, 0]
+
+
+def test_a_small_class_in_data_of_low_rank_gets_no_caution():
+    X = RNG.normal(size=(600, 3)) @ RNG.normal(size=(3, 80))
+    result = sep.check(X, X[:, 0] > np.sort(X[:, 0])[-9])
+    assert result.separable and result.rank == 4 and "Caution" not in str(result)

@@ -61,8 +61,9 @@ def check_classes(
     -------
     ClassTable, a pandas data frame
         `positive`, `negative` (None for the rest), `rows`, `separable`, `margin`, `fragile`,
-        `witness_size`, `seconds`, and the whole `result`. Witness rows are positions in X, and
-        each result verifies against all of X and y.
+        `witness_size`, `shuffled_chance` (about how often shuffled labels would separate too),
+        `seconds`, and the whole `result`. Witness rows are positions in X, and each result verifies
+        against all of X and y.
 
     Examples
     --------
@@ -83,10 +84,7 @@ def check_classes(
         labels, asked = outline(X, y, **options) if data is None else data[1:]
         if labels is None:
             return table_of([replace(not_begun(method, "while reading the data"), question=asked)])
-        if (count := len(labels.classes)) > MOST_CLASSES:
-            raise InputError(
-                Argument("y"), f" has {count:,} classes; the limit is {MOST_CLASSES:,}"
-            )
+        require_few_classes(labels)
         tests = list(_tests(scheme, asked, labels))
         results: list[Result] = []
         if data is not None:
@@ -100,6 +98,11 @@ def check_classes(
         late = not_begun(method, "before it began")
         results += [replace(late, question=test.question) for test in tests[len(results) :]]
         return table_of(results)
+
+
+def require_few_classes(labels: Labels) -> None:
+    if (count := len(labels.classes)) > MOST_CLASSES:
+        raise InputError(Argument("y"), f" has {count:,} classes; the limit is {MOST_CLASSES:,}")
 
 
 class _Test(NamedTuple):

@@ -117,6 +117,7 @@ def table_of(results: Sequence[Result]) -> ClassTable:
             "margin": column((r.margin for r in results), float),
             "fragile": verdict_column([r.fragile for r in results]),
             "witness_size": column((r.witness and len(r.witness.rows) for r in results), "Int64"),
+            "shuffled_chance": column((r.shuffled_chance for r in results), float),
             "seconds": [r.seconds.total for r in results],
             "result": column(results),
         }
