@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 
 from separability import __version__
-from separability._cli import commands, diagnose, smoothed
+from separability._cli import commands, diagnose, lp, smoothed
 from separability._cli.options import flattened
 from separability._cli.wording import with_flags
 from separability._errors import InputError, MissingExtraError, spelled_as
@@ -95,6 +95,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     commands.kernel,
     commands.compare,
     diagnose.diagnose,
+    lp.lp,
     smoothed.smoothed,
 )
 for _command in _COMMANDS:
