@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from separability._budget import Budget, OutOfTime, require_memory
 from separability._core.answer import Answer, always_true
 from separability._core.asking import Progress, asking
+from separability._core.coded import Renumbering, in_callers_rows
 from separability._core.storage import Record, jsonable, restored
 from separability._core.summary import allow_more_time, class_names, lines_of, size_text
 from separability._engine.protocol import Stop
@@ -84,6 +85,7 @@ class KernelFit(Answer):
     """
 
     FORMAT = "separability-kernel-fit"
+    VERSION = 2
 
     support: Indices
     points: Block
@@ -110,7 +112,8 @@ class KernelFit(Answer):
         """f at each row of X."""
         if self.kernel is None:
             raise InputError("this fit was stored without its kernel, so it cannot score rows")
-        source, columns = read_points(X)
+        coding = self.question.coding
+        source, columns = coding.points(X) if coding else read_points(X)
         width, names = self.question.shape[1], self.question.columns
         if source.shape[1] != width:
             raise InputError(f"X has {counted(source.shape[1], 'column')}; the fit had {width:,}")
@@ -123,6 +126,9 @@ class KernelFit(Answer):
                 rows = slice(start, start + step)
                 scores[rows] += _values(self.kernel, source.take(rows), self.points) @ self.weights
         return scores
+
+    def _renumbered(self, function: Renumbering) -> Self:
+        return replace(self, support=function(self.support))
 
     def to_dict(self, lines: Any = None) -> Record:
         """The fit as plain data. With a file's `lines`, it cites its rows and holds no copy."""
@@ -139,6 +145,7 @@ class KernelFit(Answer):
             record["sparse"] = sparse.issparse(self.points)
         if isinstance(self.kernel, _Gaussian | _Polynomial):
             record["kernel"] = self.kernel
+        record["version"] = 2 if self.question.coding else 1
         run = {"question": self.question, "seconds": self.seconds, "timed_out": self._timed_out}
         return jsonable(record | run)
 
@@ -190,6 +197,8 @@ def kernel_perceptron(
     degree: int = 2,
     intercept: bool = True,
     positive: Any = None,
+    one_hot: bool = False,
+    missing: str = "error",
     max_epochs: int = 100,
     time_limit: float | None = None,
     progress: Progress = False,
@@ -201,7 +210,7 @@ def kernel_perceptron(
 
     Parameters
     ----------
-    X, y, positive, progress
+    X, y, positive, one_hot, missing, progress
         As for `check`.
     kernel : "gaussian", "polynomial" or a callable
         exp(−‖x − z‖² / 2 sigma²), or (x·z + 1)^degree. A callable takes two matrices of rows and
@@ -229,10 +238,13 @@ def kernel_perceptron(
     function: Kernel = _Gaussian(float(sigma or 1))
     if kernel != "gaussian":
         function = kernel if callable(kernel) else _Polynomial(int(degree))
+    options: dict[str, Any] = {"intercept": intercept, "one_hot": one_hot, "missing": missing}
     with asking(time_limit, progress) as call:
-        problem = call.read(_read, X, y, intercept, positive, kernel == "gaussian" and not sigma)
+        problem = call.read(
+            _read, X, y, kernel == "gaussian" and not sigma, positive=positive, **options
+        )
         if problem is None:
-            question = outline(X, y, intercept=intercept).split(positive)[1]
+            question = outline(X, y, **options).split(positive)[1]
             count, width = question.shape
             nothing = np.zeros(0, np.intp), np.zeros((0, width)), np.zeros(0), 0.0
             return KernelFit(*nothing, count, 0, 0, function, question, call.seconds, True)
@@ -249,7 +261,8 @@ def kernel_perceptron(
         weights = (counts * signs)[support].astype(np.float64)
         offset = float(weights.sum()) if question.intercept else 0.0
         fitted = support, rows.take(support), weights, offset, errors, updates, epochs
-        return KernelFit(*fitted, function, question, call.seconds, call.budget.expired)
+        fit = KernelFit(*fitted, function, question, call.seconds, call.budget.expired)
+        return in_callers_rows(fit)
 
 
 class _RowBlocks:
@@ -296,9 +309,9 @@ class _RowBlocks:
 
 
 def _read(
-    X: Any, y: Any, intercept: bool, positive: Any, wants_spread: bool, budget: Budget
+    X: Any, y: Any, wants_spread: bool, budget: Budget, **options: Any
 ) -> tuple[_RowBlocks, Array, Question, float | None]:
-    system, question = pose(X, y, intercept=intercept, positive=positive, budget=budget)
+    system, question = pose(X, y, budget=budget, **options)
     rows = _RowBlocks(system.points, budget)
     return rows, system.signs, question, rows.spread(budget) if wants_spread else None
 

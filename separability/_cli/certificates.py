@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from separability._cli.options import SelectionFlags, load_problem
+from separability._core.coded import uncoded
 from separability._core.result import Result
 from separability._errors import InputError
 from separability._problem.labels import read_labels
@@ -52,7 +53,8 @@ def objection(
             raise InputError(f"the certificate's table section is damaged: {error}") from error
     if result.separable is None:
         return result, "the stored result is undecided, so it holds no proof"
-    data = load_problem(file, chosen, reading)
+    # The flags code the file, so a result that Python coded is checked on what they give.
+    result, data = uncoded(result), load_problem(file, chosen, reading)
     if digest is not None and digest != _data_digest(data):
         return result, "the certificate was made for other data"
     if _misnames(result.columns, data.names, is_same_data=digest is not None):

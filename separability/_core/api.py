@@ -6,6 +6,7 @@ from typing import Any
 from separability._budget import Budget
 from separability._core.asking import Progress, asking
 from separability._core.chance import reduced_rank
+from separability._core.coded import in_callers_rows
 from separability._core.driver import not_begun, run
 from separability._core.result import Result
 from separability._engine.protocol import Method
@@ -25,6 +26,8 @@ def check(
     positive: Any = None,
     lift: Lift | None = None,
     decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
     time_limit: float | None = None,
     seed: int = 0,
     progress: Progress = False,
@@ -48,6 +51,10 @@ def check(
     decimal : bool
         Take each float as its shortest decimal, which is what was typed, rather than as the
         binary number that it stores.
+    one_hot : bool
+        Code each column of text or categories as a column of 0 and 1 for each of its values.
+    missing : "error" or "drop"
+        Whether to leave out the rows with a missing value. Results still cite positions in X.
     time_limit : seconds
         After this the result is undecided.
     seed : int
@@ -72,14 +79,22 @@ def check(
     solver = resolve(method)
     with asking(time_limit, progress, seed) as call:
         problem = call.read(
-            pose, X, y, intercept=intercept, positive=positive, lift=lift, decimal=decimal
+            pose,
+            X,
+            y,
+            intercept=intercept,
+            positive=positive,
+            lift=lift,
+            decimal=decimal,
+            one_hot=one_hot,
+            missing=missing,
         )
         result = _answer(problem, solver, call.budget, seed)
         if problem is not None and result.separable:
             system, question = problem
             points = unlifted(system.points, question)
             warn_of_identifiers(points, question.columns, system.signs, call.budget)
-        return result
+        return in_callers_rows(result)
 
 
 def is_separable(X: Any, y: Any, **options: Any) -> bool:

@@ -1,10 +1,11 @@
 """What `check` returns."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from separability._core.answer import Answer
-from separability._core.storage import Record
+from separability._core.coded import Renumbering, renumbered_witness, verify_coded
+from separability._core.storage import Record, version_for
 from separability._core.summary import lines_of, summarise
 from separability._core.verdict import BestPlane, Seconds, Verdict
 from separability._core.verification import verify
@@ -34,6 +35,7 @@ class Result(Verdict, Answer):
     """
 
     FORMAT = "separability-result"
+    VERSION = 2
 
     def __bool__(self) -> bool:
         if self.separable is None:
@@ -51,7 +53,19 @@ class Result(Verdict, Answer):
         also checks the margin, `rank`, the witness's weights and point, the labels and, if X has
         column names, those. The summary marks the rest: `fragile`, and the account of the run.
         """
-        return verify(self, X, y)
+        return (verify_coded if self.question.coding else verify)(self, X, y)
+
+    @classmethod
+    def _from_record(cls, record: Record) -> Self:
+        result = super()._from_record(record)
+        if record["version"] > version_for(result):  # it may have lost what gives it its meaning
+            raise ValueError(
+                f"it is of version {record['version']}, but has no field of that version"
+            )
+        return result
+
+    def _renumbered(self, function: Renumbering) -> Self:
+        return replace(self, witness=renumbered_witness(self.witness, function))
 
     def to_dict(self, lines: Any = None) -> Record:
         """The whole result as plain data. With `lines`, as for `summary`, it cites those too."""

@@ -37,7 +37,7 @@ _hints = cache(get_type_hints)
 
 def record_of(format_name: str, value: Any) -> Record:
     """A dataclass's public fields, under the lowest version that can hold them."""
-    return {"format": format_name, "version": _version_for(value), **jsonable(value)}
+    return {"format": format_name, "version": version_for(value), **jsonable(value)}
 
 
 def jsonable(value: Any) -> Any:
@@ -87,14 +87,15 @@ def _written_fields(value: Any) -> Iterator[Field]:
             yield field
 
 
-def _version_for(value: Any) -> int:
+def version_for(value: Any) -> int:
+    """The lowest version that can hold the value, which is the one that it is written under."""
     if isinstance(value, tuple):
-        return max(map(_version_for, value), default=1)
+        return max(map(version_for, value), default=1)
     if not _is_ours(value):
         return 1
     return max(
         (
-            max(field.metadata.get("since", 1), _version_for(getattr(value, field.name)))
+            max(field.metadata.get("since", 1), version_for(getattr(value, field.name)))
             for field in _written_fields(value)
         ),
         default=1,

@@ -47,7 +47,9 @@ def class_names(question: Question) -> tuple[str, str]:
 
 
 def size_text(question: Question) -> str:
-    return f"{counted(question.shape[0], 'row')}, {counted(question.shape[1], 'column')}"
+    size = f"{counted(question.shape[0], 'row')}, {counted(question.shape[1], 'column')}"
+    dropped = len(question.coding.dropped) if question.coding else 0
+    return f"{size}; {counted(dropped, 'row')} with a missing value left out" if dropped else size
 
 
 def _separable(result: Verdict, plane: Hyperplane) -> Iterator[str]:

@@ -53,7 +53,9 @@ class Coding:
     def callers_rows(self, rows: Any) -> Indices:
         """The positions in the caller's data of rows that are counted among those kept."""
         kept_before = np.array(self.dropped, np.intp) - np.arange(len(self.dropped))
-        return np.asarray(rows, np.intp) + np.searchsorted(kept_before, rows, side="right")
+        positions = np.asarray(rows, np.intp) + np.searchsorted(kept_before, rows, side="right")
+        positions.flags.writeable = False
+        return positions
 
     def kept_rows(self, rows: Any) -> Indices:
         """The inverse of `callers_rows`. A row that was left out gives -1."""
@@ -63,7 +65,7 @@ class Coding:
     def points(self, X: Any, decimal: bool = False, budget: Budget | None = None) -> Points:
         """New rows, coded alike. A frame's columns are matched by name, and no row is left out."""
         budget = budget or Budget()
-        if not self.variables:
+        if not self.variables or isinstance(X, Source):
             return read_points(X, decimal=decimal, budget=budget)
         columns = self._matched(_columns(X, decimal, budget), is_frame(X))
         for column in columns:
@@ -80,7 +82,8 @@ class Coding:
             return found if found.coding == self else None
         columns = _columns(X, decimal, budget)
         names = tuple(column.name for column in columns)
-        if len(names) != len(self.levels) or (is_frame(X) and names != self.variables):
+        is_named_alike = names == self.variables or not is_frame(X)
+        if not (is_named_alike and len(names) == len(self.variables) == len(self.levels)):
             return None
         columns, labels, kept, dropped = _complete(columns, y, True, budget)
         if dropped != self.dropped:

@@ -1,14 +1,15 @@
 """What was asked of the data: enough to build the same system again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import narwhals
 import numpy as np
 
 from separability._budget import Budget, OutOfTime
-from separability._errors import require_flags
+from separability._errors import require_choice, require_flags
 from separability._problem.arrays import Array
+from separability._problem.coding import Coding, read_coded
 from separability._problem.labels import Labels, read_labels, require_aligned
 from separability._problem.lifts import Lift, lifted, lifted_names, plain_lift
 from separability._problem.points import read_points
@@ -29,6 +30,8 @@ class Question:
     lift: Lift | None = None
     pair_only: bool = False  # rows of other classes were left out, and `shape` counts the rest
     classes: tuple[Any, ...] | None = None  # for the joint test, which has no positive class
+    # With one, `shape` and `columns` are those of the matrix that `one_hot` and `missing` made.
+    coding: Coding | None = field(default=None, metadata={"since": 2})
 
     @property
     def labelled(self) -> bool:
@@ -73,20 +76,31 @@ def read_labelled(
     intercept: bool = True,
     lift: Lift | None = None,
     decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
     budget: Budget | None = None,
 ) -> Labelled:
-    require_flags(intercept=intercept)
+    require_flags(intercept=intercept, decimal=decimal, one_hot=one_hot)
+    require_choice("missing", missing, ("error", "drop"))
     require_aligned(X, y=y)
-    points, columns = read_points(X, decimal=decimal, budget=budget)
+    budget = budget or Budget()
+    (points, columns), y, coding = read_coded(X, y, one_hot, missing == "drop", decimal, budget)
     labels = read_labels(y, points.shape[0], budget)
     question = Question(
         points.shape, columns, None, None, bool(intercept), bool(decimal), plain_lift(lift)
     )
-    return Labelled(lifted(points, lift), labels, question)
+    return Labelled(lifted(points, lift), labels, replace(question, coding=coding))
 
 
 def outline(
-    X: Any, y: Any, *, intercept: bool = True, lift: Lift | None = None, decimal: bool = False
+    X: Any,
+    y: Any,
+    *,
+    intercept: bool = True,
+    lift: Lift | None = None,
+    decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
 ) -> Outline:
     """The shape and, if they are quick to read, the labels. It makes no pass over X."""
     if isinstance(X, list | tuple):
@@ -96,6 +110,8 @@ def outline(
     count = shape[0] if isinstance(shape[0], int) else len(y)
     size = count, shape[1] if len(shape) > 1 else 1
     question = Question(size, None, None, None, bool(intercept), bool(decimal), plain_lift(lift))
+    if missing == "drop":  # which labels count depends on X
+        return Outline(None, question)
     try:
         return Outline(read_labels(y, count, Budget(_SECONDS_FOR_LABELS)), question)
     except OutOfTime:

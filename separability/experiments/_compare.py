@@ -59,6 +59,8 @@ def compare(
     positive: Any = None,
     lift: Lift | None = None,
     decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
     repeats: int = 1,
     time_limit: float | None = 10.0,
     seed: int = 0,
@@ -98,12 +100,21 @@ def compare(
     Budget(time_limit)  # it is for each run, so it is only checked here
     if y is None and (positive is not None or lift is not None):
         raise InputError(Argument("positive"), " and ", Argument("lift"), " need labels: pass y")
+    if y is None and (one_hot or missing != "error"):
+        raise InputError(Argument("one_hot"), " and ", Argument("missing"), " need labels: pass y")
     with asking(None, progress, seed) as call:
         if y is None:
             system, question = pose_bare(X, decimal=decimal)
         else:
             system, question = pose(
-                X, y, intercept=intercept, positive=positive, lift=lift, decimal=decimal
+                X,
+                y,
+                intercept=intercept,
+                positive=positive,
+                lift=lift,
+                decimal=decimal,
+                one_hot=one_hot,
+                missing=missing,
             )
         novikoff = cache(lambda normalize: _novikoff_bound(system, normalize, Budget(time_limit)))
         rows = []

@@ -22,6 +22,8 @@ SIDES = ((-1, "tab:blue", "o"), (1, "tab:orange", "^"))
 
 def labelled_rows(X: Any, y: Any, asked: Question) -> tuple[Source, Array, Indices]:
     """The points, each row's side, and the rows that the result is about."""
+    if asked.coding and (coded := asked.coding.again(X, y, asked.decimal)):
+        X, y = coded.points.source, coded.y
     source = read_points(X).source
     labels = read_labels(y, source.shape[0])
     positive = labels.find(asked.positive)

@@ -7,6 +7,7 @@ import numpy as np
 from separability._analysis.kernel_perceptron import KernelFit
 from separability._analysis.margin import MaxMargin
 from separability._budget import Budget
+from separability._core.coded import as_tested
 from separability._core.result import Result
 from separability._errors import InputError
 from separability._figures import add_legend, axes_for, curve_name
@@ -44,13 +45,16 @@ def points(
     >>> sep.plot.points(X, y, sep.check(X, y)).get_title()
     'Not separable'
     """
-    if isinstance(result, KernelFit):
-        return _kernel_points(X, y, result, ax, label)
-    if not isinstance(result, Result | MaxMargin):
+    if not isinstance(result, Result | MaxMargin | KernelFit):
         raise InputError(
             "points draws what check, max_margin or kernel_perceptron gives, "
             f"not {type(result).__name__}"
         )
+    if (tested := as_tested(result, X, y)) is None:
+        raise InputError("the result is not about this X and y: its gaps or categories differ")
+    result, X, y = tested
+    if isinstance(result, KernelFit):
+        return _kernel_points(X, y, result, ax, label)
     asked, plane, witness = result.question, result.hyperplane, result.witness
     source, signs, members = labelled_rows(X, y, asked)
     ax = axes_for(ax)

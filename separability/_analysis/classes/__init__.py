@@ -11,6 +11,7 @@ from separability._analysis.classes.table import ClassTable, table_of
 from separability._budget import Budget
 from separability._core.asking import Progress, asking
 from separability._core.chance import reduced_rank
+from separability._core.coded import in_callers_rows
 from separability._core.driver import decide, not_begun, run
 from separability._core.result import Result
 from separability._core.workers import run_jobs
@@ -39,6 +40,8 @@ def check_classes(
     intercept: bool = True,
     lift: Lift | None = None,
     decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
     time_limit: float | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -79,6 +82,7 @@ def check_classes(
     require_jobs(n_jobs)
     method = resolve(method)
     options: dict[str, Any] = {"intercept": intercept, "lift": lift, "decimal": decimal}
+    options |= {"one_hot": one_hot, "missing": missing}
     with asking(time_limit, progress, seed) as call:
         data = call.read(read_labelled, X, y, **options)
         labels, asked = outline(X, y, **options) if data is None else data[1:]
@@ -90,7 +94,7 @@ def check_classes(
         if data is not None:
             tester = _Tester(data.points, labels, asked.intercept, method, seed)
             for result in run_jobs(tester.answer, tests, n_jobs, call.budget):
-                results.append(result)
+                results.append(in_callers_rows(result))
                 call.budget.report(f"{len(results):,} of {len(tests):,} tests done")
             if any(result.separable for result in results):
                 points = unlifted(data.points, asked)

@@ -1,8 +1,8 @@
 """Which rows are in the way? The smallest set whose removal makes the data separable."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from separability._analysis.fewest_errors.search import ErrorSearch, constant_pl
 from separability._budget import Budget
 from separability._core.answer import Answer, always_true
 from separability._core.asking import Progress, asking
+from separability._core.coded import Renumbering, in_callers_rows, verify_coded
 from separability._core.storage import Record
 from separability._core.summary import (
     UNCHECKED,
@@ -52,6 +53,7 @@ class FewestErrors(Answer):
     """
 
     FORMAT = "separability-fewest-errors"
+    VERSION = 2
 
     rows: Indices
     lower: int
@@ -121,6 +123,8 @@ class FewestErrors(Answer):
 
         What `lower` adds to `proved_lower` has no certificate, and is not checked.
         """
+        if self.question.coding:
+            return verify_coded(self, X, y)
         system = system_for(self.question, X, y)
         return (
             system is not None
@@ -128,6 +132,10 @@ class FewestErrors(Answer):
             and self._plane_holds(system)
             and self._packing_holds(system)
         )
+
+    def _renumbered(self, function: Renumbering) -> Self:
+        witnesses = tuple(tuple(function(rows).tolist()) for rows in self.witnesses)
+        return replace(self, rows=function(self.rows), witnesses=witnesses)
 
     def _plane_holds(self, system: System) -> bool:
         if not is_well_formed(self.hyperplane, system):
@@ -157,6 +165,8 @@ def fewest_errors(
     intercept: bool = True,
     positive: Any = None,
     decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
     seed: int = 0,
     progress: Progress = False,
 ) -> FewestErrors:
@@ -167,7 +177,7 @@ def fewest_errors(
 
     Parameters
     ----------
-    X, y, intercept, positive, decimal, seed, progress
+    X, y, intercept, positive, decimal, one_hot, missing, seed, progress
         As for `check`.
     time_limit : seconds
         The search ends sooner if the bounds meet. With None it goes on until they do.
@@ -179,7 +189,12 @@ def fewest_errors(
     >>> fewest.rows.tolist(), fewest.optimal
     ([2], True)
     """
-    options = {"intercept": intercept, "decimal": decimal}
+    options: dict[str, Any] = {
+        "intercept": intercept,
+        "decimal": decimal,
+        "one_hot": one_hot,
+        "missing": missing,
+    }
     with asking(time_limit, progress, seed) as call:
         problem = call.read(pose, X, y, positive=positive, **options)
         if problem is None:
@@ -190,7 +205,7 @@ def fewest_errors(
         if not search.upper:
             warn_of_identifiers(system.points, question.columns, system.signs, call.budget)
         search.failing.flags.writeable = False
-        return FewestErrors(
+        found = FewestErrors(
             search.failing,
             search.lower,
             search.proved_lower,
@@ -199,6 +214,7 @@ def fewest_errors(
             seconds=call.seconds,
             question=question,
         )
+        return in_callers_rows(found)
 
 
 def _unread(signs: Array | None, question: Question, seconds: float) -> FewestErrors:

@@ -20,6 +20,7 @@ from separability._analysis.margin.search import MarginSearch
 from separability._budget import Budget, OutOfTime
 from separability._core.answer import Answer
 from separability._core.asking import Progress, asking
+from separability._core.coded import Renumbering, in_callers_rows, renumbered_witness, verify_coded
 from separability._core.driver import decide
 from separability._core.storage import Record, hexadecimal, restored
 from separability._core.summary import (
@@ -66,6 +67,7 @@ class MaxMargin(Answer):
     """
 
     FORMAT = "separability-margin"
+    VERSION = 2
 
     separable: bool | None
     margin: float | None = None
@@ -158,6 +160,8 @@ class MaxMargin(Answer):
         """Prove the verdict, the margin and both bounds again from the data. False if undecided."""
         if self.separable is None or not _FINEST_TOL <= self.tol < 1:
             return False
+        if self.question.coding:
+            return verify_coded(self, X, y)
         system = system_for(self.question, X, y)
         verdict = Verdict(self.separable, self.hyperplane, self.witness)
         if system is None or not certificate_holds(verdict, system):
@@ -169,6 +173,10 @@ class MaxMargin(Answer):
         return any(self._lower_holds(system, plane, a) for a in accuracies) and any(
             self._upper_holds(system, a) for a in accuracies
         )
+
+    def _renumbered(self, function: Renumbering) -> Self:
+        witness = renumbered_witness(self.witness, function)
+        return replace(self, support=function(self.support), witness=witness)
 
     def _lower_holds(self, system: System, plane: Hyperplane, accuracy: float) -> bool:
         if self.margin is None or not 0 <= self.lower <= self.margin <= self.upper:
@@ -205,6 +213,8 @@ def max_margin(
     intercept: bool = True,
     positive: Any = None,
     decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
     tol: float = 1e-6,
     time_limit: float | None = None,
     seed: int = 0,
@@ -217,7 +227,7 @@ def max_margin(
 
     Parameters
     ----------
-    X, y, intercept, positive, decimal, seed, progress
+    X, y, intercept, positive, decimal, one_hot, missing, seed, progress
         As for `check`.
     tol : float, from 1e-13 to below 1
         Stop once the proved bounds are this close, relative to the upper one.
@@ -237,14 +247,23 @@ def max_margin(
             Argument("tol"), f" must be at least {_FINEST_TOL:g} and below 1, not {tol!r}"
         )
     with asking(time_limit, progress, seed) as call:
-        problem = call.read(pose, X, y, intercept=intercept, positive=positive, decimal=decimal)
+        problem = call.read(
+            pose,
+            X,
+            y,
+            intercept=intercept,
+            positive=positive,
+            decimal=decimal,
+            one_hot=one_hot,
+            missing=missing,
+        )
         if problem is None:
             return MaxMargin(None, tol=float(tol), seconds=call.seconds)
         system, question = problem
         found = widest(system, call.budget, float(tol), seed)
         if found.separable:
             warn_of_identifiers(system.points, question.columns, system.signs, call.budget)
-        return replace(found, question=question, seconds=call.seconds)
+        return in_callers_rows(replace(found, question=question, seconds=call.seconds))
 
 
 def widest(system: System, budget: Budget, tol: float = 1e-6, seed: int = 0) -> MaxMargin:
