@@ -22,7 +22,6 @@ from separability._text import listing, printable
 if TYPE_CHECKING:
     from separability._tables.table import Selection, Table
 
-ReadingFlags = Reading
 File = Annotated[
     str,
     Argument(

@@ -55,8 +55,8 @@ def is_frame(data: Any) -> bool:
 
 def is_series(data: Any) -> bool:
     """Whether this is one column of pandas, polars or Arrow, with one value in each cell."""
-    is_array = hasattr(type(data), "dims") or getattr(_dtype(data), "shape", ())  # xarray, polars
-    if is_array or is_frame(data) or not hasattr(data, "__len__"):
+    cell_shape = getattr(_dtype(data), "shape", None)  # polars' Array type is a matrix
+    if cell_shape or hasattr(type(data), "dims") or is_frame(data) or not hasattr(data, "__len__"):
         return False
     return any(hasattr(data, name) for name in ("isna", "__arrow_c_stream__", "__arrow_c_array__"))
 
