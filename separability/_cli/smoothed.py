@@ -31,12 +31,25 @@ from separability._text import printable
 if TYPE_CHECKING:
     from separability.experiments import Sweep
 
-_FAMILIES = ("bits", "doubled-bits", "yu", "planted-margin", "overlap", "random-labels", "logistic")
+_FAMILIES = (
+    "bits",
+    "doubled-bits",
+    "yu",
+    "planted-margin",
+    "overlap",
+    "random-labels",
+    "logistic",
+    "klee-minty",
+    "goldfarb",
+    "folded-polygon",
+    "random-program",
+)
 _TABLES = ("trials", "feasibility", "quantiles", "exponents", "tail_slopes")
 _FIGURES = {
     "sigma": "iterations_by_sigma",
     "d": "iterations_by_d",
     "m": "iterations_by_m",
+    "condition": "iterations_by_condition",
     "survival": "survival",
     "margins": "margins",
     "feasibility": "feasibility",
@@ -62,7 +75,12 @@ def smoothed(
     ] = None,
     trials: Annotated[int, Option(metavar="N", help="Draws for each size and sigma.")] = 100,
     methods: Annotated[
-        list[str] | None, Option(metavar="A,B", help="By name.", show_default="perceptron")
+        list[str] | None,
+        Option(
+            metavar="A,B",
+            help="By name. A pivot rule follows a colon, as in simplex:bland.",
+            show_default="perceptron",
+        ),
     ] = None,
     max_iterations: Annotated[
         int | None, Option(metavar="N", help="The cap on one run.", show_default="10000000")
@@ -76,6 +94,10 @@ def smoothed(
     entries: Annotated[
         Literal["all", "features", "nonzero"], Option(help="Which entries get noise.")
     ] = "all",
+    law: Annotated[
+        Literal["gaussian", "laplace", "uniform"], Option(help="The noise's law.")
+    ] = "gaussian",
+    tol: Annotated[float, Option(help="How near a program's optimum a run must come.")] = 1e-6,
     jobs: Annotated[int, Option(metavar="N", help="Workers; -1 for every core.")] = 1,
     seed: Seed = 0,
     figures: Annotated[
@@ -90,7 +112,8 @@ def smoothed(
 ) -> None:
     """Measure methods on many noisy copies of an instance.
 
-    Each trial is stored in FOLDER/sweep.jsonl as it ends. Run the same command again to resume.
+    Each trial is stored in FOLDER/sweep.jsonl as it ends. Run the same command again to resume,
+    or with more trials, sigmas, sizes or methods to add those.
 
     \b
     Example:
@@ -130,11 +153,12 @@ def smoothed(
                 trials=trials,
                 seed=seed,
                 n_jobs=jobs,
-                methods=_split(methods or ["perceptron"]),
+                methods=[_method(name) for name in _split(methods or ["perceptron"])],
                 sizes=sizes,
-                model=experiments.Perturbation(scale, entries),
+                model=experiments.Perturbation(scale, entries, law),
                 max_iterations=max_iterations,
                 time_limit=time_limit,
+                tol=tol,
                 intercept=intercept,
                 positive=label,
                 decimal=file is not None,
@@ -171,6 +195,12 @@ def _sizes(typed: list[str]) -> dict[str, list[int | float]]:
             raise InputError(f"--size takes a name and values, such as d=10,20, not {text!r}")
         sizes.setdefault(name.strip(), []).extend(_number(v, "--size") for v in _split([values]))
     return sizes
+
+
+def _method(typed: str) -> Any:
+    from separability.methods import Simplex
+
+    return Simplex(typed.removeprefix("simplex:")) if typed.startswith("simplex:") else typed
 
 
 def _family(name: Any) -> Any:

@@ -1,7 +1,7 @@
 """Methods to set side by side: names, settings objects or plain functions, each under a label."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from separability._engine.protocol import Method
@@ -10,11 +10,11 @@ from separability.experiments._instances import as_list
 from separability.methods._table import resolve, settings_of
 
 
-def contenders(methods: Any) -> dict[str, Method]:
+def contenders(methods: Any, build: Callable[[Any], Any] = resolve) -> dict[str, Method]:
     given = list(methods.values()) if isinstance(methods, Mapping) else as_list(methods)
     if not given:
         raise InputError("methods is empty; name at least one")
-    built = [resolve(method) for method in given]
+    built = [build(method) for method in given]
     labels = list(map(str, methods)) if isinstance(methods, Mapping) else _labels(built)
     label, uses = Counter(labels).most_common(1)[0]
     if uses > 1:

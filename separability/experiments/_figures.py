@@ -8,56 +8,62 @@ import numpy as np
 import pandas as pd
 
 from separability._errors import InputError, require_choice
-from separability._figures import axes_for, plain_text
+from separability._figures import add_legend, axes_for, curve_name, curve_style, plain_text
 from separability.experiments._instances import as_list
+from separability.experiments._measurements import Measurements
 from separability.experiments._report import setting, symbol
-from separability.experiments._tables import cell_columns, groups, held_fixed
+from separability.experiments._tables import (
+    along,
+    cell_columns,
+    groups,
+    held_fixed,
+    quantiles,
+)
 from separability.experiments._theory import candes_sur_boundary, cover_probability
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from separability.experiments._sweep import Sweep
-
-KINDS = ("sigma", "d", "m", "survival", "margins", "feasibility")
+_SPECIAL = ("survival", "margins", "feasibility")
 
 _ACROSS = "position on the axis"  # no family can have an argument of this name
 _FEWEST_DRAWS = 10
-_MARKERS = "osD^vPX"
 _BAND: dict[str, Any] = {"alpha": 0.18, "linewidth": 0}
 _THEORY: dict[str, Any] = {"linestyle": "--", "linewidth": 1}
-_AXIS_NAMES = {"sigma": "noise σ", "d": "columns d", "m": "rows m"}
+_AXIS_NAMES = {"sigma": "noise σ", "d": "columns d", "m": "rows m", "condition": "condition number"}
 
 
-def kinds_for(sweep: "Sweep") -> list[str]:
+def kinds_for(sweep: Measurements) -> list[str]:
     """The figures that have something to show: a cost is drawn only against what varies."""
-    fitted = set(sweep.exponents()["against"])
-    return [
-        kind
-        for kind in KINDS
-        if (kind in fitted or kind not in _AXIS_NAMES) and len(_table(sweep, kind))
-    ]
+    fitted = {*sweep.exponents()["against"], *sweep.exponents(against="condition")["against"]}
+    kinds = [*(kind for kind in _AXIS_NAMES if kind in fitted), *_SPECIAL]
+    return [kind for kind in kinds if len(_table(sweep, kind))]
 
 
-def _table(sweep: "Sweep", kind: str, q: float = 0.5, of: str = "iterations") -> pd.DataFrame:
-    if kind in _AXIS_NAMES:
-        table = sweep.quantiles([q], of=of)
-        return table[(table[kind] > 0) & table["low"].notna()]
+def _table(sweep: Measurements, kind: str, q: float = 0.5, of: str = "iterations") -> pd.DataFrame:
     if kind == "survival":
         return sweep.survival(of=of)
-    return sweep.small_margins() if kind == "margins" else sweep.feasibility()
+    if kind in _SPECIAL:
+        return sweep.small_margins() if kind == "margins" else sweep.feasibility()
+    table = sweep.quantiles([q], of=of)
+    if kind not in cell_columns(sweep.trials):
+        placed, held = along(sweep.trials, kind)
+        table = quantiles(placed, [q], of, 0.95, set(), [*held, kind])
+    return table[(table[kind] > 0) & table["low"].notna()] if len(table) else table
 
 
 def draw(
-    sweep: "Sweep",
+    sweep: Measurements,
     kind: str,
     q: float,
     of: str,
     where: Mapping[str, Any],
     theory: bool,
+    label: str | None,
     ax: "Axes | None",
 ) -> "Axes":
-    require_choice("kind of figure", kind, KINDS)
+    numbers = sweep.trials.select_dtypes("number").columns
+    require_choice("kind of figure", kind, [*_SPECIAL, *numbers])
     table = _table(sweep, kind, q, of)
     for name, values in where.items():
         require_choice("column", name, ["method", *cell_columns(sweep.trials)])
@@ -65,51 +71,51 @@ def draw(
             raise InputError(f"where: no trial has {name} = {absent[0]!r}")
         if name in table:  # margins and feasibility are the same for every method
             table = table[table[name].isin(as_list(values))]
+        elif name == "sigma":
+            raise InputError(f"where: the draws of every σ are pooled in a figure against {kind}")
     if table.empty:
         needed = "feasible draw with σ above 0" if kind == "sigma" else "feasible draw"
         raise InputError(f"nothing to draw for {kind!r}: no {needed} has a measured value")
     ax = axes_for(ax)
-    if kind in _AXIS_NAMES:
-        _costs(ax, sweep, table, kind, q, of, theory, fitted=kind not in where)
-    elif kind == "survival":
-        _survival(ax, sweep, table, of, theory)
+    if kind == "survival":
+        _survival(ax, sweep, table, of, theory, label)
     elif kind == "margins":
-        _margins(ax, sweep, table, theory)
+        _margins(ax, sweep, table, theory, label)
+    elif kind == "feasibility":
+        _feasibility(ax, sweep, table, theory, label)
     else:
-        _feasibility(ax, sweep, table, theory)
+        _costs(ax, sweep, table, kind, q, of, theory, label, fitted=kind not in where)
     ax.grid(alpha=0.25, linewidth=0.5)
     ax.spines[["top", "right"]].set_visible(False)
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(fontsize="small", edgecolor="none", framealpha=0.85)
+    add_legend(ax)
     return ax
 
 
 def _costs(
     ax: "Axes",
-    sweep: "Sweep",
+    sweep: Measurements,
     table: pd.DataFrame,
     against: str,
     q: float,
     of: str,
     theory: bool,
+    name: str | None,
     fitted: bool,
 ) -> None:
     """`fitted` is False where the sweep's slopes rest on points that are not shown."""
-    fits = sweep.exponents(q, of=of)
-    fits = fits[(fits["against"] == against) & fitted]
+    fits = sweep.exponents(q, of=of, against=against)
     units = {method["label"]: method["unit"] for method in sweep.settings["methods"]}
-    by = ["method", *held_fixed(sweep.trials, against)]
-    for number, (label, line) in enumerate(_series(table, by)):
+    by = ["method", *along(sweep.trials, against)[1]]
+    for label, line in _series(table, by, name):
         line = line.sort_values(against)
         first = line.iloc[0]
         if of == "iterations" and len({*units.values()}) > 1:
             label += f" ({plain_text(units[first['method']])})"
         for fit in fits[(fits[by] == first[by]).all(axis=1)].itertuples():
-            if fit.misfit <= 2:  # or it is no power law, and a slope would mislead
+            if fitted and fit.misfit <= 2:  # or it is no power law, and a slope would mislead
                 slope = f"slope {fit.exponent:z.2f} [{fit.low:z.2f}, {fit.high:z.2f}]"
                 label += f"{': ' if label else ''}{slope.replace('-', '−')}"
-        marker = _MARKERS[number % len(_MARKERS)]
-        (drawn,) = ax.plot(line[against], line["estimate"], marker=marker, ms=4, label=label)
+        (drawn,) = ax.plot(line[against], line["estimate"], label=label, **curve_style(ax))
         colour = drawn.get_color()
         ax.fill_between(line[against], line["low"], line["high"], color=colour, **_BAND)
         # An interval with no upper end, as past a cap, is an arrow from its lower one.
@@ -122,18 +128,25 @@ def _costs(
     if theory and table["bound"].notna().any():
         ax.plot([], [], color="grey", label="bound on the perceptron's updates", **_THEORY)
     level = "median" if q == 0.5 else f"{q:g} quantile of"
-    ax.set(xscale="log", xlabel=_AXIS_NAMES[against], ylabel=f"{level} {_cost_name(sweep, of)}")
+    ax.set(
+        xscale="log",
+        xlabel=_AXIS_NAMES.get(against, plain_text(against)),
+        ylabel=f"{level} {_cost_name(sweep, of)}",
+    )
     if (table["estimate"] == 0).any():
         ax.set_yscale("symlog", linthresh=1)
         ax.set_ylim(bottom=0)
     elif (table["estimate"] > 0).any() or table["low"].between(0, np.inf, "neither").any():
         ax.set_yscale("log")
-    _tick_at(ax, table[against])
+    if against in cell_columns(sweep.trials):
+        _tick_at(ax, table[against])
 
 
-def _survival(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, of: str, theory: bool) -> None:
+def _survival(
+    ax: "Axes", sweep: Measurements, table: pd.DataFrame, of: str, theory: bool, name: str | None
+) -> None:
     by = ["method", *cell_columns(sweep.trials)]
-    curves = [*_series(table, by)]
+    curves = [*_series(table, by, name)]
     for label, line in curves:
         _steps(ax, line[of], line["survival"], line, label, len(curves))
     ax.set(
@@ -143,15 +156,17 @@ def _survival(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, of: str, theory: 
     if seen.empty:
         return
     ax.set(xscale="log", yscale="log", ylim=(seen["survival"].min() / 2, 1.3))
-    if theory and of == "iterations" and (seen["sigma"] > 0).any():
+    if theory and sweep.bounds_apply and of == "iterations" and (seen["sigma"] > 0).any():
         # The tail bound is a multiple of t^(−½), drawn here as the least that covers the data.
         ends = np.array([seen[of].min(), seen[of].max()])
         height = 1.5 * (seen["survival"] * np.sqrt(seen[of])).max()
         ax.plot(ends, height / np.sqrt(ends), color="black", label="slope −½", **_THEORY)
 
 
-def _margins(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool) -> None:
-    lowest, curves = 1.0, [*_series(table, cell_columns(sweep.trials))]
+def _margins(
+    ax: "Axes", sweep: Measurements, table: pd.DataFrame, theory: bool, name: str | None
+) -> None:
+    lowest, curves = 1.0, [*_series(table, cell_columns(sweep.trials), name)]
     for label, line in curves:
         if len(line) >= 10 * _FEWEST_DRAWS:  # the first few steps are all sampling error
             line = line.iloc[_FEWEST_DRAWS - 1 :]
@@ -165,17 +180,19 @@ def _margins(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool) -> N
     ax.set(xlabel="margin ε", ylabel="share of draws with 0 < ρ ≤ ε")
 
 
-def _feasibility(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool) -> None:
+def _feasibility(
+    ax: "Axes", sweep: Measurements, table: pd.DataFrame, theory: bool, name: str | None
+) -> None:
     """Against m/d if that varies, else against σ."""
     ratios = table["m"] / table["d"]
     against = "sigma" if ratios.nunique() == 1 else "m" if table["m"].nunique() > 1 else "d"
     table = table.assign(**{_ACROSS: table["sigma"] if against == "sigma" else ratios})
     by = held_fixed(sweep.trials, against)
     family, fixed = _family(sweep) if theory and against != "sigma" else (None, {})
-    for number, (label, line) in enumerate(_series(table, by)):
+    for label, line in _series(table, by, name):
         line = line.sort_values(_ACROSS)
         errors = [line["share"] - line["low"], line["high"] - line["share"]]
-        style = _MARKERS[number % len(_MARKERS)] + ("" if family == "random_labels" else "-")
+        style = curve_style(ax)["marker"] + ("" if family == "random_labels" else "-")
         drawn = ax.errorbar(
             line[_ACROSS], line["share"], errors, fmt=style, ms=4, lw=1, label=label
         )
@@ -189,8 +206,8 @@ def _feasibility(ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool) 
             signal = (fixed | line.iloc[0].to_dict()).get("signal", 1.0)
             ax.axvline(1 / candes_sur_boundary(signal), color=colour, **_THEORY)
     if family == "random_labels" or (family == "logistic" and (table["sigma"] == 0).any()):
-        name = "Cover's curve" if family == "random_labels" else "Candès–Sur boundary"
-        ax.plot([], [], color="grey", label=name, **_THEORY)
+        curve = "Cover's curve" if family == "random_labels" else "Candès–Sur boundary"
+        ax.plot([], [], color="grey", label=curve, **_THEORY)
     ax.set(ylabel="share of draws that are feasible", ylim=(-0.03, 1.03))
     ax.set_xlabel(_AXIS_NAMES["sigma"] if against == "sigma" else "rows per column, m / d")
     positive = table["sigma"][table["sigma"] > 0]
@@ -216,13 +233,17 @@ def _tick_at(ax: "Axes", values: pd.Series) -> None:
     ax.set_xticks([], minor=True)
 
 
-def _family(sweep: "Sweep") -> tuple[Any, dict[str, Any]]:
+def _family(sweep: Measurements) -> tuple[Any, dict[str, Any]]:
     """The name of a built-in family, and the arguments that `functools.partial` fixed."""
     family = sweep.settings["family"]
+    if not isinstance(sweep.settings["model"]["law"], str):  # its noise may favour one sign
+        return None, {}
     return (family.get("function"), family) if isinstance(family, dict) else (family, {})
 
 
-def _series(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+def _series(
+    table: pd.DataFrame, by: Sequence[str], label: str | None
+) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each curve, labelled by what sets it apart from the others."""
     telling: list[str] = []
     curves = 1
@@ -233,7 +254,8 @@ def _series(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.Da
         parts = [
             f"{symbol(n)} = {setting(values[n])}" for n in by if n in telling and n != "method"
         ]
-        yield plain_text(", ".join([values["method"], *parts] if "method" in by else parts)), line
+        own = ", ".join([values["method"], *parts] if "method" in by else parts)
+        yield curve_name(label, own, alone=curves == 1), line
 
 
 def _steps(ax: "Axes", x: Any, y: Any, line: pd.DataFrame, label: str, curves: int) -> Any:
@@ -243,6 +265,6 @@ def _steps(ax: "Axes", x: Any, y: Any, line: pd.DataFrame, label: str, curves: i
     return drawn.get_color()
 
 
-def _cost_name(sweep: "Sweep", of: str) -> str:
+def _cost_name(sweep: Measurements, of: str) -> str:
     units = {method["unit"] for method in sweep.settings["methods"]}
-    return plain_text(units.pop()) if of == "iterations" and len(units) == 1 else of
+    return plain_text(units.pop()) if of == "iterations" and len(units) == 1 else plain_text(of)

@@ -1,4 +1,4 @@
-"""Where a sweep's matrices come from: fixed data, or a family at one size."""
+"""Where a sweep's matrices or programs come from: fixed data, or a family at one size."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, MappingView, Set
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from separability._analysis.linear_programs.program import Program
 from separability._budget import Budget
 from separability._core.driver import decide
 from separability._errors import Argument, InputError
@@ -16,8 +17,13 @@ from separability._problem.arrays import Floats
 from separability._problem.points import read_points
 from separability._problem.question import pose, pose_bare
 from separability._problem.system import System
-from separability.experiments._fingerprint import digest
-from separability.experiments._perturbation import Perturbation, scaled, with_noise
+from separability.experiments._fingerprint import describe, digest
+from separability.experiments._perturbation import (
+    Perturbation,
+    noise_for,
+    perturbed_program,
+    scaled,
+)
 
 Size = dict[str, Any]
 
@@ -36,6 +42,7 @@ class Instance(NamedTuple):
     # Scaling rounds, which can open or close a gap of no width. So where no noise will be added,
     # this is the verdict on the caller's own numbers.
     feasible: bool | None
+    program: Program | None = None  # if there is one, `rows` are its A
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +52,8 @@ class Instances:
     model: Perturbation
     shape: tuple[int, int]
     fingerprint: str
-    base: Instance | Callable[..., System]
+    base: Instance | Callable[..., System | Program]
+    first: Instance  # for a seeded family, that of seed 0
 
     def draw(self, sigma: float, seed: int) -> Instance:
         # Methods start from default_rng(seed), and must not share a stream with the noise.
@@ -59,7 +67,11 @@ class Instances:
             )
         if sigma == 0:
             return base
-        rows = with_noise(base.rows, sigma, self.model, base.intercept, rng)
+        if base.program is not None:
+            return _instance(
+                perturbed_program(base.program, sigma, self.model, rng), self.model, False
+            )
+        rows = base.rows + noise_for(base.rows, sigma, self.model, base.intercept, rng)
         return Instance(rows, base.intercept, None)
 
 
@@ -75,18 +87,22 @@ def instances_of(
         if size:
             raise InputError(Argument("sizes"), " is for a family, and not for fixed data")
         fixed = _instance(_system(source, y, posing), model, noiseless)
-        return Instances(model, fixed.rows.shape, digest(fixed.rows), fixed)
+        return Instances(model, fixed.rows.shape, _fingerprint(fixed), fixed, fixed)
     if y is not None:
         raise InputError("a family makes its own labels, so y cannot be given with one")
     seed = {"seed": 0} if _takes_seed(source, size) else {}
     make = partial(_from_family, source, size, posing)
     first = _instance(make(**seed), model, noiseless and not seed)
-    if not np.array_equal(first.rows, _instance(make(**seed), model, False).rows):
+    if _fingerprint(first) != _fingerprint(_instance(make(**seed), model, False)):
         raise InputError(
             "the family gave two different instances for the same arguments, so no trial could be "
             "rebuilt; give it a parameter named seed, and take all its randomness from that"
         )
-    return Instances(model, first.rows.shape, digest(first.rows), make if seed else first)
+    return Instances(model, first.rows.shape, _fingerprint(first), make if seed else first, first)
+
+
+def _fingerprint(instance: Instance) -> str:
+    return digest(instance.rows if instance.program is None else str(describe(instance.program)))
 
 
 def size_grid(sizes: Any) -> list[Size]:
@@ -150,7 +166,9 @@ def _takes_seed(family: Callable[..., Any], size: Size) -> bool:
     return seeded
 
 
-def _from_family(family: Callable[..., Any], size: Size, posing: Posing, **seed: int) -> System:
+def _from_family(
+    family: Callable[..., Any], size: Size, posing: Posing, **seed: int
+) -> System | Program:
     made = family(**size, **seed)
     if not _is_pair(made):
         return _system(made, None, posing)
@@ -172,7 +190,13 @@ def _are_signs(y: Any, count: int) -> bool:
     return bool((np.abs(y) == 1).all())
 
 
-def _system(X: Any, y: Any, posing: Posing) -> System:
+def _system(X: Any, y: Any, posing: Posing) -> System | Program:
+    if isinstance(X, Program):
+        if y is not None or posing.positive is not None:
+            raise InputError(
+                "a Program has no labels, so pass neither y nor ", Argument("positive")
+            )
+        return X
     if y is not None:
         return pose(X, y, **posing._asdict())[0]
     if posing.positive is not None:
@@ -180,7 +204,9 @@ def _system(X: Any, y: Any, posing: Posing) -> System:
     return pose_bare(X, decimal=posing.decimal)[0]
 
 
-def _instance(system: System, model: Perturbation, noiseless: bool) -> Instance:
+def _instance(system: System | Program, model: Perturbation, noiseless: bool) -> Instance:
+    if isinstance(system, Program):
+        return Instance(system.A, False, None, system)
     rows = scaled(system.dense(), model)
     feasible = decide(system, Budget()).hyperplane is not None if noiseless else None
     return Instance(rows, system.intercept, feasible)

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
+from separability._analysis.linear_programs import require_tol
 from separability._budget import Budget, require_memory
 from separability._engine.protocol import Method
 from separability._errors import Argument, InputError, require_integer
@@ -19,7 +20,10 @@ from separability.experiments._instances import (
     size_grid,
 )
 from separability.experiments._perturbation import Perturbation, require_sigma
-from separability.methods._table import capped
+from separability.experiments._program_trial import ShadowSize
+from separability.experiments._shadow import shadow_size
+from separability.methods._function import FunctionMethod
+from separability.methods._table import capped, resolve
 
 _BYTES_PER_ROW = 2000
 
@@ -69,17 +73,26 @@ def make_plan(
     model: Perturbation,
     max_iterations: int | None,
     time_limit: float | None,
+    tol: float,
     posing: Posing,
 ) -> Plan:
     levels = _noise_levels(sigmas)
     require_integer("trials", trials, 1)
     require_integer("seed", seed)
     Budget(time_limit)
+    require_tol(tol)
     labelled = _capped_methods(methods, max_iterations)
     grid = size_grid(sizes)
     rows = int(trials) * len(grid) * len(levels) * len(labelled)
     require_memory(_BYTES_PER_ROW * rows, f"a table of {rows:,} rows")
     instances = [instances_of(source, y, size, posing, model, 0 in levels) for size in grid]
+    programs = {made.first.program is not None for made in instances}
+    if len(programs) > 1:
+        raise InputError("the family must give a Program at every size, or at none")
+    if any(isinstance(method, ShadowSize) for method in labelled.values()) and not all(
+        made.first.program and made.first.program.plane is not None for made in instances
+    ):
+        raise InputError("a shadow needs a Program that has a plane")
     settings = {
         "family": describe(source) if callable(source) else None,
         "sizes": [
@@ -89,7 +102,9 @@ def make_plan(
         "sigmas": levels,
         "trials": int(trials),
         "seed": int(seed),
-        "model": asdict(model),
+        "model": {"scale": model.scale, "entries": model.entries, "law": describe(model.law)},
+        "programs": any(programs),
+        "tol": float(tol) if any(programs) else None,
         "decimal": posing.decimal,
         "time_limit": describe(time_limit),
         "methods": [
@@ -103,10 +118,19 @@ def make_plan(
 def _capped_methods(methods: Any, cap: int | None) -> dict[str, Method]:
     if cap is not None:
         require_integer("max_iterations", cap, 1)
-    labelled = contenders(methods)
+    labelled = contenders(methods, lambda method: _contender(method, cap))
     if any(getattr(method, "sigma", None) for method in labelled.values()):
         raise InputError("a sweep adds the noise, the same for every method; leave out sigma=")
     return {label: capped(method, cap) for label, method in labelled.items()}
+
+
+def _contender(given: Any, cap: int | None) -> Any:
+    if given is shadow_size or (isinstance(given, str) and given == ShadowSize.name):
+        return ShadowSize()
+    method = resolve(given)
+    if isinstance(method, FunctionMethod) and cap and "max_iterations" in method.wanted:
+        return replace(method, max_iterations=int(cap))  # the parameter's default is only a default
+    return method
 
 
 def _noise_levels(sigmas: Any) -> list[float]:

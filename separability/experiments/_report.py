@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from separability._text import counted, printable
+from separability.experiments._measurements import Measurements
 from separability.experiments._perturbation import theorem_notes
-from separability.experiments._tables import cell_columns
-
-if TYPE_CHECKING:
-    from separability.experiments._sweep import Sweep
+from separability.experiments._tables import OUTCOMES, cell_columns
 
 _SCALES = {
     "rows": "Rows scaled to norm 1",
@@ -21,16 +19,30 @@ _ENTRIES = {
     "features": "every entry but the intercept's",
     "nonzero": "every nonzero entry",
 }
+_UNITS = {
+    "rows": ", times the norm of its row",
+    "matrix": ", times the largest norm of a row",
+    "none": "",
+}
+_PARTS = {
+    "all": "entry of A and b",
+    "features": "entry of A",
+    "nonzero": "nonzero entry of A and b",
+}
+_LAWS = {
+    "gaussian": "N(0, σ²)",
+    "laplace": "Laplace noise of variance σ²",
+    "uniform": "uniform noise of variance σ²",
+}
 
 
-def report(sweep: "Sweep") -> str:
+def report(sweep: Measurements) -> str:
     settings, sizes = sweep.settings, sweep.settings["sizes"]
-    model = settings["model"]
     lines = [
         f"Smoothed analysis: {counted(settings['trials'], 'trial')} for each size and σ, "
         f"seed {settings['seed']}."
         + (f" The system is {sizes[0]['m']:,} × {sizes[0]['d']:,}." if len(sizes) == 1 else ""),
-        f"{_SCALES[model['scale']]}, then N(0, σ²) added to {_ENTRIES[model['entries']]}.",
+        _noise(settings),
         *(f"{note}." for note in theorem_notes(settings)),
         *([f"Unfinished: {counted(sweep.missing, 'trial')} to go."] if sweep.missing else []),
         "Costs are of feasible draws. Brackets hold 95 % intervals.",
@@ -40,6 +52,7 @@ def report(sweep: "Sweep") -> str:
     echoes = {"family_d", "n"} if "n" in cell and trials["n"].equals(trials["m"]) else set()
     shown = [n for n in cell if n == "sigma" or (trials[n].nunique() > 1 and n not in echoes)]
     shares = sweep.feasibility().set_index(cell)
+    drawn = OUTCOMES if settings["programs"] else ["feasible"]
     fits = sweep.exponents()
     for method in settings["methods"]:
         label = method["label"]
@@ -51,17 +64,25 @@ def report(sweep: "Sweep") -> str:
         cells = [
             [
                 *(setting(median[name]) for name in shown),
-                _share(shares.loc[tuple(median[name] for name in cell)]),
+                *_draws(shares.loc[tuple(median[name] for name in cell)]),
                 *map(_quantile, (median, ninetieth)),
                 *(f"{median[name]:,}" for name in ("capped", "failed")),
             ]
             for median, ninetieth in zip(rows[::2], rows[1::2], strict=True)
         ]
-        header = [*map(symbol, shown), "feasible", "median", "90th percentile", "capped", "failed"]
+        header = [*map(symbol, shown), *drawn, "median", "90th percentile", "capped", "failed"]
         lines += _aligned([header, *cells])
         if of == "iterations":
             lines += (_fit(fit, shown) for fit in fits[fits["method"] == label].to_dict("records"))
     return "\n".join(lines)
+
+
+def _noise(settings: dict[str, Any]) -> str:
+    scale, entries, law = (settings["model"][name] for name in ("scale", "entries", "law"))
+    noise = _LAWS.get(str(law), "σ times a function's noise")
+    if settings["programs"]:
+        return f"Each {_PARTS[entries]} gets {noise}{_UNITS[scale]}."
+    return f"{_SCALES[scale]}, then {noise} added to {_ENTRIES[entries]}."
 
 
 def symbol(column: str) -> str:
@@ -72,8 +93,10 @@ def setting(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else printable(value)
 
 
-def _share(row: Any) -> str:
-    return f"{row['share']:.2f} [{row['low']:.2f}, {row['high']:.2f}]"
+def _draws(row: Any) -> list[str]:
+    if "optimal" in row:
+        return [f"{row[name]:,.0f}" for name in OUTCOMES]
+    return [f"{row['share']:.2f} [{row['low']:.2f}, {row['high']:.2f}]"]
 
 
 def _quantile(row: dict[str, Any]) -> str:

@@ -16,9 +16,8 @@ from separability._errors import InputError
 from separability._problem.arrays import Floats
 from separability._text import counted, printable
 from separability.methods import Simplex
-from separability.methods._simplex import Walk
 
-_TOL = 1e-9
+PROOF_TOL = 1e-9
 _SAME = 1e-6  # of two optima, one of which was found in floating point
 
 
@@ -82,7 +81,7 @@ def simplex(
         if given is None:
             return SimplexRun(LIMIT, "Undecided: time ran out.", timed_out=True, rule=rule)
         walk = walk_on(given, method, call.budget, seed)
-        proved = Solver(given, Oracle(Auto(), call.budget, seed), _TOL).run(walk)
+        proved = Solver(given, Oracle(Auto(), call.budget, seed), PROOF_TOL).run(walk)
         proved = replace(
             proved, method=method.name, nit=walk.pivots, unit=method.unit, seconds=call.seconds
         )
@@ -92,12 +91,14 @@ def simplex(
         pivots=walk.pivots,
         first_phase=walk.first_phase,
         path=walk.path,
-        arrived=has_arrived(walk, proved),
+        arrived=agrees(walk.claim, walk.value, proved.outcome, proved.fun, _SAME),
     )
 
 
-def has_arrived(walk: Walk, proved: LPResult, tol: float = _SAME) -> bool:
-    """Whether a walk ended on the outcome, and the value, that were proved."""
-    if walk.claim != proved.outcome:
-        return False
-    return proved.fun is None or math.isclose(walk.value, proved.fun, rel_tol=tol, abs_tol=tol)
+def agrees(
+    claim: str, value: float | None, outcome: str, optimum: float | None, tol: float
+) -> bool:
+    """Whether a method ended on the outcome, and the value, that were proved."""
+    if claim != outcome or outcome != "optimal":
+        return claim == outcome != "undecided"
+    return math.isclose(value or 0, optimum or 0, rel_tol=tol, abs_tol=tol)

@@ -9,7 +9,8 @@ import pandas as pd
 from separability._core.chance import cover_probability
 from separability._engine.protocol import Stop
 from separability.experiments._journal import RUN_FIELDS, TRIAL_FIELDS, Contents
-from separability.experiments._perturbation import beyond_theorem
+from separability.experiments._perturbation import beyond_theorem, theorem_speaks
+from separability.experiments._program_trial import COUNTED
 from separability.experiments._statistics import UNKNOWN, Costs, power_law, share
 from separability.experiments._theory import small_margin_bound, update_bound
 
@@ -33,14 +34,23 @@ _TRIAL_COLUMNS = {
     "found_margin": "float64",
     "radius": "float64",
     "beyond_theorem": "bool",
+    "condition": "float64",
+    "condition_lower": "float64",
+    "condition_upper": "float64",
 }
+_PROGRAM_COLUMNS = {"outcome": "str", "optimum": "float64"}
+OUTCOMES = ("optimal", "unbounded", "infeasible")
+COSTS = ("iterations", "seconds")
 _TAKEN_NAMES = {
     *_TRIAL_COLUMNS,
+    *_PROGRAM_COLUMNS,
+    *OUTCOMES,
     *("trials", "share", "low", "high", "cover", "runs", "failed", "q", "estimate", "bound"),
     *("survival", "start", "slope", "epsilon", "against", "exponent", "misfit", "points"),
     "left_out",
 }
 _NOT_RUN = dict.fromkeys(RUN_FIELDS) | {"stop": "infeasible"}
+_BINS, _FEWEST_IN_BIN = 8, 5
 _CAPS = (Stop.ITERATION_LIMIT.value, Stop.TIME_LIMIT.value)
 
 Row = dict[str, Any]
@@ -69,16 +79,36 @@ def trials_frame(contents: Contents) -> pd.DataFrame:
     for key in sorted(contents.records, key=lambda key: key._replace(sigma=position[key.sigma])):
         record, size = contents.records[key], sizes[key.size]
         shared = size | {name: record[name] for name in ("sigma", "trial", *TRIAL_FIELDS)}
-        shared["beyond_theorem"] = beyond_theorem(key.sigma, size["d"])
+        shared["beyond_theorem"] = theorem_speaks(settings) and beyond_theorem(key.sigma, size["d"])
+        shared |= _conditions(record) | {name: record.get(name) for name in _PROGRAM_COLUMNS}
         for method, run in zip(methods, record["runs"] or [_NOT_RUN] * len(methods), strict=True):
-            outcome = {"solved": run["stop"] == Stop.PROVED, "capped": run["stop"] in _CAPS}
+            if run is None:
+                continue
+            outcome = {
+                "solved": run["stop"] in (Stop.PROVED, COUNTED),
+                "capped": run["stop"] in _CAPS,
+            }
             rows.append(
                 shared | run | outcome | {"method": method["label"], "unit": method["unit"]}
             )
     columns: dict[str, Any] = dict.fromkeys(sizes[0]) | _TRIAL_COLUMNS
+    columns |= _PROGRAM_COLUMNS if settings["programs"] else {}
     return pd.DataFrame(
         {name: _column([row[name] for row in rows], kind) for name, kind in columns.items()}
     )
+
+
+def _conditions(record: Row) -> Row:
+    """R over the distance from 0 to the boundary of the rows' hull, from outside or inside."""
+    outside = record["margin"] is not None
+    names = (
+        ("margin", "margin_upper", "margin_lower")
+        if outside
+        else ("depth_upper", "depth_upper", "depth_lower")
+    )
+    with np.errstate(all="ignore"):
+        values = record["radius"] / np.array([record.get(name) for name in names], np.float64)
+    return dict(zip(("condition", "condition_lower", "condition_upper"), values, strict=True))
 
 
 def _column(values: list[Any], kind: str | None) -> Any:
@@ -108,17 +138,26 @@ def feasibility(trials: pd.DataFrame, confidence: float) -> pd.DataFrame:
         rows.append(
             cell
             | {"trials": len(draws), "feasible": feasible, "share": value, "low": low, "high": high}
-            | {"cover": cover_probability(cell["m"], cell["d"])}
+            | (
+                {name: int((draws["outcome"] == name).sum()) for name in OUTCOMES}
+                if "outcome" in draws
+                else {"cover": cover_probability(cell["m"], cell["d"])}
+            )
         )
     return pd.DataFrame(rows)
 
 
 def quantiles(
-    trials: pd.DataFrame, levels: Sequence[float], of: str, confidence: float, bounded: set[str]
+    trials: pd.DataFrame,
+    levels: Sequence[float],
+    of: str,
+    confidence: float,
+    bounded: set[str],
+    by: Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """`bounded` holds the labels of the methods to which the bound on updates applies."""
     rows = []
-    for cell, draws in _runs(trials):
+    for cell, draws in _runs(trials, by):
         runs, costs = draws[draws["feasible"]], _costs(draws, of)
         capped, solved = int(runs["capped"].sum()), int(runs["solved"].sum())
         counts = {"runs": len(runs), "capped": capped, "failed": len(runs) - capped - solved}
@@ -157,7 +196,7 @@ def small_margins(
 ) -> pd.DataFrame:
     curves = []
     for cell, draws in _draws(trials):
-        margins = np.sort(draws["margin"][draws["feasible"]].to_numpy())
+        margins = np.sort(draws["margin"].dropna().to_numpy())
         points = np.unique(margins) if epsilons is None else np.array(epsilons, np.float64)
         value, low, high = share(np.searchsorted(margins, points, "right"), len(draws), confidence)
         applies = bounded and cell["sigma"] > 0
@@ -167,13 +206,15 @@ def small_margins(
     return pd.concat(curves, ignore_index=True)
 
 
-def exponents(trials: pd.DataFrame, q: float, of: str, confidence: float) -> pd.DataFrame:
+def exponents(
+    trials: pd.DataFrame, q: float, of: str, confidence: float, axes: Sequence[str] | None
+) -> pd.DataFrame:
     rows = []
-    for against in ("sigma", "d", "m"):
-        held = held_fixed(trials, against)
-        if against == "m" and "d" not in held:
+    for against in axes or ("sigma", "d", "m"):
+        placed, held = along(trials, against)
+        if not axes and against == "m" and "d" not in held:
             continue  # m and d move together, and the fit in d has said all there is
-        for fixed, line in groups(trials[trials[against] > 0], ["method", *held]):
+        for fixed, line in groups(placed, ["method", *held]):
             samples = {at[against]: _costs(draws, of) for at, draws in groups(line, [against])}
             if len(samples) < 2:
                 continue
@@ -188,6 +229,31 @@ def exponents(trials: pd.DataFrame, q: float, of: str, confidence: float) -> pd.
             )
     results = ["exponent", "low", "high", "misfit", "points", "left_out"]
     return pd.DataFrame(rows, columns=["method", "against", *cell_columns(trials), *results])
+
+
+def along(trials: pd.DataFrame, against: str) -> tuple[pd.DataFrame, list[str]]:
+    """The rows that have a place on a log axis, and the columns that tell one line from another.
+
+    A column that differs from draw to draw is cut into bins of equal width on that axis, and each
+    value is replaced by the median of its bin. Bins with very few draws are left out.
+    """
+    values = trials[against].astype(np.float64)
+    placed = trials[(values > 0) & (values < np.inf)]
+    if against in cell_columns(trials):
+        return placed, held_fixed(trials, against)
+    sizes, placed = cell_columns(trials)[:-1], placed[placed["feasible"]]
+    if placed.empty:
+        return placed, sizes
+    values = placed[against].astype(np.float64)
+    bins = values.groupby(
+        [
+            *(placed[name] for name in ("method", *sizes)),
+            pd.cut(np.log(values), _BINS, labels=False),
+        ]
+    )
+    return placed.assign(**{against: bins.transform("median")})[
+        bins.transform("size") >= _FEWEST_IN_BIN
+    ], sizes
 
 
 def held_fixed(trials: pd.DataFrame, against: str) -> list[str]:
@@ -208,6 +274,9 @@ def held_fixed(trials: pd.DataFrame, against: str) -> list[str]:
 
 def _costs(draws: pd.DataFrame, of: str) -> Costs:
     """Of the feasible draws. A run that ended short of its cap with no proved plane never ends."""
+    if of not in COSTS:  # no cap hides these, and an infeasible draw may have one
+        known = draws[of].dropna().to_numpy(np.float64)
+        return Costs(known, np.zeros(len(known), bool))
     runs = draws[draws["feasible"]]
     values = runs[of].to_numpy(np.float64, na_value=np.nan)
     capped, solved = runs["capped"].to_numpy(), runs["solved"].to_numpy()
@@ -216,14 +285,17 @@ def _costs(draws: pd.DataFrame, of: str) -> Costs:
     return Costs(np.where(solved | capped, np.nan_to_num(values), np.inf), ~solved)
 
 
-def _runs(trials: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
+def _runs(
+    trials: pd.DataFrame, by: Sequence[str] | None = None
+) -> Iterator[tuple[Row, pd.DataFrame]]:
     for _, own in groups(trials, ["method"]):
-        yield from groups(own, ["method", *cell_columns(trials)])
+        yield from groups(own, ["method", *(by or cell_columns(trials))])
 
 
 def _draws(trials: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
     """Each draw once, however many methods ran on it."""
-    return groups(trials[trials["method"] == trials["method"].iloc[0]], cell_columns(trials))
+    cell = cell_columns(trials)
+    return groups(trials.drop_duplicates([*cell, "trial"]), cell)
 
 
 def _noise_and_shape(cell: Row) -> Row:

@@ -1,22 +1,20 @@
 """One trial: a perturbed system, its proved feasibility and margin, and each method's run."""
 
-import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from separability._analysis.margin import widest
 from separability._budget import Budget
 from separability._core.driver import decide
 from separability._engine.protocol import Method, Stop
-from separability._problem.arrays import row_norms
 from separability._problem.question import pose_bare
 from separability._problem.system import System
+from separability.experiments._condition import finite, geometry
 from separability.experiments._instances import Instances
 from separability.experiments._journal import Record
-from separability.experiments._plan import Key
+from separability.experiments._program_trial import facts_of, run_on
 from separability.experiments._warm_up import warm_up
 from separability.methods._function import UNCOUNTED
 
@@ -25,22 +23,31 @@ _limits: list[Any] = []  # an entry for each holder in this process; the first h
 
 
 def run_trial(
-    key: Key, seed: int, instances: Instances, methods: list[Method], time_limit: float | None
+    record: Record,
+    instances: Instances,
+    methods: list[Method],
+    time_limit: float | None,
+    tol: float,
 ) -> Record:
+    """Fill in what a trial's record lacks. At first it has only its place and its seed."""
     with one_blas_thread():
-        A, _, known = instances.draw(key.sigma, seed)
-        system = pose_bare(A)[0]
-        best = None if known is False else widest(system, Budget())
-        feasible = bool(best) if known is None else known
-        return key._asdict() | {
-            "seed": seed,
-            "feasible": feasible,
-            "margin": _finite(best.margin) if best else None,
-            "margin_lower": _finite(best.lower) if best else None,
-            "margin_upper": _finite(best.upper) if best else None,
-            "radius": float(row_norms(A).max()),
-            "runs": [_run(method, system, seed, time_limit) for method in methods if feasible],
-        }
+        seed = record["seed"]
+        A, _, known, program = instances.draw(record["sigma"], seed)
+        if "feasible" not in record:
+            record = record | (geometry(A, known) if program is None else facts_of(program))
+        if not record["feasible"]:
+            return record | {"runs": []}
+        runs, system = list(record["runs"]), pose_bare(A)[0]
+        for place, method in enumerate(methods):
+            if runs[place] is None:
+                warm_up(method)
+                budget = Budget(time_limit)
+                runs[place] = (
+                    _run(method, system, budget, seed)
+                    if program is None
+                    else run_on(program, record, method, budget, seed, tol)
+                )
+        return record | {"runs": runs}
 
 
 @contextmanager
@@ -63,18 +70,13 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _run(method: Method, system: System, seed: int, time_limit: float | None) -> Record:
-    warm_up(method)
-    decision = decide(system, Budget(time_limit), method, seed)
+def _run(method: Method, system: System, budget: Budget, seed: int) -> Record:
+    decision = decide(system, budget, method, seed)
     iterations = int(decision.last.iterations)
     return {
         "iterations": None if iterations == UNCOUNTED else iterations,
         "seconds": decision.seconds.solve,
-        "found_margin": _finite(decision.margin),
+        "found_margin": finite(decision.margin),
         # A witness here can only come of the rounding in a noiseless system's scaling.
         "stop": (Stop.SOLVER_FAILED if decision.witness else decision.stop).value,
     }
-
-
-def _finite(value: float | None) -> float | None:
-    return float(value) if value is not None and math.isfinite(value) else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -43,22 +43,17 @@ class Linprog:
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
-        from scipy.optimize import linprog
-
         A = system.take(slice(None))
         scaling = rescale(A, system.intercept)
         count, width = A.shape
         budget.check()
-        solved = linprog(
+        solved, steps = self.solve(
+            budget,
             c=np.append(np.zeros(width), -1),
             A_ub=joined([-A, np.ones((count, 1))], axis=1),
             b_ub=np.zeros(count),
             bounds=[(-1, 1)] * width + [(None, None)],
-            method=_ALGORITHMS[self.algorithm],
-            # Presolve gains nothing on this program, and does not look at the clock.
-            options={"presolve": False, "time_limit": budget.remaining},
         )
-        steps = (solved.nit or 0) + (solved.get("crossover_nit") or 0)
         if solved.status == 0:
             yield from_optimum(
                 scaling, steps, solved.x[:-1], solved.x[-1], -solved.ineqlin.marginals
@@ -66,6 +61,15 @@ class Linprog:
         else:
             stop = Stop.TIME_LIMIT if solved.status == 1 else Stop.SOLVER_FAILED
             yield Proposal(steps, solved.message, stop)
+
+    def solve(self, budget: Budget, **program: Any) -> tuple[Any, int]:
+        """scipy's result for a program, and its count of steps."""
+        from scipy.optimize import linprog
+
+        # Presolve would hide steps from the count, and does not look at the clock.
+        options = {"presolve": False, "time_limit": budget.remaining}
+        solved = linprog(**program, method=_ALGORITHMS[self.algorithm], options=options)
+        return solved, (solved.nit or 0) + (solved.get("crossover_nit") or 0)
 
 
 def from_optimum(scaling: Scaling, steps: int, v: Floats, gap: float, duals: Floats) -> Proposal:

@@ -74,10 +74,14 @@ def settings_of(method: Method) -> dict[str, Any]:
     return {field.name: getattr(method, field.name) for field in fields(method)}
 
 
+def cap_of(method: Method) -> int | None:
+    return getattr(method, "max_updates", None) or getattr(method, "max_iterations", None)
+
+
 def capped(method: Any, cap: int | None) -> Method:
     """The method with its runs cut short at `cap`, or at the default if it has no cap at all."""
     if isinstance(method, FunctionMethod) and cap and "max_iterations" in method.wanted:
-        return replace(method, max_iterations=cap)
+        return replace(method, max_iterations=min(cap, method.max_iterations or cap))
     own = settings_of(method)
     limits = {name: own[name] for name in ("max_updates", "max_iterations") if name in own}
     if not limits or (cap is None and (any(limits.values()) or own.get("max_epochs"))):

@@ -1,10 +1,14 @@
 """MPS files, and the command that solves them."""
 
 import gzip
+import json
 
 import pytest
+from typer.testing import CliRunner
 
 import separability as sep
+from separability._cli import app
+from tests.support import ROOT
 
 TEXT = """NAME all
 OBJSENSE
@@ -74,3 +78,22 @@ def test_ranges_bounds_a_maximum_and_a_constant(written, name, text):
 def test_what_would_be_lost_is_refused(written, old, new, words):
     with pytest.raises(sep.InputError, match=words):
         sep.read_mps(written(TEXT.replace(old, new)))
+
+
+def command(*words):
+    return CliRunner().invoke(app, ["lp", *map(str, words)])
+
+
+def test_the_command(written):
+    path = ROOT / "examples" / "diet.mps"
+    done = command(path, "--json", "--method", "simplex", "--rule", "bland")
+    assert done.exit_code == 0
+    assert json.loads(done.stdout)["names"]["columns"] == ["OATS", "MILK", "BEANS"]
+    assert sep.load(done.stdout).verify(**sep.read_mps(path))
+    assert command(path, "--method", "perceptron", "--tol", 0.01).exit_code == 3
+    impossible = written(TEXT.replace("least 1\n b", "least 9\n b"))
+    done = command(impossible)
+    assert (done.exit_code, "cannot all hold: least, band" in done.stdout) == (1, True)
+    assert sep.load(command(impossible, "--json").stdout).verify(**sep.read_mps(impossible))
+    assert "--rule is for --method simplex" in command(path, "--rule", "bland").stderr
+    assert command("absent.mps").exit_code == 2

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import joblib
@@ -16,6 +17,7 @@ from typer.testing import CliRunner
 import separability as sep
 from separability._cli import app
 from separability.experiments import Perturbation, bits, read_sweep, smoothed, yu
+from separability.methods import Simplex
 from tests.support import ROOT
 
 SETTINGS = {
@@ -108,10 +110,8 @@ def test_blas_has_one_thread_in_a_trial_and_its_own_number_after():
     ("changes", "words"),
     [
         ({"A": bits(4)[::-1]}, "the data differs"),
-        ({"sigmas": 0.2}, r"sigmas\[0\] was 0.1, and is now 0.2"),
-        ({"trials": 4}, "trials was 3"),
         ({"seed": 1}, "seed was 0"),
-        ({"methods": ["perceptron", "smooth"]}, r"methods was \['perceptron'\]"),
+        ({"model": Perturbation(law="laplace")}, "model.law"),
         ({"max_iterations": 50}, "max_updates was 10000000"),
         ({"model": Perturbation(entries="nonzero")}, "model.entries"),
         ({"time_limit": 5}, "time_limit"),
@@ -160,7 +160,7 @@ def test_a_scripts_constants_and_helpers_are_settings_too(tmp_path):
     ("old", "new", "words"),
     [
         ('{"format"', "a,b\n1,2\n", "not a sweep's file"),
-        ('"version": 1', '"version": 2', "version 2"),
+        ('"version": 2', '"version": 3', "version 3"),
         ('"sigmas"', '"sigmoids"', "line 1"),
         ('"trial": 1,', '"trial": 1', "line 3 is damaged"),
         ('"trial": 1,', '"trial": 7,', "line 3 is damaged"),
@@ -186,7 +186,72 @@ def test_a_file_of_version_1_is_read_and_its_seeds_are_still_ours():
     old = read_sweep(ROOT / "tests" / "stored" / "sweep_v1.jsonl").trials
     new = smoothed(bits(3, doubled=True), sigmas=0.3, trials=6).trials
     assert set(old["feasible"]) == {True, False}
-    pd.testing.assert_frame_equal(old.drop(columns="seconds"), new.drop(columns="seconds"))
+    assert old["condition"].isna().equals(~old["feasible"])
+    both = (each.loc[:, :"beyond_theorem"].drop(columns="seconds") for each in (old, new))
+    pd.testing.assert_frame_equal(*both)
+
+
+def test_a_file_of_version_1_loads_and_grows(tmp_path):
+    released = (ROOT / "tests" / "stored" / "sweep_v1.jsonl").read_bytes()
+    path, A = tmp_path / "old.jsonl", bits(3, doubled=True)
+    path.write_bytes(released)
+    assert len(sep.load(path).trials) == len(smoothed(A, sigmas=0.3, trials=6, out=path).trials)
+    assert path.read_bytes() == released
+    more = {"sigmas": [0.1, 0.3], "trials": 8, "methods": ["smooth", "perceptron"]}
+    with warnings.catch_warnings(action="ignore"):  # of other package versions
+        smoothed(A, out=path, **more)
+    tables = (
+        each.trials.drop(columns="seconds") for each in (read_sweep(path), smoothed(A, **more))
+    )
+    pd.testing.assert_frame_equal(*tables)
+    assert 0.00043330600010449416 in set(read_sweep(path).trials["seconds"])
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"trials": 4},
+        {"sigmas": [0.05, 0.1]},
+        {"sizes": {"d": [2, 3], "m": 8}},
+        {"methods": [Simplex("bland"), Simplex("random-edge"), "auto"]},
+    ],
+    ids=lambda more: str(*more),
+)
+def test_a_sweep_grows_by_only_what_is_new(tmp_path, more):
+    path = tmp_path / "sweep.jsonl"
+    first = {
+        "sizes": {"d": 3, "m": 8},
+        "sigmas": 0.1,
+        "trials": 2,
+        "methods": Simplex("random-edge"),
+    }
+    small = smoothed(yu, out=path, **first)
+    grown = smoothed(yu, out=path, **first | more)
+    for sweep in grown, read_sweep(path), sep.load(grown.to_json()):
+        assert_same(sweep, smoothed(yu, **first | more))
+    assert set(small.trials["seconds"].dropna()) < set(grown.trials["seconds"])
+    before = path.read_bytes()
+    assert smoothed(yu, out=path, **first).trials.equals(small.trials)
+    assert path.read_bytes() == before
+
+
+def test_a_sweep_that_is_stopped_while_growing_loses_nothing(stored):
+    def stop(done, total):
+        raise KeyboardInterrupt
+
+    old = read_sweep(stored).trials
+    more = {"sigmas": 0.1, "trials": 5, "methods": ["smooth", "perceptron"]}
+    with pytest.raises(KeyboardInterrupt):
+        smoothed(bits(4), out=stored, progress=stop, **more)
+    midway = read_sweep(stored)
+    assert midway.trials.query("method == 'perceptron'").reset_index(drop=True).equals(old)
+    assert "Unfinished: 4 trials" in str(midway)
+    assert_same(smoothed(bits(4), out=stored, **more), smoothed(bits(4), **more))
+
+
+def test_the_multiprocessing_backend(uninterrupted):
+    with joblib.parallel_config(backend="multiprocessing"):
+        assert_same(smoothed(yu, n_jobs=2, **SETTINGS), uninterrupted)
 
 
 @pytest.fixture
@@ -220,6 +285,12 @@ def test_the_command_writes_tables_and_figures_and_resumes(command):
     assert Path("lab/trials.csv").read_text() == table
 
 
+def test_the_command_takes_programs_rules_and_laws(command):
+    flags = "--methods simplex:dantzig,simplex:bland --law laplace --figures none --trials 1"
+    command(f"--family klee-minty --size d=5 --sigmas 0 {flags} --out lab")
+    assert pd.read_csv("lab/trials.csv")["iterations"].tolist() == [31, 15]
+
+
 def test_the_command_reads_a_file_and_prints_only_json(command):
     Path("line.csv").write_text("a,b,y\n0.1,0.3,p\n0.2,0.6,n\n0.3,0.9,p\n")
     flags = "--sigmas 0 --sigmas 0.5 --trials 3 --json --figures none"
@@ -235,7 +306,7 @@ def test_the_command_reads_a_file_and_prints_only_json(command):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("--family bits --size d=3 --sigmas -0.1", "sigma must"),
+        ("--family bits --size d=3 --sigmas -0.1", "--sigmas must"),
         ("--family bits --size d=3 --sigmas x", "not a number"),
         ("--family bits --size d=3 --sigmas 0.1 --trials 0", "trials must"),
         ("--family bits --size d=3 --sigmas 0.1 --out absent/lab", "cannot make"),
