@@ -4,9 +4,11 @@ import csv
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+import separability as sep
 from separability._cli import app
 
 TRIAL = """dose,site,cured,n
@@ -112,3 +114,49 @@ def test_column_names_are_never_evaluated(run, tmp_path, wrap):
     assert run("--target", "y", text=None).exit_code == 1
     assert run("--target", name, "--family", "poisson", text=None).exit_code == 0
     assert not (tmp_path / "evaluated").exists()
+
+
+def test_a_file_with_its_own_labels_needs_no_target(run):
+    text = "1 1:1 2:2\n1 1:2 2:3\n-1 1:0.5\n-1 2:0.5\n"
+    assert run("--format", "libsvm", text=text).exit_code == 1
+
+
+def test_a_label_is_spelled_one_way(run):
+    text = "x,y\n1,1.0\n2,2\n3,3.0\n4,\n"
+    said = run("--target", "y", "--family", "multinomial", "--missing", "drop", text=text).stdout
+    assert "2: x (+inf)" in said and ".0" not in said
+
+
+def test_a_parquet_categorical_is_a_factor(run):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"y": [0, 1, 0, 0, 0, 1], "g": pd.Categorical(list("112233"))})
+    frame.to_parquet("data.csv")
+    assert run("--target", "y", "--format", "parquet", text=None).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["--formula", "cured ~ dose | site"], "No slope is infinite"),
+        (["--formula", "cured ~ dose + strata(site)"], "Overlap: the conditional logit"),
+        (
+            ["--formula", "Surv(dose, cured) ~ site", "--positive", "Yes"],
+            "site = east has an event",
+        ),
+        (["--formula", "cured ~ site", "--family", "probit", "--direction"], "Intercept -1"),
+        (["--formula", "cured ~ 0 + site", "--fit"], "site[east]      -inf"),
+        (["--formula", "n ~ 1", "--family", "poisson", "--offset", "dose", "--fit"], "Limiting"),
+        (["--formula", "cured ~ dose", "--hinges"], "separates the rest: line 7."),
+        (["--formula", "cured ~ site", "--family", "multinomial", "--direction"], "yes in line 2"),
+    ],
+)
+def test_models_and_extras(run, flags, said):
+    assert said in run(*flags).stdout
+    assert sep.load(run(*flags, "--json").stdout).exact
+
+
+def test_the_json_of_the_extras(run):
+    record = json.loads(run("--formula", "cured ~ dose", "--hinges", "--fit", "--json").stdout)
+    assert (record["hinges"], record["hinge_lines"]) == ([4], [7])
+    assert list(sep.load(json.dumps(record["fit"])).table.index) == ["Intercept", "dose"]
+    assert run("--formula", "cured ~ dose | site", "--fit").exit_code == 2

@@ -162,6 +162,9 @@ def test_a_trade_panel_with_three_large_sets():
     assert found.coefficients == {"x": "finite", "ban": "-inf", "size": "aliased"}
     assert found.exact and found.mask.tolist() == (ban | (i == 3) & (j == 4)).tolist()
     assert "all 30 rows in 1 level of i^j have y = 0" in found.cause
+    gravity = frame | {"i": i, "j": j, "t": t, "size": np.log((1 + i + t) * (2.5 + j * t))}
+    found = sep.diagnose("y ~ x + size | i^t + j^t + i^j", gravity, family="poisson")
+    assert (found.coefficients, found.exact) == ({"x": "finite", "size": "aliased"}, False)
 
 
 def test_effects_alone_and_missing_levels():

@@ -28,7 +28,7 @@ class CycleCone:
         self.untied = np.arange(A.shape[0])
 
     def settle(self) -> None:
-        self.cycles = self._walks(self.graph, np.arange(len(self.graph.rows)))
+        self.cycles = self._first_cycles()
         basis = None
         while True:
             self.budget.report(f"{self.cycles.shape[0]:,} cycles of the fixed effects")
@@ -104,10 +104,11 @@ class CycleCone:
             basis = unsure
         return graph.walks_through(np.unique(np.concatenate(found)), self.budget) if found else None
 
-    def _walks(self, graph: Graph, edges: Indices) -> Block:
-        if not len(edges):
-            return graph.no_cycles()
-        return graph.walks_through(sample(edges, self.batch, self.rng), self.budget)
+    def _first_cycles(self) -> Block:
+        if not len(self.graph.rows):
+            return self.graph.no_cycles()
+        edges = self.graph.shallow_edges(20 * self.batch)
+        return self.graph.walks_through(sample(edges, self.batch, self.rng), self.budget)
 
     def _costs(
         self, graph: Graph, vector: Vector, exactly: bool, budget: Budget
@@ -121,7 +122,7 @@ class CycleCone:
         rows = Rows(block if isinstance(block, np.ndarray) else block.tocsr())
         local = dict(enumerate(weights))
         if exactly:
-            return exact_products(rows[graph.rows], [local])[0][:, 0] * graph.signs, 0
+            return exact_products(rows[graph.rows], [local], budget)[0][:, 0] * graph.signs, 0
         reduced, scores = Reduced(rows, [local], budget), np.zeros(graph.row_count)
         floats = reduced.floats if isinstance(block, np.ndarray) else reduced.floats.toarray()
         # `Reduced` keeps only the line of a vector with one entry.

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from separability._budget import Budget
-from separability._problem.arrays import Array, Floats, Indices, joined
+from separability._problem.arrays import Array, Block, Floats, Indices, joined
 from separability._regression.cone.cycles import CycleCone
-from separability._regression.cone.elimination import Eliminated, eliminate, incidence
+from separability._regression.cone.elimination import Elimination, incidence
 from separability._regression.cone.exact import ExactCone, RoundingMatters
 from separability._regression.cone.graph import Graph
 from separability._regression.cone.iterative import IterativeCone
 from separability._regression.cone.rounded import RoundedCone
 from separability._regression.cone.rows import sample
+from separability._regression.cone.within import near_dependencies
 from separability._regression.model.inequalities import Constraints
 
 _FEW_DUMMIES, _MOST_DUMMIES = 40, 600  # levels beyond the two largest sets, taken as slopes
@@ -50,6 +51,15 @@ class Posed:
         columns = self.cone.free_columns()
         return columns[columns >= self.hidden] - self.hidden
 
+    def may_hold_a_line(self, budget: Budget) -> bool:
+        """False if no change of the slopes leaves every row at zero, so that none is aliased."""
+        cone = self.cone.inner if isinstance(self.cone, CycleCone) else self.cone
+        if not isinstance(cone, ExactCone):
+            return len(self.free_columns()) > 0
+        lines = ExactCone(cone.reduced.A, budget, basis=cone.reduced.basis)
+        lines.tie(np.ones(len(cone.untied), bool))
+        return bool((lines.free_columns() >= self.hidden).any())
+
     def subspace(self) -> Floats:
         """Columns that span the cone, for a model without effects."""
         assert isinstance(self.cone, ExactCone | RoundedCone)
@@ -72,18 +82,22 @@ def pose_effects(system: Constraints, spacings: Floats, budget: Budget, watchful
             A, equal, signs = A[rows], equal[rows], signs[rows]
         effects = _without_nested([pd.factorize(codes[rows])[0] for codes in effects])
     dummies = sum(_levels(codes) for codes in effects[2:])
-    eliminated = None if dummies <= _FEW_DUMMIES else eliminate(A, effects, signs, equal, budget)
-    if eliminated is not None:
-        if watchful and spacings.any():
+    watched = spacings * watchful
+    elimination = None
+    if dummies > _FEW_DUMMIES:
+        elimination = Elimination(incidence(effects, signs), signs, equal, budget)
+    if elimination is not None and elimination.is_possible:
+        slopes = _not_pinned(elimination, A, watched)
+        if watched[slopes].any():
             raise RoundingMatters
-        posed = _after_elimination(eliminated, A.shape[1], equal, budget)
+        posed = _after_elimination(elimination, A, slopes)
     elif dummies <= _MOST_DUMMIES:
         if dummies:
             A = joined([incidence(effects[2:], signs), A], axis=1)
         # One set is paired with itself, so that each level is a graph of its own.
         graph = Graph.of_effects(effects[0], effects[:2][-1], signs, equal)
-        watched = np.append(np.zeros(dummies), spacings) if watchful else None
-        posed = Posed.settled(CycleCone(A, graph, budget, watched), dummies)
+        cone = CycleCone(A, graph, budget, np.append(np.zeros(dummies), watched))
+        posed = Posed.settled(cone, dummies)
     else:
         posed = Posed.settled(IterativeCone(A, incidence(effects, signs), equal, budget, spacings))
     is_strict = np.ones(len(system.equal), bool)
@@ -128,14 +142,37 @@ def _without_nested(effects: list[Indices]) -> tuple[Indices, ...]:
     return tuple(kept)
 
 
-def _after_elimination(eliminated: Eliminated, slopes: int, equal: Array, budget: Budget) -> Posed:
-    A, basis, spent = eliminated
-    rows = np.delete(np.arange(len(equal)), spent)
+def _not_pinned(elimination: Elimination, A: Block, spacings: Floats) -> Indices:
+    """The slopes that a few of the held rows do not prove zero, even up to rounding.
+
+    Only these need exact arithmetic on every level.
+    """
+    every, budget = np.arange(A.shape[1]), elimination.budget
+    checks, spent = elimination.early_checks(
+        2 * elimination.by_parameter.shape[1] + 4 * len(every) + 100
+    )
+    if not (len(every) and len(checks)):
+        return every
+    rows, basis = elimination.rows(A, every, checks, spent)
+    cone = ExactCone(rows, budget, basis=basis)
+    cone.tie(np.ones(len(checks), bool))
+    free = Posed.settled(cone, rows.shape[1] - len(every)).free_columns()
+    some = np.append(checks, spent)
+    near = (
+        near_dependencies(A[some], elimination.S[some], spacings, budget) if spacings.any() else {}
+    )
+    return np.unique(np.concatenate([free, np.array([*near], np.intp), *near.values()]))
+
+
+def _after_elimination(elimination: Elimination, A: Block, slopes: Indices) -> Posed:
+    kept, budget = np.delete(np.arange(A.shape[0]), elimination.spent), elimination.budget
+    rows, basis = elimination.rows(A, slopes, kept, elimination.spent)
+    is_held = np.isin(kept, elimination.held)
     # On the first basis all the rows together may be dense, so a sample narrows it beforehand.
-    some = sample(rows[equal[rows]], 20 * len(basis) + 300, np.random.default_rng(0))
-    first = ExactCone(A[some], budget, basis=basis)
+    some = sample(np.flatnonzero(is_held), 20 * len(basis) + 300, np.random.default_rng(0))
+    first = ExactCone(rows[some], budget, basis=basis)
     first.tie(np.ones(len(some), bool))
-    cone = ExactCone(A[rows], budget, basis=first.reduced.basis)
-    cone.tie(equal[rows])
+    cone = ExactCone(rows, budget, basis=first.reduced.basis)
+    cone.tie(is_held)
     cone.settle()
-    return Posed(cone, rows[cone.untied], A.shape[1] - slopes)
+    return Posed(cone, kept[cone.untied], rows.shape[1] - A.shape[1])

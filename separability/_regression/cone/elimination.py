@@ -6,24 +6,19 @@ parameter. In a trade panel a few hundred parameters then fix tens of thousands 
 
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
 
-from separability._budget import Budget
-from separability._problem.arrays import Array, Block, Floats, Indices, densified
+from separability._budget import Budget, require_memory
+from separability._problem.arrays import Array, Block, Floats, Indices, densified, largest
 from separability._problem.cells import steps
-from separability._regression.cone.rows import Rows, Vector, exact_entries, in_lowest_terms
+from separability._regression.cone.rows import Rows, Vector, exact_entries, sample
 
-_MOST_PARAMETERS, _MOST_ENTRIES = 1500, 10**7
+_MOST_PARAMETERS, _MOST_ENTRIES = 1500, 5 * 10**7
 _LIMB = 48  # bits: a long integer is spread over several columns, so that floats hold it
-
-
-class Eliminated(NamedTuple):
-    rows: Rows  # in the parameters, then the parts of the solved effects, then the slopes
-    basis: list[Vector]  # one for each parameter, and one for each slope with its effects
-    spent: Indices  # the rows that solved a level, and so are zero on this basis
 
 
 def incidence(effects: Sequence[Indices], signs: Floats) -> Block:
@@ -34,60 +29,90 @@ def incidence(effects: Sequence[Indices], signs: Floats) -> Block:
     return sparse.csr_array(parts, (len(signs), starts[-1]))
 
 
-def eliminate(
-    A: Block, effects: Sequence[Indices], signs: Floats, equal: Array, budget: Budget
-) -> Eliminated | None:
-    """None if too many parameters are left, or the solved effects grow too long."""
-    S, held = incidence(effects, signs), np.flatnonzero(equal)
-    if (order := _solving_order(S[held], budget)) is None:
-        return None
-    spent = held[[row for _, row in order if row >= 0]]
-    levels_of = iter(S[spent].indices.reshape(-1, len(effects)).tolist())
-    count, slopes = S.shape[1], A.shape[1]
-    right = -densified(A[spent]) * signs[spent, None]
-    exact, denominators = np.zeros(right.shape, object), []
-    for j in range(slopes):
-        budget.check()
-        exact[:, j], denominator = exact_entries(right[:, j])
-        denominators.append(denominator)
+class Elimination:
+    """An order in which the `equal` rows solve the levels. It `is_possible` with few parameters."""
 
-    # Each effect, as a combination of the parameters plus one of the slopes.
-    by_parameter: list[Vector] = [{} for _ in range(count)]
-    by_slope, own, parameters, entries = np.zeros((count, slopes), object), iter(exact), 0, 0
-    for level, row in order:
-        budget.check()
-        if row < 0:
-            by_parameter[level], parameters = {parameters: 1}, parameters + 1
-            continue
-        others, total = next(levels_of), by_parameter[level]
-        others.remove(level)
-        by_slope[level] = next(own) - by_slope[others].sum(axis=0)
-        for other in others:
-            for parameter, weight in by_parameter[other].items():
-                total[parameter] = total.get(parameter, 0) - weight
-        by_parameter[level] = {p: weight for p, weight in total.items() if weight}
-        if (entries := entries + len(total)) > _MOST_ENTRIES:
+    def __init__(self, S: Block, signs: Floats, equal: Array, budget: Budget) -> None:
+        self.S, self.signs, self.held, self.budget = S, signs, np.flatnonzero(equal), budget
+        self.order = _solving_order(S[self.held], budget)
+        self.spent = self.held[[row for _, row in self.order if row >= 0]]
+        self.levels_of = S.indices.reshape(S.shape[0], -1)
+        self.by_parameter = self._in_parameters() if self.order else None
+        self.is_possible = self.by_parameter is not None
+
+    def early_checks(self, count: int) -> tuple[Indices, Indices]:
+        """Held rows that solve no level and whose levels are solved early, and the spent rows
+        that those levels depend on.
+        """
+        turn, rows = (
+            np.argsort([level for level, _ in self.order]),
+            np.setdiff1d(self.held, self.spent, True),
+        )
+        rows = rows[np.argsort(turn[self.levels_of[rows]].max(axis=1), kind="stable")[: 8 * count]]
+        rows = sample(np.sort(rows), count, np.random.default_rng(0))
+        needed = set(self.levels_of[rows].ravel().tolist())
+        for level, others in reversed(self._steps):
+            if level in needed:
+                needed.update(others)
+        return rows, self.spent[[level in needed for level, _ in self._steps]]
+
+    def rows(
+        self, A: Block, slopes: Indices, rows: Indices, spent: Indices
+    ) -> tuple[Rows, list[Vector]]:
+        """These rows in the parameters, the parts of the solved effects, and the columns of A.
+
+        The basis has a vector for each parameter, and one for each of `slopes` with the effects
+        that go with it. `spent` must hold every spent row that the rows depend on.
+        """
+        right = -densified(A[spent][:, slopes]) * self.signs[spent, None]
+        solving = list(compress(self._steps, np.isin(self.spent, spent)))
+        parts, vectors, denominators = [self.by_parameter], [], []
+        for column in right.T:
+            self.budget.check()
+            numerators, denominator = exact_entries(column, self.budget)
+            solved = [0] * self.S.shape[1]
+            for (level, others), own in zip(solving, numerators.tolist(), strict=True):
+                solved[level] = own - sum(map(solved.__getitem__, others))
+            start, limbs = sum(part.shape[1] for part in parts), _limbs(np.array(solved, object))
+            vectors.append({start + k: 1 << _LIMB * k for k in range(limbs.shape[1])})
+            parts.append(sparse.csr_array(limbs))
+            denominators.append(denominator)
+        effects = sparse.hstack(parts)
+        for j, vector, denominator in zip(slopes.tolist(), vectors, denominators, strict=True):
+            vector[effects.shape[1] + j] = denominator
+        wanted = (
+            sparse.csr_array(A[:, slopes][rows])
+            @ sparse.eye_array(A.shape[1], format="csr")[slopes]
+        )
+        sums = sparse.hstack([self.S[rows], sparse.eye_array(len(rows), format="csr")], "csr")
+        basis = [{parameter: 1} for parameter in range(parts[0].shape[1])]
+        return Rows(sparse.block_diag([effects, wanted], "csr"), sums), basis + vectors
+
+    @cached_property
+    def _steps(self) -> list[tuple[int, list[int]]]:
+        """Each level that a row solves, with that row's other levels."""
+        solved = np.array([level for level, row in self.order if row >= 0], np.intp)
+        levels = self.levels_of[self.spent]
+        others = levels[levels != solved[:, None]].reshape(len(solved), levels.shape[1] - 1)
+        return list(zip(solved.tolist(), others.tolist(), strict=True))
+
+    def _in_parameters(self) -> Block:
+        """Each effect as a combination of the parameters; None if these grow too long."""
+        free = [level for level, row in self.order if row < 0]
+        if len(self.order) * len(free) > _MOST_ENTRIES:
             return None
-    weights = [weight for total in by_parameter for weight in total.values()]
-    if max(map(abs, weights), default=0) >> _LIMB:
-        return None
-    places = [parameter for total in by_parameter for parameter in total]
-    edges = np.cumsum([0, *map(len, by_parameter)])
-    parts = [sparse.csr_array((np.array(weights, np.float64), places, edges), (count, parameters))]
-
-    vectors: list[Vector] = []
-    for column in by_slope.T:
-        budget.check()
-        start, limbs = sum(part.shape[1] for part in parts), _limbs(column)
-        vectors.append({start + k: 1 << _LIMB * k for k in range(limbs.shape[1])})
-        parts.append(sparse.csr_array(limbs))
-    solved = sparse.hstack(parts)
-    for j, vector in enumerate(vectors):
-        vector[solved.shape[1] + j] = denominators[j]
-    stacked = sparse.block_diag([solved, sparse.csr_array(A)], "csr")
-    sums = sparse.hstack([S, sparse.eye_array(len(signs), format="csr")], "csr")
-    basis = [{parameter: 1} for parameter in range(parameters)]
-    return Eliminated(Rows(stacked, sums), basis + list(map(in_lowest_terms, vectors)), spent)
+        require_memory(24 * len(self.order) * len(free), "solving for the fixed effects")
+        totals = np.zeros((len(self.order), len(free)))
+        totals[free, np.arange(len(free))] = 1
+        with np.errstate(all="ignore"):
+            for span in steps(len(self._steps), self.budget, 16):
+                for level, others in self._steps[span]:
+                    total = totals[level]
+                    for other in others:
+                        total -= totals[other]
+        # Had any sum rounded, a term of it would be past this.
+        is_exact = largest(totals, axis=0).max() * self.levels_of.shape[1] < 2.0**_LIMB
+        return sparse.csr_array(totals) if is_exact else None
 
 
 def _limbs(integers: Array) -> Floats:
@@ -99,8 +124,8 @@ def _limbs(integers: Array) -> Floats:
     return np.column_stack(limbs) if limbs else np.zeros((len(integers), 0))
 
 
-def _solving_order(S: Block, budget: Budget) -> list[tuple[int, int]] | None:
-    """Each level with the row that solves it, or with −1 if it is a parameter."""
+def _solving_order(S: Block, budget: Budget) -> list[tuple[int, int]]:
+    """Each level with the row that solves it, or −1 for a parameter. Empty if those are many."""
     by_level, unsolved = S.tocsc(), np.diff(S.indptr)
     degrees, is_solved = np.diff(by_level.indptr), np.zeros(S.shape[1], bool)
     # With one level left in a row, this sum of its unsolved levels is that level.
@@ -123,7 +148,7 @@ def _solving_order(S: Block, budget: Budget) -> list[tuple[int, int]] | None:
         for _ in range(S.shape[1])[span]:
             if not ready:
                 if (parameters := parameters + 1) > _MOST_PARAMETERS:
-                    return None
+                    return []
                 ready.append((next_parameter(), -1))
             order.append(ready.popleft())
             level = order[-1][0]

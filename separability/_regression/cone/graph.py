@@ -56,6 +56,12 @@ class Graph:
         edges = np.append(self._from_roots, self._to_roots)
         return np.unique(self.rows[edges[edges >= 0]])
 
+    def shallow_edges(self, count: int) -> Indices:
+        """At least so many edges if there are, among them all that lie a few steps from a root."""
+        depths = self._distances(self._from_roots, np.ones(len(self.rows), np.intp))[self.tails]
+        deepest = np.searchsorted(np.cumsum(np.bincount(depths)), count)
+        return np.flatnonzero(depths <= max(deepest, 12))
+
     def imbalance(self, costs: Array) -> Array:
         """Each edge's cost beyond the tree's. All are zero exactly when every cycle costs zero."""
         return self._slack(self._from_roots, costs)
@@ -135,10 +141,15 @@ class Graph:
         return np.where(parents < 0, np.arange(self.nodes), self.tails[parents])
 
     def _slack(self, parents: Indices, costs: Array) -> Array:
+        distances = self._distances(parents, costs)
+        return distances[self.tails] + costs - distances[self.heads]
+
+    def _distances(self, parents: Indices, costs: Array) -> Array:
+        """Along a forest from its roots, by steps that double."""
         above, distances = self._above(parents), np.where(parents < 0, 0, costs[parents])
         while (parents[above] >= 0).any():
             distances, above = distances + distances[above], above[above]
-        return distances[self.tails] + costs - distances[self.heads]
+        return distances
 
     def _cycles_among(self, parents: Indices) -> Block | None:
         above = self._above(parents)

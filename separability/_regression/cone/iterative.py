@@ -5,15 +5,14 @@ former can all be strict. If not, the residuals are weights that balance, and th
 """
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, cg
+from scipy import sparse
 
-from separability._budget import Budget, require_memory
+from separability._budget import Budget
 from separability._errors import InputError
-from separability._problem.arrays import Array, Block, Floats, Indices, densified, joined, largest
+from separability._problem.arrays import Array, Block, Floats, Indices, joined
+from separability._regression.cone.within import least_squares, near_dependencies, residuals
 
-_MOST_STEPS, _MOST_INNER_STEPS = 200, 1000
-_DEPENDENT = 1e-9  # the share of a column that the others may leave unexplained
+_MOST_STEPS = 200
 
 
 class IterativeCone:
@@ -26,7 +25,7 @@ class IterativeCone:
     def settle(self) -> None:
         if len(self.untied):
             # Taking out what the effects explain changes no slope, and speeds every solve.
-            within = _within(self.A, self.S, self.budget)
+            within = residuals(self.A, self.S, self.budget)
             self.scales = 1 / np.maximum(within.std(axis=0), 1e-300)
             self.B = joined([self.S, within * self.scales], axis=1)
         while len(self.untied):
@@ -60,57 +59,6 @@ class IterativeCone:
         return rises, falls
 
 
-def near_dependencies(A: Block, S: Block, spacings: Floats, budget: Budget) -> dict[int, Indices]:
-    """The columns that the effects and earlier columns explain up to rounding, each with those."""
-    within, sizes = _within(A, S, budget), largest(A, axis=0)
-    noise = np.sqrt(len(within)) * (4 * spacings + 2.0**-46) * sizes
-    noise += _DEPENDENT * np.minimum(np.sqrt(len(within)) * sizes, linalg.norm(_centred(A), axis=0))
-    R = linalg.qr(within / np.maximum(noise, 1e-300), mode="r")[0][: A.shape[1]]
-    relations, kept = {}, np.zeros(0, np.intp)
-    for j in range(A.shape[1]):
-        budget.check()
-        shares = linalg.lstsq(R[:, kept], R[:, j])[0] if len(kept) and len(R) else np.zeros(0)
-        if linalg.norm(R[:, j] - R[:, kept] @ shares) <= 1 + np.abs(shares).sum():
-            relations[j] = kept[np.abs(shares) * linalg.norm(R[:, kept], axis=0) > 1e3]
-        else:
-            kept = np.append(kept, j)
-    return relations
-
-
-def _centred(A: Block) -> Floats:
-    """The columns' spread, whatever the signs of the rows."""
-    sizes = np.abs(densified(A))
-    return sizes - sizes.mean(axis=0) if len(sizes) else sizes
-
-
-def _within(A: Block, S: Block, budget: Budget) -> Floats:
-    """What the effects leave of each column, by least squares."""
-    require_memory(32 * A.shape[0] * A.shape[1], "taking the fixed effects out of the columns")
-    within, every = np.array(densified(A), order="F"), np.ones(A.shape[0], bool)
-    for column in within.T:
-        size = np.abs(column).max(initial=0) or 1.0
-        for _ in range(2):  # the second pass takes out what a large offset hid from the first
-            column -= size * (S @ _least_squares(S, every, column / size, 1e-7, budget))
-    return within
-
-
-def _least_squares(
-    B: Block, rows: Array, target: Floats, tolerance: float, budget: Budget
-) -> Floats:
-    """The s that brings B s nearest to the target on these rows."""
-    diagonal = np.maximum(B.power(2).T @ rows, 1e-6)
-
-    def product(s: Floats) -> Floats:
-        budget.check()
-        return B.T @ (rows * (B @ s)) + 1e-10 * diagonal * s
-
-    normal = LinearOperator((B.shape[1],) * 2, product, dtype=np.float64)
-    scaling = sparse.diags_array(1 / diagonal)
-    return cg(normal, B.T @ (rows * target), rtol=tolerance, maxiter=_MOST_INNER_STEPS, M=scaling)[
-        0
-    ]
-
-
 def _minimise(B: Block, untied: Indices, budget: Budget) -> tuple[Floats, Array]:
     """Newton's method. Returns w, and which of the untied rows keep a clear residual."""
     wanted, w = np.zeros(B.shape[0]), np.zeros(B.shape[1])
@@ -123,7 +71,7 @@ def _minimise(B: Block, untied: Indices, budget: Budget) -> tuple[Floats, Array]
     for _ in range(_MOST_STEPS):
         if np.abs(residual).max() < 1e-7:
             return w, np.zeros(len(untied), bool)
-        step = _least_squares(B, (wanted == 0) | (scores <= 1), residual, 1e-3, budget)
+        step = least_squares(B, (wanted == 0) | (scores <= 1), residual, 1e-3, budget)
         change, length = B @ step, 1.0
         while (after := residual_of(scores + length * change)) @ after > residual @ residual:
             length /= 2

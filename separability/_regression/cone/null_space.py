@@ -142,12 +142,12 @@ def null_space(A: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
         if not A.is_dense and A.sums is None and count > _FEW_VECTORS:
             basis = _eliminate_levels(A[sample(rows, 4 * count, rng)].entries, basis, budget)
         if len(basis) == count:
-            basis = _eliminate(A[sample(rows, count + 8, rng)], basis)
+            basis = _eliminate(A[sample(rows, count + 8, rng)], basis, budget)
     return basis
 
 
-def _eliminate(rows: Rows, basis: list[Vector]) -> list[Vector]:
-    products, _ = exact_products(rows, basis)
+def _eliminate(rows: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
+    products, _ = exact_products(rows, basis, budget)
     shared = np.array([math.gcd(*column) for column in products.T], object)
     used = np.flatnonzero(shared).tolist()
     echelon, scale, rank = flint_matrix(products[:, used] // shared[used]).rref()
@@ -178,7 +178,7 @@ def _eliminate_levels(rows: Block, basis: list[Vector], budget: Budget) -> list[
     for q, vector in vectors.items():
         for column in vector:
             holders[column].add(q)
-    entries, columns = exact_entries(rows.data)[0].tolist(), rows.indices.tolist()
+    entries, columns = exact_entries(rows.data, budget)[0].tolist(), rows.indices.tolist()
     for start, end in zip(rows.indptr[:-1], rows.indptr[1:], strict=True):
         budget.check()
         scores: dict[int, int] = defaultdict(int)

@@ -12,6 +12,7 @@ from separability._problem.arrays import (
     Block,
     Floats,
     Indices,
+    exponents,
     joined,
     largest,
 )
@@ -36,6 +37,7 @@ class Reduced(Source):
 
     def __init__(self, A: Rows, basis: list[Vector], budget: Budget) -> None:
         self.relative_error, self.absolute_error = 2 * UNIT_ROUNDOFF, TINY
+        self.budget = budget
         basis = [dict.fromkeys(vector, 1) if len(vector) == 1 else vector for vector in basis]
         # A's own columns need no arithmetic, and whole numbers can all be multiplied at once.
         own = [vector for vector in basis if len(vector) == 1 and A.sums is None]
@@ -68,7 +70,7 @@ class Reduced(Source):
         return self.floats[rows]
 
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
-        tops, bottom = exact_products(self.A[rows], [self.basis[q] for q in columns])
+        tops, bottom = exact_products(self.A[rows], [self.basis[q] for q in columns], self.budget)
         bottoms = np.array([bottom << self.shifts[q] for q in columns], object)
         pairs = zip(bottoms, tops.T, strict=True)
         shared = np.array([math.gcd(below, *above) for below, above in pairs], object)
@@ -92,26 +94,43 @@ class Reduced(Source):
         shift = max(0, max(map(int.bit_length, weights)) - 1000, reach if reach > 52 else 0)
         self.shifts.append(shift)
         w = np.array([weight / (1 << shift) for weight in weights])
-        values = np.asarray(rows.summed(block @ w))
-        # Rounding in the sums, in w and in the entries; then underflow in each of the three.
-        error = rows.summed(abs(block) @ np.abs(w), sizes=True)
-        error *= 2 * (len(w) + terms + 2) * UNIT_ROUNDOFF
+        values, error = _summed(rows, np.asarray(block @ w), terms)
+        # Rounding in the product, in w and in the entries; then underflow in each of the three.
+        error += rows.summed(abs(block) @ np.abs(w), sizes=True) * (
+            2 * (len(w) + 3) * UNIT_ROUNDOFF
+        )
         error += TINY * terms * (sizes + np.abs(w) + 2).sum()
         clear = error < _ACCURACY * np.abs(values)
         worst = (error[clear] / np.abs(values[clear])).max(initial=0)
         self.relative_error = max(self.relative_error, float(worst))
 
         doubtful = np.flatnonzero(~clear & (rows.summed(filled_rows(block), sizes=True) > 0))
-        step = max(1, _EXACT_AT_ONCE * block.shape[0] // max(1, block.size * min(terms, 64)))
+        step = max(1, _EXACT_AT_ONCE * block.shape[0] // max(1, block.size * terms))
         for start in range(0, len(doubtful), step):
             budget.check()
             some = doubtful[start : start + step]
-            tops, bottom = exact_products(rows[some], [dict(enumerate(weights))])
+            tops, bottom = exact_products(rows[some], [dict(enumerate(weights))], budget)
             values[some] = 0.0
             some, tops = some[tops[:, 0] != 0], tops[tops != 0]
             nearest = (tops / (bottom << shift)).astype(np.float64)
             values[some] = np.maximum(np.abs(nearest), TINY) * np.where(tops > 0, 1, -1)
         return values
+
+
+def _summed(rows: Rows, values: Floats, terms: int) -> tuple[Floats, Floats]:
+    """The rows' sums of these values, and a bound on what summing has added to their error.
+
+    The values' leading parts lie on a grid so coarse that no sum of them rounds.
+    """
+    if rows.sums is None:
+        return values, np.zeros(len(values))
+    grid = np.ldexp(
+        1.0, max(-1000, int(exponents(np.abs(values).max(initial=0))) + terms.bit_length() - 52)
+    )
+    leading = np.rint(values / grid) * grid
+    totals = rows.summed(leading) + rows.summed(values - leading)
+    reach = terms * rows.summed(np.abs(values - leading), sizes=True) + np.abs(totals)
+    return totals, 2 * UNIT_ROUNDOFF * reach
 
 
 def _by_wholeness(

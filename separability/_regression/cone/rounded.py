@@ -5,7 +5,7 @@ in units of their own rounding, so that every row is known to within a distance 
 """
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg, optimize, sparse
 
 from separability._budget import Budget, require_memory
 from separability._engine.newton import Iterate, descend
@@ -115,6 +115,7 @@ class RoundedCone:
             return {}
         Q, inverse = np.zeros((count, width), order="F"), np.zeros((width, width))
         aliased, kept, columns = {}, 0, np.zeros(width, np.intp)
+        uncentre, spreads = sparse.csr_array(self.coefficients), np.zeros(width)
         for column, values in enumerate(self.tied.T):
             self.budget.check()
             shares = values @ Q[:, :kept]
@@ -123,14 +124,15 @@ class RoundedCone:
             combination = np.append(-inverse[:kept, :kept] @ shares, 1)
             length = linalg.norm(rest)
             if length <= np.sqrt(count) * linalg.norm(combination):
-                # Rounding alone gives each earlier column a share of up to this.
-                doubt = (
-                    2 * np.sqrt(count) * linalg.norm(combination) * row_norms(inverse[:kept, :kept])
-                )
-                aliased[column] = columns[:kept][np.abs(combination[:-1]) > doubt]
+                # Back from the centred columns. Rounding alone gives each a share up to `doubt`.
+                change = uncentre[columns[:kept]][:, [*columns[:kept], column]]
+                doubt = abs(change[:, :-1]) @ spreads[:kept] ** 0.5
+                doubt *= 2 * np.sqrt(count) * linalg.norm(combination)
+                aliased[column] = columns[:kept][np.abs(change @ combination) > doubt]
             else:
                 columns[kept] = column
                 Q[:, kept], inverse[: kept + 1, kept] = rest / length, combination / length
+                spreads += inverse[:, kept] ** 2
                 kept += 1
         return aliased
 

@@ -10,12 +10,15 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from separability._budget import require_memory
+from separability._budget import Budget, require_memory
 from separability._problem.arrays import Array, Block, Floats, Indices, exponents, joined, largest
 from separability._problem.rationals import rationals
 from separability._regression.model.digits import in_decimal_units
+from separability._regression.pacing import require_time
 
 Vector: TypeAlias = dict[int, int]  # column to entry, without the zeros
+
+_SECONDS_PER_DECIMAL = 3e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,25 +67,27 @@ class Rows:
         return Rows(entries, sparse.block_diag([self.sums, sparse.eye_array(more.shape[0])], "csr"))
 
 
-def exact_entries(values: Floats) -> tuple[Array, int]:
+def exact_entries(values: Floats, budget: Budget) -> tuple[Array, int]:
     """The decimals as Python integers over one denominator. A repeated value is read once."""
     if (typed := in_decimal_units(values)) is not None:
         return typed[0].astype(np.int64).astype(object), typed[1]
     distinct, places = np.unique(values, return_inverse=True)
+    require_time(budget, _SECONDS_PER_DECIMAL * len(distinct))
     numerators, denominators = rationals(distinct[:, None], decimal=True)
     return numerators[places, 0], denominators[0]
 
 
-def exact_products(rows: Rows, vectors: list[Vector]) -> tuple[Array, int]:
+def exact_products(rows: Rows, vectors: list[Vector], budget: Budget) -> tuple[Array, int]:
     """rows @ vectors, as Python integers over one denominator."""
     count = rows.entries.shape[0]
     require_memory(100 * count * len(vectors), "exact arithmetic on the model's rows")
     used = sorted(set().union(*vectors))
     by_column = sparse.csc_array(rows.entries[:, used])
-    entries, denominator = exact_entries(by_column.data)
+    entries, denominator = exact_entries(by_column.data, budget)
     spans = dict(zip(used, map(slice, by_column.indptr, by_column.indptr[1:]), strict=True))
     products = np.zeros((count, len(vectors)), object)
     for product, vector in zip(products.T, vectors, strict=True):
+        budget.check()
         for column, weight in vector.items():
             product[by_column.indices[spans[column]]] += entries[spans[column]] * weight
     if (sums := rows.sums) is None:

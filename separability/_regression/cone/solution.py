@@ -14,7 +14,7 @@ from separability._problem.arrays import Floats, Indices, densified
 from separability._regression.cone.effects import Posed, pose_effects
 from separability._regression.cone.elimination import incidence
 from separability._regression.cone.exact import ExactCone, RoundingMatters
-from separability._regression.cone.iterative import IterativeCone, near_dependencies
+from separability._regression.cone.iterative import IterativeCone
 from separability._regression.cone.rounded import (
     WHOLE_UNIT,
     CannotJudgeRounding,
@@ -22,6 +22,7 @@ from separability._regression.cone.rounded import (
     rounding_units,
 )
 from separability._regression.cone.rows import Rows
+from separability._regression.cone.within import near_dependencies
 from separability._regression.model.design import is_ones
 from separability._regression.model.inequalities import (
     Constraints,
@@ -84,20 +85,31 @@ def solve(model: Model, budget: Budget) -> Solution:
     cells = model.response.inequalities() * (width + levels)
     is_small = width <= _MOST_ROUNDED_COEFFICIENTS and levels <= _MOST_ROUNDED_LEVELS
     is_small &= cells <= max(_MOST_ROUNDED_CELLS, model.X.size)
-    if is_small or levels:
+    if is_small:
         with suppress(RoundingMatters):
             return _solve(model, partial(_exactly, model, budget, True), budget)
-    if is_small:
         with suppress(CannotJudgeRounding):
             return _up_to_rounding(model, budget)
-    exactly = partial(_exactly, model, budget, False)
+    elif levels:
+        return _with_many_levels(model, budget)
+    solution = solve_exactly(model, budget)
+    unjudged = Basis.TOO_WIDE_A_RANGE if is_small else Basis.TOO_LARGE
+    return replace(solution, basis=unjudged) if solution.basis.is_proved else solution
+
+
+def _with_many_levels(model: Model, budget: Budget) -> Solution:
+    """Rounding is judged only for the slopes that the effects absorb, as they do log(a · b)."""
+    watchfully, exactly = (partial(_exactly, model, budget, watch) for watch in (True, False))
+    with suppress(RoundingMatters):
+        return _solve(model, watchfully, budget)
     dependencies, basis = _dependencies(model, exactly, budget)
-    if levels and (more := _absorbed_up_to_rounding(model, dependencies, budget)):
+    if more := _absorbed_up_to_rounding(model, dependencies, budget):
         dependencies, basis = dict(sorted((dependencies | more).items())), Basis.ROUNDED
-    solution = _settle(model, dependencies, exactly, basis, budget)
-    if solution.basis is not Basis.PROVED:
-        return solution
-    return replace(solution, basis=Basis.TOO_WIDE_A_RANGE if is_small else Basis.TOO_LARGE)
+    with suppress(RoundingMatters):
+        return _settle(model, dependencies, watchfully, basis, budget)
+    return _settle(
+        model, dependencies, exactly, Basis.TOO_LARGE if basis.is_proved else basis, budget
+    )
 
 
 def solve_exactly(model: Model, budget: Budget) -> Solution:
@@ -170,7 +182,6 @@ def _agree(proved: Posed, rounded: Posed, budget: Budget) -> bool:
 def _absorbed_up_to_rounding(
     model: Model, known: dict[int, Indices], budget: Budget
 ) -> dict[int, Indices]:
-    """Such as log(a · b) beside effects for a and for b."""
     kept = np.delete(np.arange(model.X.shape[1]), list(known))
     system = _all_tied(model, kept)
     S = incidence(system.effects, np.asarray(system.signs))
@@ -179,7 +190,13 @@ def _absorbed_up_to_rounding(
 
 
 def _solve(model: Model, pose: _Poser, budget: Budget) -> Solution:
+    # With effects, the search for aliased columns costs as much as the solve, and few need it.
+    first = _settle(model, {}, pose, Basis.PROVED, budget) if model.effects else None
+    if first and not first.posed.may_hold_a_line(budget):
+        return first
     dependencies, basis = _dependencies(model, pose, budget)
+    if first and not dependencies and basis in (Basis.PROVED, first.basis):
+        return first
     return _settle(model, dependencies, pose, basis, budget)
 
 

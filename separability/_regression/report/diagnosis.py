@@ -130,8 +130,8 @@ class Diagnosis(Answer):
 
     @property
     def cause(self) -> tuple[str, ...]:
-        """What those terms do, a sentence for each group of rows."""
-        return self._known().cause
+        """What those terms do, a sentence for each group of rows. `in` searches their text."""
+        return text.Sentences(self._known().cause)
 
     @property
     def direction(self) -> Mapping[str, float]:

@@ -13,7 +13,7 @@ from separability._regression.model.design import Design, Term
 
 _FIRST_SAMPLE = 500
 _SEARCH_WORK = 1e7  # in matrix entries; a count, so that the answer is the same on any machine
-_WORK_OF_ANY_SOLVE = 2e4
+_WORK_OF_ANY_SOLVE, _WORK_OF_A_GRAPH = 2e4, 40  # the second is for each row
 
 
 def explaining_terms(design: Design, solution: Solution, budget: Budget) -> list[Term]:
@@ -93,6 +93,7 @@ class _Search:
     def _work(self, terms: list[Term]) -> float:
         width = self.model.response.coefficients(len(self._columns(terms)))
         per_row = width if isinstance(self.model.X, np.ndarray) else len(terms) + 1
+        per_row += _WORK_OF_A_GRAPH * (bool(self.model.effects) or self.model.strata is not None)
         return _WORK_OF_ANY_SOLVE + self.model.response.inequalities() * per_row + width**3 / 100
 
 

@@ -14,6 +14,13 @@ _FIRTH_TOOLS = {
 }
 
 
+class Sentences(tuple[str, ...]):
+    """A tuple in which `in` also finds a part of a sentence, such as a column's name."""
+
+    def __contains__(self, text: object) -> bool:
+        return isinstance(text, str) and any(text in sentence for sentence in self)
+
+
 class Facts(NamedTuple):
     """What is printed. A part that time did not allow is empty."""
 

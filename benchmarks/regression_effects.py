@@ -1,0 +1,123 @@
+"""`diagnose` with fixed effects and on a Cox model, against one fit of the same model."""
+
+import tracemalloc
+import warnings
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
+import pandas as pd
+
+import separability as sep
+from benchmarks.harness import limited, print_row, speedup, timed
+
+PEER_LIMIT = 30.0
+SEPARATED = 20  # rows that the slope `rare` sets apart
+
+
+def with_rare(frame: pd.DataFrame, eligible: np.ndarray) -> pd.DataFrame:
+    chosen = np.random.default_rng(1).choice(np.flatnonzero(eligible), SEPARATED, replace=False)
+    return frame.assign(rare=np.isin(np.arange(len(frame)), chosen) * 1.0)
+
+
+def workers(rows: int, family: str) -> pd.DataFrame:
+    """A level for every ten rows: nine in ten are workers, who mostly stay with one firm."""
+    rng = np.random.default_rng(0)
+    people, firms = 9 * rows // 100, rows // 100
+    worker = rng.integers(0, people, rows)
+    firm = np.where(rng.random(rows) < 0.3, rng.integers(0, firms, rows), worker % firms)
+    x = rng.normal(size=(3, rows))
+    score = 0.3 * x.sum(axis=0) + rng.normal(size=people)[worker] + rng.normal(0, 0.5, firms)[firm]
+    y = (
+        score + rng.logistic(size=rows) > 0
+        if family == "binomial"
+        else rng.poisson(np.exp(score - 1))
+    )
+    frame = pd.DataFrame(
+        {"y": y * 1, "a": x[0], "b": x[1], "c": x[2], "worker": worker, "firm": firm}
+    )
+    return with_rare(frame, y == 0)
+
+
+def trade(rows: int) -> pd.DataFrame:
+    """Flows between countries over 25 years, about half of them zero."""
+    rng = np.random.default_rng(0)
+    countries = round((rows / 25) ** 0.5)
+    i, j, t = (index.ravel() for index in np.indices((countries, countries, 25)))
+    x, size = rng.normal(size=(3, len(i))), rng.normal(size=(countries, 25))
+    score = 0.3 * x.sum(axis=0) + size[i, t] + size[j, t]
+    y = rng.poisson(np.exp(score + rng.normal(-0.5, 1.5, (countries, countries))[i, j]))
+    return with_rare(
+        pd.DataFrame({"y": y, "a": x[0], "b": x[1], "c": x[2], "i": i, "j": j, "t": t}), y == 0
+    )
+
+
+def cohort(rows: int) -> pd.DataFrame:
+    """Days to an event, so with many ties."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(3, rows))
+    days = np.ceil(1000 * rng.exponential(np.exp(-0.3 * x.sum(axis=0))))
+    frame = pd.DataFrame({"t": days, "e": rng.random(rows) < 0.6, "a": x[0], "b": x[1], "c": x[2]})
+    return with_rare(frame, ~frame.e & (frame.t > 100))
+
+
+def pyfixest_fit(formula: str, frame: pd.DataFrame, family: str) -> None:
+    import pyfixest
+
+    with warnings.catch_warnings(action="ignore"):
+        if family == "poisson":
+            pyfixest.fepois(formula, frame)
+        else:
+            pyfixest.feglm(formula, frame, family="logit")
+
+
+def phreg_fit(_: str, frame: pd.DataFrame, __: str) -> None:
+    from statsmodels.duration.hazard_regression import PHReg
+
+    with warnings.catch_warnings(action="ignore"):
+        PHReg(frame.t, frame[["a", "b", "c", "rare"]], frame.e * 1).fit()
+
+
+def peak_megabytes(work: Callable[[], object]) -> str:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{peak / 1e6:,.0f} MB"
+
+
+SLOPES = "a + b + c + rare"
+TWO_SETS = f"y ~ {SLOPES} | worker + firm"
+MODELS = {
+    "two sets, logit": (partial(workers, family="binomial"), 10**6, TWO_SETS, "binomial"),
+    "two sets, Poisson": (partial(workers, family="poisson"), 10**6, TWO_SETS, "poisson"),
+    "three sets, Poisson": (trade, 500_000, f"y ~ {SLOPES} | i^t + j^t + i^j", "poisson"),
+    "Cox": (cohort, 100_000, f"Surv(t, e) ~ {SLOPES}", "cox"),
+}  # fmt: skip
+
+
+def run(quick: bool = False) -> None:
+    print_row(
+        ["Model", "rows", "diagnose", "its memory", "peer", "its fit", "speed-up"], header=True
+    )
+    for name, (make, most, formula, family) in MODELS.items():
+        peer, fit = ("statsmodels", phreg_fit) if family == "cox" else ("pyfixest", pyfixest_fit)
+        for rows in (2000,) if quick else (most // 10, most):
+            frame = make(rows)
+
+            def ask(
+                frame: pd.DataFrame = frame, formula: str = formula, family: str = family
+            ) -> sep.Diagnosis:
+                found = sep.diagnose(formula, frame, family=family)
+                assert found.exact and found.coefficients["rare"] == "-inf"
+                return found
+
+            ours = timed(ask, 0 if quick else 2)
+            cells = [name, f"{len(frame):,}", ours, peak_megabytes(ask), peer]
+            if find_spec(peer) is None:
+                cells += ["not installed", ""]
+            elif rows == most or (quick and family == "cox"):
+                theirs = limited(partial(fit, formula, frame, family), PEER_LIMIT, repeats=0)
+                cells += [theirs, speedup(ours, theirs)]
+            print_row(cells + [""] * (7 - len(cells)))

@@ -1,0 +1,217 @@
+"""The numbers and the model that are diagnosed are the caller's, and what is said of them holds."""
+
+import re
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import separability as sep
+from tests.support.regression_oracle import answer, integer_model
+
+sm = pytest.importorskip("statsmodels.api")
+pa = pytest.importorskip("pyarrow")
+pl = pytest.importorskip("polars")
+
+BIG = 2**53
+SPLIT = [0, 0, 0, 1, 1, 1]
+LINE = sm.add_constant(np.arange(6.0))
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        list(zip(np.int64(17 * 10**17) + np.arange(4), [0.5, 0.25] * 2, strict=True)),
+        [[Fraction(np.int64(BIG + k), 1)] for k in range(4)],
+        pl.DataFrame({"x": [BIG + k for k in range(4)], "z": [0.5] * 4}),
+        pytest.param(
+            1 + np.arange(4, dtype=np.longdouble) * 2.0**-60,
+            marks=pytest.mark.skipif(np.finfo(np.longdouble).nmant < 60, reason="no wider type"),
+        ),
+    ],
+)
+def test_numbers_that_float64_would_change_are_refused(X):
+    with pytest.raises(sep.InputError, match="float64"):
+        sep.diagnose(X, [0, 0, 1, 1])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pa.table,
+        pl.DataFrame,
+        pl.LazyFrame,
+        dict,
+        lambda d: pa.table(d).to_pandas(types_mapper=pd.ArrowDtype),
+    ],
+)
+def test_integers_beside_a_null_are_not_rounded(table):
+    def diagnosed(start):
+        data = table({"x": [start, start + 1] * 2 + [None], "y": [0, 1, 0, 1, 0]})
+        return sep.diagnose("y ~ x", data=data, missing="drop")
+
+    assert diagnosed(BIG - 1).kind == "complete"
+    with pytest.raises(sep.InputError, match="float64"):
+        diagnosed(BIG)
+
+
+def test_a_column_that_is_not_used_may_hold_anything():
+    table = pl.DataFrame({"x": [1, 2], "y": [0, 1], "tags": [["a"], []]})
+    assert sep.diagnose("y ~ x", table).kind == "complete"
+
+
+@pytest.mark.parametrize("term", ["g", "C(g)", "g:x", "factor(g)"])
+def test_a_level_may_start_with_underscores(term):
+    frame = {"y": [0, 1, 0, 0, 0, 1], "g": np.repeat(["A", "__other__", "B"], 2), "x": 1}
+    found = sep.diagnose(f"y ~ {term}", data=frame)
+    assert found.rows.tolist() == [2, 3] and "__other__" in str(found.coefficients)
+
+
+def test_an_arrow_categorical_is_a_factor_in_its_own_order(tmp_path):
+    ranks = pd.Categorical([*"llmmhh"], [*"lmh"], ordered=True)
+    frame = pd.DataFrame({"y": [0, 1, 0, 0, 0, 1], "g": pd.Categorical([*"112233"]), "r": ranks})
+    frame.assign(x=range(6)).to_parquet(tmp_path / "g.parquet")
+    loaded = pd.read_parquet(tmp_path / "g.parquet", dtype_backend="pyarrow")
+    assert sep.diagnose("y ~ g", data=loaded).rows.tolist() == [2, 3]
+    for found in (
+        sep.diagnose("r ~ x", loaded, family="ordinal"),
+        sep.diagnose(loaded[["x"]], loaded.r, family="ordinal"),
+    ):
+        assert found.coefficients == dict.fromkeys(["l/m", "m/h", "x"], "+inf")
+
+
+@pytest.mark.parametrize(
+    "square", ["I(x^2)", "{x^2}", "I(x^2 + 1)", "I((x - 1)^(4/2))", "I(`x^`^2)"]
+)
+def test_a_caret_is_never_bitwise(square):
+    frame = pd.DataFrame({"x": range(4, 26), "x^": range(4, 26)})
+    frame["y"] = frame.x.between(11, 19)
+    assert sep.diagnose(f"y ~ x + {square}", data=frame).kind == "complete"
+
+
+def test_names_from_r():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.uniform(1, 9, 60), "g": rng.integers(1, 4, 60), "offset": 2})
+    frame = frame.assign(s=rng.integers(0, 3, 60) * (frame.g != 2), f=1)
+    pairs = {
+        "cbind(s, f) ~ factor(g) + sqrt(x) + offset(log(offset))": "s + f ~ C(g) + np.sqrt(x)",
+        "cbind(s, s + f - s) ~ (as.factor(g) + x)^2": "s + f ~ C(g) * x",
+        "I(s > 0) ~ relevel(factor(g), ref='3')": "I(s > 0) ~ C(g, Treatment(3))",
+        "I((s > 0) | (f > 1)) ~ ifelse(g == 2, TRUE, FALSE)": "I(s > 0) ~ I(g == 2)",
+    }
+    for ours, plain in pairs.items():
+        found, expected = (sep.diagnose(formula, frame) for formula in (ours, plain))
+        assert found.rows.tolist() == expected.rows.tolist() != []
+        assert list(found.coefficients.values()) == list(expected.coefficients.values())
+    with pytest.raises(sep.InputError, match=re.escape("'i' is not known; write C(g)")):
+        sep.diagnose("s + f ~ i(g)", frame)
+
+
+def test_ns_spans_the_natural_splines_with_knots_at_the_quantiles():
+    from scipy.interpolate import CubicSpline
+
+    x = np.r_[np.linspace(0, 1, 21) ** 2, [0.25] * 5]
+    log_mean = CubicSpline(np.quantile(x, [0, 1 / 3, 2 / 3, 1]), [0, 2, 1, 3], bc_type="natural")(x)
+    fit = sep.diagnose("y ~ ns(x, df=3)", {"x": x, "y": np.exp(log_mean)}, family="poisson").fit()
+    assert len(fit.table) == 4
+    np.testing.assert_allclose(np.log(fit.predict()), log_mean, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("given", "family"),
+    [
+        ("logit", "binomial"),
+        ("Probit", "binomial"),
+        ("negative_binomial", "poisson"),
+        (sm.families.Poisson, "poisson"),
+        (sm.families.NegativeBinomial(alpha=2), "poisson"),
+        (sm.families.Binomial(sm.families.links.CLogLog()), "binomial"),
+    ],
+)
+def test_other_names_of_families(given, family):
+    assert sep.diagnose(range(6), SPLIT, family=given).family == family
+
+
+@pytest.mark.parametrize(
+    "family", ["tweedie", sm.families.Tweedie(), sm.families.Binomial(sm.families.links.Log())]
+)
+def test_a_refusal_points_to_the_table_of_families(family):
+    with pytest.raises(sep.InputError, match="Which family answers"):
+        sep.diagnose(range(6), SPLIT, family=family)
+
+
+def without_data():
+    results = sm.GLM([0, 1] * 3, LINE, sm.families.Binomial()).fit()
+    results.remove_data()
+    return results
+
+
+def penalised_class():
+    from statsmodels.base._penalized import PenalizedMixin
+
+    return type("PenalizedLogit", (PenalizedMixin, sm.Logit), {})(SPLIT, LINE)
+
+
+SHARES = np.array([[6, 3, 1], [5, 3, 2], [3, 5, 2], [2, 5, 3], [1, 4, 5], [1, 2, 7]]) / 10
+GROUPS = np.arange(6) // 2
+REFUSED = {
+    "shares": lambda: sm.MNLogit(SHARES, LINE),
+    "penalised": lambda: sm.Logit(SPLIT, LINE).fit_regularized(alpha=0.5, disp=0),
+    "is penalised": lambda: sm.GLM(SPLIT, LINE, sm.families.Poisson()).fit_regularized(alpha=0.1),
+    "fit is penalised": lambda: sm.GLM(SPLIT, LINE, sm.families.Poisson()).fit_regularized(
+        alpha=0.1, refit=True
+    ),
+    "PenalizedLogit": penalised_class,
+    "constrained": lambda: sm.GLM(SPLIT, LINE, sm.families.Binomial()).fit_constrained("x1 = 0"),
+    "remove_data": without_data,
+    "OrdinalGEE": lambda: sm.OrdinalGEE(GROUPS, LINE[:, 1:], np.arange(6) % 2),
+    "Independence": lambda: sm.GEE(
+        SPLIT, LINE, GROUPS, family=sm.families.Binomial(), cov_struct=sm.cov_struct.Exchangeable()
+    ),
+    "ZeroInflatedPoisson": lambda: sm.ZeroInflatedPoisson(np.array(SPLIT), LINE),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("reason", REFUSED)
+def test_a_model_with_another_likelihood_is_refused(reason):
+    with pytest.raises(sep.InputError, match=reason):
+        sep.diagnose(REFUSED[reason]())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_only_the_weights_that_a_model_uses_count():
+    y, weights, binomial = [1, 0, 0, 1, 1, 1], np.array([0, 1, 1, 1, 1, 1]), sm.families.Binomial()
+    for name in ("freq_weights", "var_weights", "weights", "exposure"):
+        assert sep.diagnose(sm.Logit(y, LINE, **{name: weights})).kind == "overlap"
+    assert sep.diagnose(sm.GLM(y, LINE, binomial, weights=weights)).kind == "overlap"
+    assert sep.diagnose(sm.GLM(y, LINE, binomial, var_weights=weights)).kind == "complete"
+    assert (
+        sep.diagnose(sm.GEE(y, LINE, GROUPS, family=binomial, weights=weights)).kind == "complete"
+    )
+
+
+def test_both_verdicts_are_shown_and_divergence_is_claimed_only_if_both_separate():
+    said = str(sep.diagnose(np.exp([-30, -29, -28, -1, 0.0]), [0, 1, 0, 1, 1]))
+    assert "overlap" in said.lower() and "either way" not in said
+    X = [[0.1, 0.5], [0.1 + 0.2, 0.3], [0.5, 0.1], [0, 0], [1, 1]]
+    said = str(sep.diagnose(X, [0, 1, 0, 0, 1]))
+    assert "give complete separation of 5 rows (proved). A fit diverges either way." in said
+    assert not sep.diagnose(X, [0, 1, 0, 0, 1]).verify(X, [0, 1, 0, 0, 1])
+
+
+def test_rounding_that_was_not_judged_is_said():
+    found = sep.diagnose([np.pi, np.e + 1, np.e + 2, np.pi * 1e18], [0, 0, 1, 1])
+    assert found.exact and "not judged, as an outlier" in str(found)
+    assert "not judged" not in str(sep.diagnose([3, 4, 5, 1e15], [0, 0, 1, 1]))
+
+
+def test_ties_blurred_in_float32_and_then_cast_are_restored_with_a_warning(recwarn):
+    for seed in range(16):
+        X, y = integer_model(seed, "binomial")
+        cast = ((X - X.mean(axis=0)) / (X.std(axis=0) + 0.1)).astype(np.float32).astype(np.float64)
+        before, found = len(recwarn), sep.diagnose(cast, y)
+        assert (found.kind, found.rows.tolist()) == answer(X, y, "binomial", signs=False)[:2]
+        assert len(recwarn) - before == ("float32" in str(found)) == (not found.exact)
+    assert len(recwarn) >= 3
