@@ -14,9 +14,9 @@ parser.add_argument("--quick", action="store_true")
 parser.add_argument("--out", type=Path, default=Path())
 arguments = parser.parse_args()
 
-usual = {"n": 100 if arguments.quick else 1000, "d": 10, "margin": 0.03}
-methods = ["auto", "perceptron", "smooth", "linprog", "cvxpy"]
-ranges = {"n": [100, 1000, 10_000], "d": [3, 10, 30, 100], "margin": [0.001, 0.01, 0.1]}
+usual = {"n": 100 if arguments.quick else 500, "d": 10, "margin": 0.03}
+methods = ["auto", "perceptron", "simplex", "linprog", "cvxpy"]
+ranges = {"n": [100, 300, 1000, 3000], "d": [3, 10, 30, 60], "margin": [0.001, 0.01, 0.1]}
 if arguments.quick:
     methods, ranges = methods[::3], {"n": [50, 100], "d": [2, 4], "margin": [0.05, 0.1]}
 
@@ -32,7 +32,7 @@ for axes, (name, values) in zip(grid.T, ranges.items(), strict=True):
             **{x: value}
         )
         for value in values
-        for seed in range(1 if arguments.quick else 3)
+        for seed in range(1 if arguments.quick else 7)
     )
     for ax, measure in zip(axes, ("iterations", "margin", "solve_seconds"), strict=True):
         sep.plot.against(tables, x, measure, ax).get_legend().remove()

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+import matplotlib.pyplot as plt
+
 from separability.experiments import bits, smoothed
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -20,7 +22,7 @@ exact = smoothed(
 print(noisy)
 print(exact.trials[["d", "iterations", "margin"]].to_string(index=False))
 
-ax = noisy.plot("d", theory=False)
+_, ax = plt.subplots(figsize=(6.4, 5.2), layout="constrained")
 ax.plot(exact.trials["d"], exact.trials["iterations"], "k^-", markersize=4, label="no noise")
-ax.legend(frameon=False)
+noisy.plot("d", theory=False, ax=ax)
 ax.figure.savefig(args.out / "smoothed_dimension.png", dpi=110)

@@ -17,7 +17,7 @@ instances = {
     "Two opposite rows": [[1, 0], [-1, 0]],  # the bound is nearly tight here
     "The doubled bit family, d = 10": bits(10, doubled=True),
 }
-figure, axes = plt.subplots(1, 2, figsize=(9, 4), sharey=True, layout="constrained")
+figure, axes = plt.subplots(1, 2, figsize=(9, 4.5), sharey=True, layout="constrained")
 for (title, A), ax in zip(instances.items(), axes, strict=True):
     sweep = smoothed(A, sigmas=[0.01, 0.1], trials=20 if args.quick else 1500, methods="auto")
     print(title, sweep.small_margins([1e-4, 1e-3, 1e-2]).to_string(index=False), sep="\n")

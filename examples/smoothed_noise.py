@@ -22,6 +22,6 @@ sweep = smoothed(
 )
 print(sweep)
 
-figure, ax = plt.subplots(figsize=(7.5, 5.5), layout="constrained")
+figure, ax = plt.subplots(figsize=(7.5, 6.8), layout="constrained")
 sweep.plot("sigma", theory=False, ax=ax)
 figure.savefig(args.out / "smoothed_noise.png", dpi=100)

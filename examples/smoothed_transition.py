@@ -23,7 +23,7 @@ args.out.mkdir(parents=True, exist_ok=True)
 widths, trials = ([5, 10], 4) if args.quick else ([10, 60], 150)
 ratios = [1, 2, 3] if args.quick else [1, 1.4, 1.6, 1.8, 2, 2.2, 2.4, 2.6, 3]
 plain = {"sigmas": 0, "methods": "auto", "intercept": False, "model": Perturbation(scale="none")}
-figure, (cover, gardner, candes_sur) = plt.subplots(1, 3, figsize=(12, 3.8), layout="constrained")
+figure, (cover, gardner, candes_sur) = plt.subplots(1, 3, figsize=(12, 4.4), layout="constrained")
 
 sizes = [{"n": round(ratio * d), "d": d} for d in widths for ratio in ratios]
 sweep = smoothed(random_labels, sizes=sizes, trials=trials, **plain)

@@ -40,6 +40,12 @@ def curve_style(ax: "Axes") -> dict[str, Any]:
     return {"marker": _MARKERS[number % len(_MARKERS)], "ms": 7 * size, "linewidth": 2.2 * size}
 
 
+def letters_across(ax: "Axes") -> float:
+    """Roughly how many small letters fit side by side under the axes."""
+    figure: Any = ax.get_figure(root=True)
+    return _LETTERS_PER_INCH * ax.get_position().width * figure.get_figwidth()
+
+
 def add_legend(ax: "Axes") -> None:
     """Under the axes, where it can cover nothing. A figure with no layout gets one to fit it."""
     from matplotlib.transforms import offset_copy
@@ -50,12 +56,11 @@ def add_legend(ax: "Axes") -> None:
     figure: Any = ax.get_figure(root=True)
     if figure.get_layout_engine() is None:
         figure.set_layout_engine("tight")
-    letters_across = _LETTERS_PER_INCH * ax.get_position().width * figure.get_figwidth()
     ax.legend(
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=offset_copy(ax.transAxes, figure, y=-32, units="points"),
-        ncols=max(1, int(letters_across / (max(map(len, names)) + 8))),
+        ncols=max(1, int(letters_across(ax) / (max(map(len, names)) + 8))),
         fontsize="small",
         frameon=False,
     )

@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from separability._errors import InputError, require_choice
-from separability._figures import add_legend, axes_for, curve_name, curve_style, plain_text
+from separability._figures import (
+    add_legend,
+    axes_for,
+    curve_name,
+    curve_style,
+    letters_across,
+    plain_text,
+)
 from separability.experiments._instances import as_list
 from separability.experiments._measurements import Measurements
 from separability.experiments._report import setting, symbol
@@ -224,7 +231,9 @@ def _tick_at(ax: "Axes", values: pd.Series) -> None:
     """Label a log axis at the values that were run, each clear of the last."""
     distinct = np.unique(values)
     labels = {value: f"{value:,.3g}" if value < 100 else f"{value:,.0f}" for value in distinct}
-    room = (distinct[-1] / distinct[0]) ** ((1 + max(map(len, labels.values()))) / 60)
+    room = (distinct[-1] / distinct[0]) ** (
+        (3 + max(map(len, labels.values()))) / letters_across(ax)
+    )
     ticks = [distinct[0]]
     for value in distinct[1:]:
         if value / ticks[-1] > room:

@@ -23,7 +23,7 @@ from separability.methods._compiled.dictionary import (
 from separability.methods._function import DEFAULT_CAP
 
 _STRAIGHT = 1e-11  # radians: edges that turn by less are one edge
-_SHORTEST = 1e-13  # of the longest edge: a shorter one is rounding error at a vertex
+_SHORTEST = 1e-9  # of the longest edge: a shorter one is rounding error at a vertex
 
 
 def shadow_size(
