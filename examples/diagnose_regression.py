@@ -1,10 +1,9 @@
-"""Find out why a logistic regression has no estimate, and mend the model.
+"""Find out why a logistic regression has no estimate, get its table, and mend the model.
 
 In this made-up trial, every patient of one small clinic was cured.
 """
 
 import argparse
-import json
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +31,9 @@ def main() -> None:
     found = sep.diagnose(formula, data=data)
     print(found, data.loc[found.labels], sep="\n\n")
     arguments.out.mkdir(parents=True, exist_ok=True)
-    (arguments.out / "diagnosis.json").write_text(json.dumps(found.to_dict(), indent=1) + "\n")
+    (arguments.out / "diagnosis.json").write_text(found.to_json() + "\n")
+
+    print(f"\n{found.fit()}")
 
     print("\nWith the island counted as part of the coast:")
     print(sep.diagnose(formula, data=data.replace({"clinic": {"island": "coast"}})))

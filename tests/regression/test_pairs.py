@@ -50,7 +50,7 @@ def compare_with_the_oracle(timed, seeds):
 
 @pytest.mark.parametrize("timed", [True, False], ids=["cox", "conditional logit"])
 def test_small_cohorts_match_the_oracle(timed):
-    assert set(compare_with_the_oracle(timed, range(14))) == {
+    assert set(compare_with_the_oracle(timed, range(15))) == {
         "overlap",
         "quasi-complete",
         "complete",

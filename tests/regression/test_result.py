@@ -97,7 +97,7 @@ def test_an_undecided_result_does_not_pass_for_overlap(name):
 
 def test_advice_names_a_better_reference():
     frame = {"g": [*"aabbbcccc"], "y": [0, 0, 0, 1, 1, 0, 0, 0, 1]}
-    assert "g, a, is itself separated" in (advice := sep.diagnose("y ~ g", frame).advice)
+    assert "g, a, has separated rows" in (advice := sep.diagnose("y ~ g", frame).advice)
     assert "make c the reference" in advice and "logistf" in advice
     mended = sep.diagnose("y ~ relevel(g, ref='c')", frame)
     assert list(mended.coefficients.values()) == ["finite", "-inf", "finite"]

@@ -46,6 +46,7 @@ _MODELS = {
 # Any model stores any keyword as an attribute, but only these enter its likelihood.
 _WEIGHTS = {"GLM": ("freq_weights", "var_weights"), "GEE": ("weights",)}
 _WITH_EXPOSURE = ("GLM", "GEE", "Poisson", "NegativeBinomial", "NegativeBinomialP")
+_SETTINGS = "duration_col", "event_col", "formula", "strata", "_fml"
 _FORMULAS = {
     "lifelines": 'diagnose("Surv({time}, {event}) ~ {terms}", data=frame, family="cox")',
     "pyfixest": 'diagnose("{formula}", data=frame, family="{family}")',
@@ -94,16 +95,16 @@ def _libraries(value: Any) -> set[str]:
 def _require_statsmodels(model: Any) -> None:
     """The fitters of other libraries drop, centre or demean their data before they keep it."""
     for library in _libraries(model) & _FORMULAS.keys():
-        own = vars(model)
-        strata = np.atleast_1d(own.get("strata") or []).tolist()
-        terms = str(own.get("formula") or ".") + f" + strata({', '.join(map(str, strata))})" * bool(
+        own = {name: getattr(model, name, None) for name in _SETTINGS}
+        strata = np.atleast_1d(own["strata"] or []).tolist()
+        terms = str(own["formula"] or ".") + f" + strata({', '.join(map(str, strata))})" * bool(
             strata
         )
         call = _FORMULAS[library].format(
-            time=own.get("duration_col") or "time",
-            event=own.get("event_col") or "event",
+            time=own["duration_col"] or "time",
+            event=own["event_col"] or "event",
             terms=terms,
-            formula=own.get("_fml", "y ~ x | a + b"),
+            formula=own["_fml"] or "y ~ x | a + b",
             family="binomial" if type(model).__name__ in ("Felogit", "Feprobit") else "poisson",
         )
         raise InputError(f"a {library} object cannot be read; write {printable(call)}")

@@ -78,7 +78,7 @@ def advice(
     firth = firth.replace("logistf or brglm2", "coxphf") if has_strata else firth
     if has_effects:
         words = "Leave the separated rows out of the fit, which changes no finite slope."
-        words += " Report the other slopes as having no estimate." * any_infinite
+        words += " Report no estimate for an infinite one." * any_infinite
     elif family == "poisson":
         words = (
             f"These rows are fitted as exactly 0. Merge sparse levels, use {firth}, or fit the "
@@ -91,8 +91,8 @@ def advice(
         )
     for name, (old, new) in references.items():
         words += (
-            f" The reference level of {name}, {old}, is itself separated, which spreads to the "
-            f"other coefficients; make {new} the reference."
+            f" The reference level of {name}, {old}, has separated rows, which makes the other "
+            f"levels' coefficients infinite; make {new} the reference."
         )
     return words
 
