@@ -47,5 +47,12 @@ def verify_coded(result: Any, X: Any, y: Any) -> bool:
     return tested is not None and bool(tested[0].verify(*tested[1:]))
 
 
+def renumbered_sets(
+    sets: tuple[tuple[int, ...], ...], function: Renumbering
+) -> tuple[tuple[int, ...], ...]:
+    rows = iter(function([row for members in sets for row in members]).tolist())
+    return tuple(tuple(next(rows) for _ in members) for members in sets)
+
+
 def renumbered_witness(witness: Witness | None, function: Renumbering) -> Witness | None:
     return witness and replace(witness, rows=function(witness.rows))

@@ -8,10 +8,15 @@ import polars
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_iris
+from sklearn.svm import LinearSVC
 
 import separability as sep
+from separability._analysis.fewest_errors import nearby
 from separability._analysis.fewest_errors import search as error_search
 from separability._analysis.fewest_errors.hitting_sets import Packing, relax, smallest_cover
+from separability._analysis.fewest_errors.pool import ScaledRows
+from separability._budget import Budget
+from separability._problem.question import pose
 from tests.support import hard_cases
 from tests.support.oracles import plane_separates, planted, signed_rows, strictly_feasible
 
@@ -96,12 +101,42 @@ def test_out_of_time_still_gives_a_proved_plane(time_limit, intercept):
     assert not result.lower or said[-1] == f"between {result.lower} and {result.upper} rows"
 
 
-def test_the_pocket_gives_a_starting_set():
-    X, y = planted(300, 3, flips=10)
-    system = error_search.System(error_search.read_points(X).source, np.where(y, 1, -1), True)
-    search = error_search.ErrorSearch(system, error_search.Budget(), 0)
-    search._pocket(error_search.ScaledRows(system, np.arange(300), search.budget))
-    assert search.upper <= 12
+def searched(X, y):
+    return error_search.ErrorSearch(pose(X, y)[0], Budget(), 0)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_conflicts_pair_off_equal_rows(form):
+    X, y = planted(60, 3)
+    X[[1, 2, 3, 11]], y[:4], y[10:12] = X[[0, 0, 0, 10]], [0, 1, 1, 0], [0, 1]
+    found = sep.load(sep.fewest_errors(form(X), y).to_json())
+    assert found.conflicts[:3] == ((0, 1), (2, 3), (10, 11)) and found.verify(form(X), y)
+    assert "(2, 3), (4, 5), (12, 13)" in found.summary(lines=np.arange(60) + 2)
+    for forged in ((0, 1), (0, 2)), ((0, 3),):
+        assert not replace(found, conflicts=forged).verify(form(X), y)
+
+
+def test_conflicts_cite_the_callers_rows():
+    found = sep.fewest_errors([np.nan, 1, 1, 2], [0, 0, 1, 1], missing="drop")
+    assert found.conflicts == ((1, 2),) and found.verify([np.nan, 1, 1, 2], [0, 0, 1, 1])
+
+
+def test_spambase_has_many_small_conflicts(shared_data, monkeypatch):
+    monkeypatch.setattr(nearby, "_SIZES", nearby._SIZES[:3])
+    X = pd.read_csv(shared_data / "real" / "spambase.csv")
+    search = searched(X, X.pop("type"))
+    search._first_bounds()
+    search._find_nearby_witnesses(ScaledRows(search.system, np.arange(len(X)), search.budget))
+    assert search.proved_lower == len(search.conflicts) >= 20 and search.upper < 300
+
+
+def test_the_first_fits_beat_a_linear_svm_on_sparse_text():
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(rng.random((2000, 80)) * (rng.random((2000, 80)) < 0.05))
+    y = X @ rng.normal(size=80) + rng.normal(size=2000) > 0.5
+    search = searched(X, y)
+    search._first_bounds()
+    assert search.upper < np.sum(LinearSVC().fit(X, y).predict(X) != y)
 
 
 def test_hard_cases_get_consistent_bounds():

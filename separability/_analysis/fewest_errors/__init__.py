@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from separability._analysis.fewest_errors.hitting_sets import Packing, WitnessRows
+from separability._analysis.fewest_errors.hitting_sets import Packing, WitnessRows, disjoint
 from separability._analysis.fewest_errors.search import ErrorSearch, constant_plane
 from separability._budget import Budget
 from separability._core.answer import Answer, always_true
 from separability._core.asking import Progress, asking
-from separability._core.coded import Renumbering, in_callers_rows, verify_coded
+from separability._core.coded import Renumbering, in_callers_rows, renumbered_sets, verify_coded
 from separability._core.storage import Record
 from separability._core.summary import (
     UNCHECKED,
@@ -33,6 +33,8 @@ from separability._proof.hyperplane import Hyperplane, inspect_plane
 from separability._proof.witness import prove_witness
 from separability._text import counted, listing
 
+_SHOWN = 3  # conflicts in a summary
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FewestErrors(Answer):
@@ -47,6 +49,8 @@ class FewestErrors(Answer):
     proved_lower : The part of `lower` that rests on no solver, and that `verify` checks.
     witnesses, shares : Its certificate: the rows of some witnesses, and a whole number for each.
         The bound is the total of the shares over the most that any one row carries, rounded up.
+    conflicts : The rows of witnesses that share no row, smallest first. Each holds an error of any
+        plane. Equal rows with different labels are paired off first.
     optimal : Whether `lower` equals `upper`. Another set of the same size may do as well.
     separable : True if no row need go, False once a witness is proved, otherwise None.
     stop, seconds : Why the search ended, and the time that it took.
@@ -63,6 +67,7 @@ class FewestErrors(Answer):
     shares: tuple[int, ...]
     seconds: float = 0.0
     question: Question = field(default=Question((0, 0)))
+    conflicts: tuple[WitnessRows, ...] = field(default=(), metadata={"since": 1})
 
     @property
     def upper(self) -> int:
@@ -88,7 +93,11 @@ class FewestErrors(Answer):
     def to_dict(self, lines: Any = None) -> Record:
         """The whole result as plain data. With `lines`, as for `summary`, it cites those too."""
         record = super().to_dict() | {"upper": self.upper}
-        return record if lines is None else record | {"lines": lines_of(self.rows, lines)}
+        if lines is not None:
+            record["lines"] = lines_of(self.rows, lines)
+            if self.conflicts:
+                record["conflict_lines"] = [lines_of(np.array(c), lines) for c in self.conflicts]
+        return record
 
     def summary(self, lines: Any = None) -> str:
         """The explanation. With `lines`, a file's line number for each row, it cites those."""
@@ -112,6 +121,12 @@ class FewestErrors(Answer):
         yield f"  {'Among the rest, class' if rows else 'Class'} {positive} has {equation} > 0"
         if self.proved_lower:
             yield f"  Every plane fails at least {counted(self.proved_lower, noun)} (proved)."
+        if self.conflicts:
+            few = (listing(cited(np.array(c), lines)[1], 6) for c in self.conflicts[:_SHOWN])
+            yield (
+                f"  {counted(len(self.conflicts), 'conflict')} with no {noun} in common, "
+                f"smallest first: ({'), ('.join(few)}){', ...' * (len(self.conflicts) > _SHOWN)}"
+            )
         if self.lower > self.proved_lower:
             source = "HiGHS's answer to an integer program"
             yield f"  The bound of {self.lower:,} rests on {source} {UNCHECKED}."
@@ -121,7 +136,7 @@ class FewestErrors(Answer):
     def verify(self, X: Any, y: Any) -> bool:
         """Check again, from the data alone, that the plane fails just `rows`, and `proved_lower`.
 
-        What `lower` adds to `proved_lower` has no certificate, and is not checked.
+        It proves the `conflicts` too. What `lower` adds has no certificate, and is not checked.
         """
         if self.question.coding:
             return verify_coded(self, X, y)
@@ -134,8 +149,10 @@ class FewestErrors(Answer):
         )
 
     def _renumbered(self, function: Renumbering) -> Self:
-        witnesses = tuple(tuple(function(rows).tolist()) for rows in self.witnesses)
-        return replace(self, rows=function(self.rows), witnesses=witnesses)
+        witnesses, conflicts = (
+            renumbered_sets(sets, function) for sets in (self.witnesses, self.conflicts)
+        )
+        return replace(self, rows=function(self.rows), witnesses=witnesses, conflicts=conflicts)
 
     def _plane_holds(self, system: System) -> bool:
         if not is_well_formed(self.hyperplane, system):
@@ -151,8 +168,9 @@ class FewestErrors(Answer):
                 rows
                 and 0 <= min(rows) <= max(rows) < system.shape[0]
                 and prove_witness(system, np.array(rows), Budget()) is not None
-                for rows in self.witnesses
+                for rows in {*self.witnesses, *self.conflicts}
             )
+            and disjoint(self.conflicts).witnesses == self.conflicts
             and Packing(self.witnesses, self.shares).bound >= self.proved_lower
         )
 
@@ -213,6 +231,7 @@ def fewest_errors(
             *search.packing,
             seconds=call.seconds,
             question=question,
+            conflicts=search.conflicts,
         )
         return in_callers_rows(found)
 

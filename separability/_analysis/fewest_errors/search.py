@@ -1,29 +1,30 @@
 """The search for the fewest errors: planes lower one bound, and witnesses raise the other."""
 
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from time import perf_counter
 
 import numpy as np
 
+from separability._analysis.duplicates import conflicting_duplicates
 from separability._analysis.fewest_errors import hitting_sets
 from separability._analysis.fewest_errors.hitting_sets import Packing, Relaxation, WitnessRows
-from separability._analysis.fewest_errors.soft_fits import ScaledRows
+from separability._analysis.fewest_errors.nearby import likely_witnesses
+from separability._analysis.fewest_errors.penalised import PenalisedFits
+from separability._analysis.fewest_errors.pool import ScaledRows
+from separability._analysis.soft_fits import Standardised
 from separability._budget import Budget, OutOfTime
 from separability._core.driver import GRACE, decide
-from separability._problem.arrays import Array, Floats, Indices
-from separability._problem.points import read_points
+from separability._errors import InputError
+from separability._problem.arrays import Array, Floats, Indices, used_columns
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from, vector_of
 from separability._proof.witness import prove_witness
-from separability.methods._pocket import Pocket
 
 _POOL_ENTRIES = 2**21
 _FEW = 30  # up to this many errors, it pays to look at each one and to solve integer programs
 _REFITS, _VARIATIONS, _PACKED = 4, 20, 500  # in each round
-# Seconds. The pocket loads a compiler, which a short search cannot repay and nothing can interrupt.
-_POCKET_AFTER, _TIME_TO_COMPILE = 3.0, 8.0
 
 
 class _BoundsMet(Exception):
@@ -51,6 +52,8 @@ class ErrorSearch:
         )
         self.failing: Indices = np.flatnonzero(self.scores <= 0)
         self.witnesses: dict[WitnessRows, None] = {}  # in the order found
+        self.duplicates: list[WitnessRows] = []
+        self.conflicts: tuple[WitnessRows, ...] = ()
         self.appearances: Counter[int] = Counter()
         self.packing, self.proved_lower, self.lower = Packing(), 0, 0
         self.whole: ScaledRows | None = None  # all the rows, where NNLS finds witnesses soonest
@@ -61,26 +64,30 @@ class ErrorSearch:
 
     def run(self) -> None:
         """Return when the bounds meet or time runs out."""
+        with suppress(_BoundsMet, OutOfTime):
+            self._search()
         with suppress(_BoundsMet):
-            with suppress(OutOfTime):
-                self._search()
-            self._offer_packing(hitting_sets.disjoint(list(self.witnesses)))
+            self._offer_conflicts(self.packing.witnesses)
 
     def _search(self) -> None:
         count, width = self.system.shape
         started = perf_counter()
-        self._witness_without([])
-        self._offer_packing(hitting_sets.disjoint(list(self.witnesses)))
+        self._first_bounds()
         size = max(4 * width, int(_POOL_ENTRIES / (self.system.points.entries_per_row + 1)))
         rows = np.arange(count) if count <= size else np.sort(self.rng.choice(count, size, False))
         pool = ScaledRows(self.system, rows, self.budget)
         self.whole = pool if count <= size and pool.suits_nnls else None
-        self._offer_best_fit(pool, pool.trimmed_fits(np.ones(len(rows), bool), None, self.budget))
-        self._offer_best_fit(pool, pool.annealed_fits(pool.scaled(self._w), 0.3, self.budget))
+        with self._share(1 / 2):
+            self._find_nearby_witnesses(pool)
+        with self._share(1 / 2):
+            everything = np.ones(len(rows), bool)
+            self._offer_best_fit(pool, pool.trimmed_fits(everything, None, self.budget))
+        with self._share(1 / 2):
+            self._offer_best_fit(pool, pool.annealed_fits(pool.scaled(self._w), 0.3, self.budget))
         self._drop_worst()
 
         cover: list[int] = []
-        relaxation, pocket_due = None, True
+        relaxation = None
         while True:
             self._put_back()
             for _ in range(_REFITS):
@@ -94,10 +101,33 @@ class ErrorSearch:
                 self._offer_packing(relaxation.packing)
             if self.upper - self.lower <= _FEW:
                 cover = self._solve_hitting_set(seconds)
-            is_long = perf_counter() - started > _POCKET_AFTER
-            if pocket_due and is_long and self.budget.remaining > _TIME_TO_COMPILE:
-                pocket_due = False
-                self._pocket(pool)
+
+    def _first_bounds(self) -> None:
+        """What is quick on any data comes before the verdict, which on some data is slow."""
+        system, fits = self.system, None
+        with self._share(1 / 3):
+            self._pair_duplicates()
+        with self._share(2 / 3):
+            data = Standardised(system.points, system.intercept, self.rng, self.budget)
+            self._fit_all_rows(fits := PenalisedFits(data, system.signs), stages=1)
+        if not self.witnesses:
+            with self._share(1 / 5):
+                self._witness_without([])
+        self._offer_conflicts()
+        if fits is not None:
+            with self._share(2 / 3):
+                self._fit_all_rows(fits, stages=len(fits.stages))
+
+    @contextmanager
+    def _share(self, share: float) -> Iterator[None]:
+        """A step that may take only this share of the time left, so that later ones get a turn."""
+        whole = self.budget
+        self.budget = Budget(share * whole.remaining, whole.report)
+        try:
+            with suppress(OutOfTime):
+                yield
+        finally:
+            self.budget = whole
 
     @property
     def _w(self) -> Floats:
@@ -125,6 +155,10 @@ class ErrorSearch:
             parts = self.system.map_scores(self._w, lambda _, scores: scores, self.budget)
             self.scores = np.nan_to_num(np.concatenate([scores for _, scores in sorted(parts)]))
 
+    def _offer_vector(self, w: Floats) -> None:
+        if np.isfinite(w).all() and w.any():
+            self._offer_plane(plane_from(w, self.system.intercept))
+
     def _offer_best_fit(self, pool: ScaledRows, fits: Iterable[Floats]) -> None:
         """Offer the best of some fits, also when time runs out among them."""
         best, fewest = None, len(pool.rows)
@@ -133,8 +167,8 @@ class ErrorSearch:
                 if (errors := pool.errors(v)) <= fewest:
                     best, fewest = v, errors
         finally:
-            if best is not None and np.isfinite(w := pool.plane(best)).all():
-                self._offer_plane(plane_from(w, self.system.intercept))
+            if best is not None:
+                self._offer_vector(pool.plane(best))
 
     def _refit(self, pool: ScaledRows) -> None:
         """Start again near the best plane: take some of its errors back, or shake it."""
@@ -148,13 +182,12 @@ class ErrorSearch:
         v += rng.normal(scale=rng.uniform(0, 0.3) * np.abs(v))
         self._offer_best_fit(pool, pool.annealed_fits(v, rng.uniform(0.02, 0.4), self.budget))
 
-    def _pocket(self, pool: ScaledRows) -> None:
-        if len(pool.columns):
-            scaled = System.bare(read_points(pool.A).source)
-            *_, last = Pocket(max_epochs=100).propose(scaled, self.budget, self.rng)
-            v = np.asarray(last.plane)
-            self._offer_best_fit(pool, [v])
-            self._offer_best_fit(pool, pool.annealed_fits(v, 0.1, self.budget))
+    def _fit_all_rows(self, fits: PenalisedFits, stages: int) -> None:
+        for _ in fits.stages[:stages]:
+            try:
+                fits.advance(self.budget)
+            finally:
+                self._offer_vector(fits.best)
 
     def _drop_worst(self) -> None:
         """Drop the row of each witness that the plane likes least, until the rest separate."""
@@ -181,22 +214,46 @@ class ErrorSearch:
             rest = np.flatnonzero(kept)
             seed = int(self.rng.integers(2**32))
             system = self.system.subset(rest) if len(dropped) else self.system
-            decision = decide(system, self.budget, seed=seed)
+            try:
+                decision = decide(system, self.budget, seed=seed)
+            except InputError:  # no memory for this verdict, but the bounds so far still hold
+                return None
             if decision.hyperplane is not None:
                 self._offer_plane(decision.hyperplane)
             elif decision.witness is not None:
                 rows = rest[decision.witness.rows]
-            elif isinstance(w := decision.last.plane, np.ndarray) and np.isfinite(w).all():
-                self._offer_plane(
-                    plane_from(w, self.system.intercept)
-                )  # its best when time ran out
-        if rows is None:
-            return None
-        witness = tuple(rows.tolist())
+            elif isinstance(decision.last.plane, np.ndarray):  # its best when time ran out
+                self._offer_vector(decision.last.plane)
+        return None if rows is None else self._record(rows.tolist())
+
+    def _record(self, rows: Iterable[int]) -> WitnessRows:
+        witness = tuple(rows)
         if witness not in self.witnesses:
             self.witnesses[witness] = None
             self.appearances.update(witness)
         return witness
+
+    def _pair_duplicates(self) -> None:
+        """Two equal rows with different labels are a witness as they stand."""
+        points, signs = self.system.points, self.system.signs
+        for rows in conflicting_duplicates(points, signs, self.budget):
+            if self.system.intercept or len(used_columns(points.take(rows[:1]))):
+                sides = rows[signs[rows] > 0].tolist(), rows[signs[rows] < 0].tolist()
+                self.duplicates += [self._record(sorted(two)) for two in zip(*sides, strict=False)]
+            else:  # a row of zeros fails on its own
+                self.duplicates += [self._record([row]) for row in rows.tolist()]
+
+    def _find_nearby_witnesses(self, pool: ScaledRows) -> None:
+        free = np.ones(self.system.shape[0], bool)
+        free[[row for pair in self.duplicates for row in pair]] = False
+        found = list(self.duplicates)
+        try:
+            for rows in likely_witnesses(pool, self.system.signs, self.failing, free, self.budget):
+                if (proved := prove_witness(self.system, rows, self.budget)) is not None:
+                    found.append(self._record(proved.rows.tolist()))
+                    free[proved.rows] = False
+        finally:
+            self._offer_conflicts(found)
 
     def _put_back(self) -> None:
         """Return failed rows one at a time: each fits after all, or is in a witness.
@@ -215,7 +272,7 @@ class ErrorSearch:
                 break
             found.append(witness)
             used += [other for other in witness if other != row]
-        self._offer_packing(hitting_sets.disjoint([*found, *self.witnesses]))
+        self._offer_conflicts(found)
 
     def _find_disjoint_witnesses(self, relaxation: Relaxation | None) -> None:
         """Find disjoint witnesses, away from the rows that limit the best shares so far."""
@@ -229,7 +286,7 @@ class ErrorSearch:
                 found.append(witness)
                 dropped += witness
         finally:
-            self._offer_packing(hitting_sets.disjoint([*found, *self.witnesses]))
+            self._offer_conflicts(found)
 
     def _find_missed_witnesses(self, cover: list[int]) -> None:
         """Find witnesses that the smallest hitting set misses, and that sets like it miss."""
@@ -241,6 +298,14 @@ class ErrorSearch:
             cover = self.rng.permutation(dropped)[: max(0, len(dropped) - 3)].tolist()
 
     # The lower bounds
+
+    def _offer_conflicts(self, first: Iterable[WitnessRows] = ()) -> None:
+        """Keep the most witnesses that share no row, with all the duplicates among them."""
+        order = [*self.duplicates, *first, *sorted(self.witnesses, key=len)]
+        packing = hitting_sets.disjoint(order)
+        if len(packing.witnesses) >= len(self.conflicts):
+            self.conflicts = tuple(sorted(packing.witnesses, key=len))
+        self._offer_packing(packing)
 
     def _offer_packing(self, packing: Packing) -> None:
         if (bound := packing.bound) > self.proved_lower:

@@ -94,10 +94,15 @@ class ScaledRows:
         rows = np.flatnonzero(kept)
         if not len(rows):
             return None
-        equations = np.ones((len(self.columns) + 1, len(rows)))
-        equations[:-1] = self.A.take(rows, axis=0).T
-        try:
-            weights, distance = nnls(equations, np.eye(len(equations))[-1])
-        except RuntimeError:  # it ran out of steps
-            return None
-        return self.rows[rows[weights > 1e-12]] if distance < 1e-10 else None
+        support = hull_support(self.A.take(rows, axis=0))
+        return None if support is None else self.rows[rows[support]]
+
+
+def hull_support(A: Floats) -> Indices | None:
+    """Rows whose hull seems to hold 0."""
+    equations = np.vstack([A.T, np.ones(len(A))])
+    try:
+        weights, distance = nnls(equations, np.eye(1, len(equations), A.shape[1])[0])
+    except RuntimeError:  # it ran out of steps
+        return None
+    return np.flatnonzero(weights > 1e-12) if distance < 1e-10 else None
