@@ -10,6 +10,7 @@ SUITES = (
     "perceptron",
     "margin",
     "fewest_errors",
+    "answers",
     "sweep",
     "regression",
     "files",

@@ -14,6 +14,7 @@ from separability._analysis.margin import MaxMargin, widest
 from separability._budget import Budget, OutOfTime
 from separability._core.answer import Answer, always_true
 from separability._core.asking import Progress, asking
+from separability._core.coded import in_callers_rows
 from separability._core.driver import decide
 from separability._core.storage import Record
 from separability._core.summary import (
@@ -29,7 +30,7 @@ from separability._errors import Argument, InputError, require_integer, require_
 from separability._problem.arrays import Array, Block, Floats, Indices, matvec
 from separability._problem.columns import Column, as_categories
 from separability._problem.labels import label_column, require_aligned
-from separability._problem.question import pose
+from separability._problem.question import Question, pose
 from separability._problem.system import System
 from separability._text import counted
 
@@ -55,6 +56,7 @@ class PermutationTest(Answer):
     """
 
     FORMAT = "separability-permutation-test"
+    VERSION = 2
 
     observed: MaxMargin
     requested: int
@@ -134,7 +136,7 @@ class PermutationTest(Answer):
         yield f"  So {low:.1%} to {high:.1%} of all shuffles separate (95% interval)."
         if self.separable:
             yield f"  Separating at all: p = {self.p_separable:.3g}."
-            yield f"  A margin this wide, as {self.as_wide:,} had: p = {self.p_margin:.3g}."
+            yield f"  A margin this wide: p = {self.p_margin:.3g} ({self.as_wide:,} matched it)."
         elif self.separable is False:
             yield "  No shuffle can do worse than the real labels, so both p-values are 1."
         yield f"  These are estimates from random draws {UNCHECKED}."
@@ -169,6 +171,8 @@ def permutation_test(
     intercept: bool = True,
     positive: Any = None,
     decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
     time_limit: float | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -180,7 +184,7 @@ def permutation_test(
 
     Parameters
     ----------
-    X, y, intercept, positive, decimal, seed, progress
+    X, y, intercept, positive, decimal, one_hot, missing, seed, progress
         As for `check`.
     draws : int
         How many shuffles to try. No p-value can be below 1 / (1 + draws).
@@ -205,15 +209,24 @@ def permutation_test(
     require_aligned(X, groups=groups)
     with asking(time_limit, progress, seed) as call:
         budget = call.budget
-        problem = call.read(pose, X, y, intercept=intercept, positive=positive, decimal=decimal)
-        shuffle = problem and call.read(_read_groups, groups, problem[0].signs)
+        problem = call.read(
+            pose,
+            X,
+            y,
+            intercept=intercept,
+            positive=positive,
+            decimal=decimal,
+            one_hot=one_hot,
+            missing=missing,
+        )
+        shuffle = problem and call.read(_read_groups, groups, *problem)
         if problem is None or shuffle is None:
             return PermutationTest(MaxMargin(None), int(draws), seconds=call.seconds)
         system, question = problem
         observed = widest(system, Budget(budget.remaining / 2), seed=seed)
         if observed.separable is None:
             observed = widest(system, budget, seed=seed)
-        observed = replace(observed, question=question, seconds=call.seconds)
+        observed = in_callers_rows(replace(observed, question=question, seconds=call.seconds))
         drawing = _Drawing(system, shuffle, observed.lower if observed.separable else None, seed)
         tally: Counter[tuple[bool | None, bool]] = Counter()
         for outcome in run_jobs(drawing.outcome, range(draws), n_jobs, budget):
@@ -246,19 +259,24 @@ class _Shuffle(NamedTuple):
         return shuffled
 
 
-def _read_groups(groups: Any, signs: Array, budget: Budget) -> _Shuffle:
+def _read_groups(groups: Any, system: System, question: Question, budget: Budget) -> _Shuffle:
+    signs, dropped = system.signs, question.coding.dropped if question.coding else ()
     if groups is None:
         return _Shuffle("rows", np.zeros(len(signs), np.intp))
+    count = len(signs) + len(dropped)
+    kept = np.delete(np.arange(count), np.array(dropped, np.intp))
     try:
-        column = label_column(groups, len(signs), budget)
+        column = label_column(groups, count, budget).take(kept)
         if not column.missing.any():
             column = as_categories(Column(column.name, column.cells(), column.missing), budget)
     except (InputError, TypeError) as error:
         raise InputError(
-            Argument("groups"), f" must name one group for each of the {len(signs):,} rows"
+            Argument("groups"), f" must name one group for each of the {count:,} rows"
         ) from error
     if column.missing.any():
-        raise InputError(Argument("groups"), f", row {column.missing.argmax()}: it is missing")
+        raise InputError(
+            Argument("groups"), f" has no value for row {kept[column.missing.argmax()]}"
+        )
     codes = np.unique(column.values, return_inverse=True)[1]
     is_mixed = np.abs(np.bincount(codes, signs)) < np.bincount(codes)
     return _Shuffle("rows within groups" if is_mixed.any() else "whole groups", codes)

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 
 from separability import __version__
-from separability._cli import commands, diagnose, lp, smoothed
+from separability._cli import causes, commands, diagnose, lp, smoothed
 from separability._cli.options import flattened
 from separability._cli.wording import with_flags
 from separability._errors import InputError, MissingExtraError, spelled_as
@@ -92,6 +92,9 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     commands.classes,
     commands.margin,
     commands.fewest_errors,
+    causes.fewest_features,
+    causes.permutation_test,
+    causes.suspects,
     commands.kernel,
     commands.compare,
     diagnose.diagnose,

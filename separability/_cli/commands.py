@@ -65,7 +65,7 @@ def check(
     ax = plot and axes_for_file(plot)
     data = load_problem(file, chosen, reading)
     options = solving.for_pair(data, positive)
-    result = _named(api.check(data.X, data.y, method=method, lift=_lift(lift), **options), data)
+    result = with_names(api.check(data.X, data.y, method=method, lift=_lift(lift), **options), data)
     if certificate and result.separable is None:
         print("note: no certificate was written, as nothing was proved", file=sys.stderr)
     elif certificate:
@@ -76,7 +76,7 @@ def check(
         from separability.plot import points
 
         save(points(data.X, data.y, result, ax), plot)
-    _answer(result, data, as_json)
+    finish_with(result, data, as_json)
 
 
 def verify(
@@ -183,7 +183,7 @@ def classes(
     table = check_classes(
         data.X, data.y, scheme, method=method, lift=_lift(lift), n_jobs=jobs, **solving.options()
     )
-    results = [_named(result, data) for result in table["result"]]
+    results = [with_names(result, data) for result in table["result"]]
     record = table_of(results).to_record(data.lines)
     finish(record["separable"], record if as_json else classes_text(results, data.lines))
 
@@ -210,12 +210,14 @@ def margin(
     check_outputs(file, plot)
     ax = plot and axes_for_file(plot)
     data = load_problem(file, chosen, reading)
-    found = _named(max_margin(data.X, data.y, tol=tol, **solving.for_pair(data, positive)), data)
+    found = with_names(
+        max_margin(data.X, data.y, tol=tol, **solving.for_pair(data, positive)), data
+    )
     if plot and ax:
         from separability.plot import points
 
         save(points(data.X, data.y, found, ax), plot)
-    _answer(found, data, as_json)
+    finish_with(found, data, as_json)
 
 
 def fewest_errors(
@@ -238,8 +240,10 @@ def fewest_errors(
     from separability._analysis import fewest_errors as analysis
 
     data = load_problem(file, chosen, reading)
-    found = _named(analysis.fewest_errors(data.X, data.y, **solving.for_pair(data, positive)), data)
-    _answer(found, data, as_json)
+    found = with_names(
+        analysis.fewest_errors(data.X, data.y, **solving.for_pair(data, positive)), data
+    )
+    finish_with(found, data, as_json)
 
 
 def kernel(
@@ -285,7 +289,7 @@ def kernel(
     finish(None if fit.errors else True, fit.to_dict(data.lines) if as_json else fit.summary())
 
 
-def _answer(found: Any, data: "Selection", as_json: bool) -> NoReturn:
+def finish_with(found: Any, data: "Selection", as_json: bool) -> NoReturn:
     finish(found.separable, (found.to_dict if as_json else found.summary)(data.lines))
 
 
@@ -293,5 +297,5 @@ def _lift(typed: str | None) -> str | int | None:
     return int(typed) if typed and typed.isdecimal() else typed
 
 
-def _named(result: Any, data: "Selection") -> Any:
+def with_names(result: Any, data: "Selection") -> Any:
     return replace(result, question=replace(result.question, columns=tuple(data.names)))

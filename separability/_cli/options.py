@@ -117,14 +117,18 @@ def load(file: str, reading: Reading) -> Iterator["Table"]:
 
 def load_problem(file: str, chosen: SelectionFlags, reading: Reading) -> "Selection":
     with load(file, reading) as table:
-        return table.problem(
-            chosen.target,
-            columns=column_list(chosen.columns, table),
-            ignore=column_list(chosen.ignore, table),
-            one_hot=chosen.one_hot,
-            drop_missing=chosen.missing == "drop",
-            merge_case=chosen.merge_case,
-        )
+        return select_problem(table, chosen)
+
+
+def select_problem(table: "Table", chosen: SelectionFlags) -> "Selection":
+    return table.problem(
+        chosen.target,
+        columns=column_list(chosen.columns, table),
+        ignore=column_list(chosen.ignore, table),
+        one_hot=chosen.one_hot,
+        drop_missing=chosen.missing == "drop",
+        merge_case=chosen.merge_case,
+    )
 
 
 def column_list(typed: list[str] | None, table: "Table") -> list[str]:

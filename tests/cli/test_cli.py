@@ -16,7 +16,7 @@ XOR = "Gates\n\na,b,y\n0,0,no\n0,1,yes\n\n1,0,yes\n1,1,no\n"
 THREE = "x,y\n1,a\n2,a\n4,b\n5,b\n7,c\n8,c\n"
 COMMANDS = [
     "check", "verify", "classes", "margin", "fewest-errors", "kernel", "compare",
-    "diagnose", "lp", "smoothed"
+    "fewest-features", "permutation-test", "suspects", "diagnose", "lp", "smoothed"
 ]  # fmt: skip
 
 

@@ -1,8 +1,8 @@
 """Which columns do it? A few that separate the classes alone, none of which can be spared."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,13 @@ from separability._analysis.fewest_features.search import (
 from separability._budget import Budget
 from separability._core.answer import Answer
 from separability._core.asking import Progress, asking
+from separability._core.coded import (
+    Renumbering,
+    in_callers_rows,
+    renumbered_sets,
+    renumbered_witness,
+    verify_coded,
+)
 from separability._core.storage import Record
 from separability._core.summary import (
     allow_more_time,
@@ -58,6 +65,7 @@ class FewestFeatures(Answer):
     """
 
     FORMAT = "separability-fewest-features"
+    VERSION = 2
 
     separable: bool | None
     positions: Indices = field(default_factory=lambda: np.zeros(0, np.intp))
@@ -122,7 +130,11 @@ class FewestFeatures(Answer):
 
         `minimum` has no short certificate, so the smaller sets are ruled out afresh.
         """
-        system = None if self.separable is None else system_for(self.question, X, y)
+        if self.separable is None:
+            return False
+        if self.question.coding:
+            return verify_coded(self, X, y)
+        system = system_for(self.question, X, y)
         verdict = Verdict(self.separable, self.hyperplane, self.witness)
         if system is None or not certificate_holds(verdict, system):
             return False
@@ -134,6 +146,10 @@ class FewestFeatures(Answer):
             and self._needs_hold(system)
             and (not self.minimum or self._is_minimum(system))
         )
+
+    def _renumbered(self, function: Renumbering) -> Self:
+        witness = renumbered_witness(self.witness, function)
+        return replace(self, needs=renumbered_sets(self.needs, function), witness=witness)
 
     def _needs_hold(self, system: System) -> bool:
         size, budget = len(self.positions), Budget()
@@ -166,6 +182,8 @@ def fewest_features(
     intercept: bool = True,
     positive: Any = None,
     decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
     time_limit: float | None = 60.0,
     seed: int = 0,
     progress: Progress = False,
@@ -178,7 +196,7 @@ def fewest_features(
 
     Parameters
     ----------
-    X, y, intercept, positive, decimal, seed, progress
+    X, y, intercept, positive, decimal, one_hot, missing, seed, progress
         As for `check`.
     time_limit : seconds
         After this the result has the smallest set so far. None sets no limit.
@@ -192,30 +210,35 @@ def fewest_features(
     ([1, 2], True)
     """
     with asking(time_limit, progress, seed) as call:
-        problem = call.read(pose, X, y, intercept=intercept, positive=positive, decimal=decimal)
+        problem = call.read(
+            pose,
+            X,
+            y,
+            intercept=intercept,
+            positive=positive,
+            decimal=decimal,
+            one_hot=one_hot,
+            missing=missing,
+        )
         if problem is None:
             return FewestFeatures(None, seconds=call.seconds)
         system, question = problem
         search = ColumnSearch(system, call.budget, seed)
         search.run()
-        stop = Stop.PROVED if search.is_finished else Stop.TIME_LIMIT
-        if (plane := search.plane) is None:
-            verdict = False if search.witness else None
-            return FewestFeatures(
-                verdict, witness=search.witness, stop=stop, seconds=call.seconds, question=question
-            )
-        positions = np.array([j for j in search.columns if plane.exact[j]], np.intp)
-        positions.flags.writeable = False
-        needs = search.needs if len(positions) > 1 else {}
-        names = question.columns and [question.columns[j] for j in search.columns]
-        warn_of_identifiers(search.narrow.points, names, system.signs, call.budget)
-        return FewestFeatures(
-            True,
-            positions,
-            plane,
-            tuple(needs.get(j, ()) for j in positions.tolist()),
-            minimum=len(positions) <= search.too_few + 1,
-            stop=stop,
-            seconds=call.seconds,
-            question=question,
-        )
+        if search.plane is not None:
+            names = question.columns and [question.columns[j] for j in search.columns]
+            warn_of_identifiers(search.narrow.points, names, system.signs, call.budget)
+        return in_callers_rows(replace(_found(search), seconds=call.seconds, question=question))
+
+
+def _found(search: ColumnSearch) -> FewestFeatures:
+    stop = Stop.PROVED if search.is_finished else Stop.TIME_LIMIT
+    if (plane := search.plane) is None:
+        return FewestFeatures(False if search.witness else None, witness=search.witness, stop=stop)
+    positions = np.array([j for j in search.columns if plane.exact[j]], np.intp)
+    positions.flags.writeable = False
+    known = search.needs if len(positions) > 1 else {}
+    needs = tuple(known.get(j, ()) for j in positions.tolist())
+    return FewestFeatures(
+        True, positions, plane, needs, minimum=len(positions) <= search.too_few + 1, stop=stop
+    )

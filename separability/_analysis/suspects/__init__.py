@@ -27,6 +27,8 @@ def suspects(
     intercept: bool = True,
     positive: Any = None,
     decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
     time_limit: float | None = None,
     seed: int = 0,
     progress: Progress = False,
@@ -38,7 +40,7 @@ def suspects(
 
     Parameters
     ----------
-    X, y, intercept, positive, decimal, seed, progress
+    X, y, intercept, positive, decimal, one_hot, missing, seed, progress
         As for `check`.
     time_limit : seconds
         After this the ranking rests on the fits so far. Before any fit, it holds only equal rows.
@@ -58,7 +60,15 @@ def suspects(
     0    2     b  the other rows suggest a
     """
     with asking(time_limit, progress, seed) as call:
-        data = call.read(read_labelled, X, y, intercept=intercept, decimal=decimal)
+        data = call.read(
+            read_labelled,
+            X,
+            y,
+            intercept=intercept,
+            decimal=decimal,
+            one_hot=one_hot,
+            missing=missing,
+        )
         if data is None:
             return ranking(np.zeros(0, np.intp), [], np.zeros(0), [], Stop.TIME_LIMIT, call.seconds)
         points, given, question = data
@@ -79,7 +89,8 @@ def suspects(
         rows = np.argsort(-scores, kind="stable")
         rows = rows[is_repeated[rows]] if evidence.logs is None else rows
         names = np.fromiter(given.classes, object)[given.codes[rows]]
-        return ranking(rows, names, scores[rows], reasons[rows], stop, call.seconds)
+        places = rows if question.coding is None else question.coding.callers_rows(rows)
+        return ranking(places, names, scores[rows], reasons[rows], stop, call.seconds)
 
 
 def _against_rest(labels: Labels, positive: Any) -> Labels:

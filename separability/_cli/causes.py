@@ -1,0 +1,120 @@
+"""The commands that ask why: which columns, which labels, and whether it is only chance."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from typer import Option
+
+from separability._cli.commands import finish_with, with_names
+from separability._cli.options import (
+    File,
+    Json,
+    Positive,
+    SelectionFlags,
+    SolvingFlags,
+    finish,
+    load,
+    load_problem,
+    positive_label,
+    select_problem,
+)
+from separability._errors import InputError
+from separability._tables import Reading
+
+
+def fewest_features(
+    file: File,
+    chosen: SelectionFlags,
+    *,
+    positive: Positive = None,
+    solving: SolvingFlags,
+    as_json: Json = False,
+    reading: Reading,
+) -> None:
+    """Find a few columns that separate the classes alone, such as a leak.
+
+    It gives the smallest set found within the time limit, which is 60 seconds by default.
+
+    \b
+    Example:
+      separability fewest-features examples/breast_cancer.csv --target diagnosis
+    """
+    from separability._analysis import fewest_features as analysis
+
+    data = load_problem(file, chosen, reading)
+    found = analysis.fewest_features(data.X, data.y, **solving.for_pair(data, positive))
+    finish_with(with_names(found, data), data, as_json)
+
+
+def permutation_test(
+    file: File,
+    chosen: SelectionFlags,
+    *,
+    positive: Positive = None,
+    draws: Annotated[int, Option(help="How many shuffles to try.")] = 199,
+    groups: Annotated[
+        str | None, Option(metavar="COLUMN", help="Names rows that belong together.")
+    ] = None,
+    jobs: Annotated[int, Option(help="Workers; -1 for all cores.")] = 1,
+    solving: SolvingFlags,
+    as_json: Json = False,
+    reading: Reading,
+) -> None:
+    """Test whether shuffled labels would separate as well.
+
+    It exits with the verdict on the real labels.
+
+    \b
+    Example:
+      separability permutation-test examples/breast_cancer.csv --target diagnosis --draws 99
+    """
+    from separability._analysis import permutations
+
+    members: Any = None
+    with load(file, reading) as table:
+        if groups is not None:
+            groups = table.find(groups, "--groups")
+            chosen = replace(chosen, ignore=[*(chosen.ignore or ()), groups])
+        data = select_problem(table, chosen)
+        if groups is not None:
+            column = table.frame([groups], keep_missing=True, merge_case=chosen.merge_case)[groups]
+            members = column.set_axis(table.lines).loc[data.lines]
+            if members.isna().any():
+                line = members.isna().idxmax()
+                raise InputError(f"{table.unit} {line}, column {groups!r}: the group is missing")
+    options = solving.for_pair(data, positive)
+    test = permutations.permutation_test(
+        data.X, data.y, draws, groups=members, n_jobs=jobs, **options
+    )
+    test = replace(test, observed=with_names(test.observed, data))
+    finish(test.separable, test.to_dict(data.lines) if as_json else test.summary())
+
+
+def suspects(
+    file: File,
+    chosen: SelectionFlags,
+    *,
+    positive: Positive = None,
+    top: Annotated[int, Option(min=1, help="How many to print. The JSON has all.")] = 20,
+    solving: SolvingFlags,
+    as_json: Json = False,
+    reading: Reading,
+) -> None:
+    """Rank the rows by how likely their labels are to be wrong.
+
+    This is a ranking, not a proof. Exits 0 when done, and 3 if time ran out first.
+
+    \b
+    Example:
+      separability suspects examples/breast_cancer.csv --target diagnosis --top 5
+    """
+    from separability._analysis import suspects as analysis
+    from separability._engine.protocol import Stop
+
+    data = load_problem(file, chosen, reading)
+    label = None if positive is None else positive_label(data, positive)
+    ranked = analysis.suspects(data.X, data.y, positive=label, **solving.options())
+    finish(
+        None if ranked.stop is Stop.TIME_LIMIT else True,
+        ranked.to_record(data.lines) if as_json else ranked.summary(data.lines, top),
+    )

@@ -1,0 +1,39 @@
+import json
+
+import pytest
+
+import separability as sep
+from tests.cli.test_cli import run
+
+VISITS = "ward,a,b,y\nn,1,7,no\nn,2,,no\ns,2,5,no\ns,3,9,no\ne,5,5,yes\ne,6,8,yes\nw,7,6,yes\n"
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "visits.csv").write_text(VISITS)
+    (tmp_path / "twice.csv").write_text("x,y\n1,a\n4,b\n\n4,c\n8,c\n")
+
+
+def test_fewest_features():
+    command = "fewest-features visits.csv --target y --missing drop --columns"
+    assert "Keep: a." in run(command, "b,a", code=0).stdout
+    assert sep.load(run(command, "b,a", "--json", code=0).stdout).columns == ["a"]
+    assert "lines alone make it impossible" in run(command, "b", code=1).stdout
+
+
+def test_permutation_test():
+    command = "permutation-test visits.csv --target y --draws 9 --missing drop --groups"
+    test = sep.load(run(command, "WARD", "--json", code=0).stdout)
+    assert (test.draws, test.shuffled) == (9, "whole groups")
+    assert test.observed.question.columns == ("a", "b")
+    assert "line 3, column 'b'" in run(command, "b", "--columns", "a", code=2).stderr
+    assert "--draws must be" in run(command, "ward", "--draws", "0", code=2).stderr
+
+
+def test_suspects():
+    shown = run("suspects twice.csv --target y --top 2", code=0).stdout.splitlines()
+    assert sorted(line.split()[0] for line in shown[1:4]) == ["3", "5", "line"]
+    text = run("suspects twice.csv --target y --json", code=0).stdout
+    assert sorted(json.loads(text)["lines"][:2]) == [3, 5] and len(sep.load(text)) == 4
+    assert "--time-limit" in run("suspects twice.csv --target y --time-limit 0", code=3).stdout
