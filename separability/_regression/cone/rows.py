@@ -12,13 +12,13 @@ from scipy import sparse
 
 from separability._budget import Budget, require_memory
 from separability._problem.arrays import Array, Block, Floats, Indices, exponents, joined, largest
-from separability._problem.rationals import rationals
+from separability._regression.cone.decimals import shortest_decimals
 from separability._regression.model.digits import in_decimal_units
 from separability._regression.pacing import require_time
 
 Vector: TypeAlias = dict[int, int]  # column to entry, without the zeros
 
-_SECONDS_PER_DECIMAL = 3e-6
+_SECONDS_PER_DECIMAL = 5e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +68,14 @@ class Rows:
 
 
 def exact_entries(values: Floats, budget: Budget) -> tuple[Array, int]:
-    """The decimals as Python integers over one denominator. A repeated value is read once."""
+    """The decimals as Python integers over one denominator."""
     if (typed := in_decimal_units(values)) is not None:
         return typed[0].astype(np.int64).astype(object), typed[1]
-    distinct, places = np.unique(values, return_inverse=True)
-    require_time(budget, _SECONDS_PER_DECIMAL * len(distinct))
-    numerators, denominators = rationals(distinct[:, None], decimal=True)
-    return numerators[places, 0], denominators[0]
+    require_time(budget, _SECONDS_PER_DECIMAL * len(values))
+    digits, places = shortest_decimals(values)
+    most = max(0, int(places.max()))
+    powers = np.array([10**k for k in range(most - int(places.min()) + 1)], object)
+    return digits.astype(object) * powers[most - places], 10**most
 
 
 def exact_products(rows: Rows, vectors: list[Vector], budget: Budget) -> tuple[Array, int]:

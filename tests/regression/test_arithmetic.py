@@ -1,0 +1,66 @@
+"""The exact arithmetic and the error bounds under `diagnose`, against fractions."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from separability._budget import Budget
+from separability._regression.cone.decimals import shortest_decimals
+from separability._regression.cone.reduced import Reduced
+from separability._regression.cone.rows import Rows
+
+NUMBERS = {
+    "computed": lambda rng, n: rng.normal(size=n),
+    "any size": lambda rng, n: rng.normal(size=n) * 10.0 ** rng.integers(-320, 305, n),
+    "single": lambda rng, n: rng.normal(size=n).astype(np.float32).astype(float),
+    "typed": lambda rng, n: rng.integers(-30, 30, n) / 10,
+    "nearly equal": lambda rng, n: 0.3 + rng.integers(-2, 3, n) * 2.0**-54,
+    "large": lambda rng, n: rng.integers(-(2**62), 2**62, n).astype(float),
+    "beside powers": lambda rng, n: (
+        rng.choice([2.0, 10.0], n) ** rng.integers(-70, 70, n)
+        * (1 + rng.integers(-2, 3, n) * 2.0**-53)
+    ),
+}
+
+
+def decimals(values):
+    return np.array([Fraction(repr(value)) for value in values.ravel().tolist()]).reshape(
+        values.shape
+    )
+
+
+@pytest.mark.parametrize("kind", NUMBERS)
+def test_shortest_decimals_are_those_of_repr(kind, count=3000):
+    values = NUMBERS[kind](np.random.default_rng(0), count)
+    digits, places = shortest_decimals(values)
+    assert (digits.astype(object) / Fraction(10) ** places.astype(object) == decimals(values)).all()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("kind", NUMBERS)
+def test_sums_of_rows_keep_the_promise_of_a_source(kind, form, seeds=range(4)):
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        X, sums = NUMBERS[kind](rng, 36).reshape(12, 3), np.zeros((30, 12), np.int64)
+        for row in sums:
+            for _ in range(rng.integers(1, 4)):
+                np.add.at(row, rng.integers(0, 12, 2), [1, -1])
+        basis = [{0: 1}, {1: 1, 2: -1}, {0: 3**45, 1: -(3**45) - 1}]
+        reduced = Reduced(Rows(form(X), sparse.csr_array(sums * 1.0)), basis, Budget())
+        N = [
+            [
+                Fraction(v.get(j, 0), 1 << s)
+                for v, s in zip(reduced.basis, reduced.shifts, strict=True)
+            ]
+            for j in range(3)
+        ]
+        exact = sums.astype(object) @ decimals(X) @ np.array(N)
+        assert reduced.nonzero_rows.tolist() == np.flatnonzero((exact != 0).any(axis=1)).tolist()
+        exact, floats = exact[reduced.nonzero_rows], sparse.csr_array(reduced.floats).toarray()
+        near = np.vectorize(Fraction)(floats)
+        bound = Fraction(reduced.relative_error) * abs(near) + Fraction(reduced.absolute_error)
+        assert (abs(near - exact) <= bound).all() and ((floats == 0) == (exact == 0)).all()
+        tops, bottoms = reduced.exact(np.arange(len(exact)), np.arange(3))
+        assert (tops == exact * bottoms).all()
