@@ -35,7 +35,8 @@ def decimals(values):
 def test_shortest_decimals_are_those_of_repr(kind, count=3000):
     values = NUMBERS[kind](np.random.default_rng(0), count)
     digits, places = shortest_decimals(values)
-    assert (digits.astype(object) / Fraction(10) ** places.astype(object) == decimals(values)).all()
+    found = [m / Fraction(10) ** k for m, k in zip(digits.tolist(), places.tolist(), strict=True)]
+    assert found == decimals(values).tolist()
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
