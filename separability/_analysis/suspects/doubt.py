@@ -3,17 +3,18 @@
 from contextlib import suppress
 
 import numpy as np
-from scipy.special import log_expit
+from scipy.special import log_expit, softmax
 
 from separability._analysis.soft_fits import Standardised, logistic, product
 from separability._budget import Budget, OutOfTime
-from separability._problem.arrays import Array, Block, densified, row_norms
+from separability._problem.arrays import Array, Block, Indices, densified, row_norms
 from separability._problem.labels import Labels
 from separability._problem.sources import Source
 
 _FOLDS, _MOST_STEPS = 10, 200
 _RIDGE = 0.7  # for rows of norm 1
 _MOST_VOTERS, _VOTED_AT_ONCE = 2_048, 256
+_DOUBTFUL, _SAMPLE = 0.15, 256  # the share of the rows that is voted on, and how many more
 _SHARPNESS, _VOTE_WEIGHT = 6.0, 2.0  # a voter at distance r weighs exp(−_SHARPNESS r²)
 
 
@@ -56,13 +57,19 @@ class Evidence:
         if scores.any() or self.is_whole:
             self.logs = log_expit(np.hstack([-scores, scores]) if self.classes == 2 else scores)
             if len(data.rows) == len(self.codes):
-                voted = self.logs + _VOTE_WEIGHT * self._votes(data.Z, budget)
-                self.logs = min(voted, self.logs, key=self._misses)
+                self.logs = self._with_votes(self.logs, data.Z, budget)
 
-    def _misses(self, logs: Array) -> float:
-        """Votes are kept unless they predict the labels clearly worse."""
-        misses = np.count_nonzero(logs.argmax(axis=1) != self.codes)
-        return misses + np.sqrt(misses) * (logs is self.logs)
+    def _with_votes(self, logs: Array, Z: Block, budget: Budget) -> Array:
+        """Put the doubtful rows to a vote, unless on a sample that predicts clearly worse."""
+        count, codes = len(logs), self.codes
+        shares = softmax(logs, axis=1)  # these stand in for the vote on the other rows
+        doubtful = np.argsort(shares[np.arange(count), codes])[: int(_DOUBTFUL * count)]
+        sample = self.rng.permutation(count)[:_SAMPLE]
+        rows = np.union1d(doubtful, sample)
+        shares[rows] = self._votes(Z, rows, budget)
+        voted = logs + _VOTE_WEIGHT * shares
+        before, after = (np.sum(x[sample].argmax(axis=1) != codes[sample]) for x in (logs, voted))
+        return voted if after <= before + 2 * np.sqrt(before) else logs
 
     def _held_out(
         self, data: Standardised, folds: Array, code: int, budget: Budget
@@ -83,22 +90,21 @@ class Evidence:
         self.is_whole &= not budget.expired
         return V.mean(axis=1), scores[np.arange(count), folds]
 
-    def _votes(self, Z: Block, budget: Budget) -> Array:
+    def _votes(self, Z: Block, rows: Indices, budget: Budget) -> Array:
         """Each class's share among the other rows, of which the nearest count most."""
-        count = Z.shape[0]
-        voters = np.sort(self.rng.permutation(count)[:_MOST_VOTERS])
+        voters = np.sort(self.rng.permutation(Z.shape[0])[:_MOST_VOTERS])
         ballots = (self.codes[voters, None] == np.arange(self.classes)).astype(np.float32)
         others = Z[voters]
         halves = row_norms(others)[:, None] ** 2 / 2
-        votes = np.zeros((count, self.classes), np.float32)
-        for start in range(0, count, _VOTED_AT_ONCE):
+        votes = np.zeros((len(rows), self.classes), np.float32)
+        for start in range(0, len(rows), _VOTED_AT_ONCE):
             budget.check()
             span = slice(start, start + _VOTED_AT_ONCE)
-            rows = Z[span].T
+            block = Z[rows[span]].T
             is_dense = isinstance(Z, np.ndarray)
-            nearness = (product(others, rows) if is_dense else densified(others @ rows)) - halves
-            own = np.flatnonzero((voters >= start) & (voters < span.stop))
-            nearness[own, voters[own] - start] = -np.inf
+            nearness = (product(others, block) if is_dense else densified(others @ block)) - halves
+            _, as_voter, as_row = np.intersect1d(voters, rows[span], return_indices=True)
+            nearness[as_voter, as_row] = -np.inf
             nearness -= nearness.max(axis=0)
             nearness *= 2 * _SHARPNESS
             # The floor keeps weights out of the subnormal range, where arithmetic is slow.
