@@ -14,6 +14,7 @@ from separability._analysis.margin import MaxMargin, widest
 from separability._budget import Budget, OutOfTime
 from separability._core.answer import Answer, always_true
 from separability._core.asking import Progress, asking
+from separability._core.chance import WORTH_A_CAUTION
 from separability._core.coded import in_callers_rows
 from separability._core.driver import decide
 from separability._core.storage import Record
@@ -137,6 +138,8 @@ class PermutationTest(Answer):
         if self.separable:
             yield f"  Separating at all: p = {self.p_separable:.3g}."
             yield f"  A margin this wide: p = {self.p_margin:.3g} ({self.as_wide:,} matched it)."
+            if self.share_separable >= WORTH_A_CAUTION:
+                yield "  Caution: shuffled labels separate too often for the verdict to say much."
         elif self.separable is False:
             yield "  No shuffle can do worse than the real labels, so both p-values are 1."
         yield f"  These are estimates from random draws {UNCHECKED}."

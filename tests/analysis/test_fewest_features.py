@@ -127,3 +127,10 @@ def test_musk(shared_data):
     y = X.pop("Class")
     found = sep.fewest_features(X, y, time_limit=None)
     assert len(found.columns) <= 91 and found.irreducible and sep.is_separable(X[found.columns], y)
+
+
+def test_columns_that_are_all_alike_are_not_paired_one_by_one(monkeypatch):
+    calls, decide = [], search.decide
+    monkeypatch.setattr(search, "decide", lambda *a, **k: calls.append(1) or decide(*a, **k))
+    found = sep.fewest_features(np.outer(np.arange(9), np.arange(1, 61)), np.arange(9) % 2)
+    assert found.separable is False and len(calls) <= 101

@@ -19,6 +19,7 @@ from separability._proof.witness import Witness
 
 MOST_PAIRED = 2_000  # columns
 _MOST_SETS = 500  # of three columns or more, each of which is decided
+_EARLY_PAIRS = 100  # to decide before all the columns, whose witness would spare the rest
 _REWEIGHTINGS, _RIDGE = 6, 0.02
 
 
@@ -77,7 +78,7 @@ class ColumnSearch:
         with suppress(OutOfTime):
             early = Budget(self.budget.remaining / 3)
             if not self._try_all(1, early):
-                self._try_all(2, early)
+                self._try_all(2, early, patience=_EARLY_PAIRS)
         if self._plane is None:
             decision = settled(self.system, self.budget, self.seed)
             if decision.hyperplane is None:
@@ -94,7 +95,7 @@ class ColumnSearch:
             self._remove_spare_columns()
         self._remove_spare_columns()
 
-    def _try_all(self, size: int, budget: Budget) -> bool:
+    def _try_all(self, size: int, budget: Budget, patience: float = math.inf) -> bool:
         """Look for a set of this size that separates. Among very many, pair only the likeliest."""
         system, among = self.system, np.arange(self.width)
         if not (is_whole := can_try_all(size, self.width)):
@@ -102,7 +103,9 @@ class ColumnSearch:
                 return False
             among = np.sort(np.argsort(-self._weights(system, 0, budget))[:MOST_PAIRED])
             system = on_columns(system, among, budget)
-        for columns in sets_to_try(system, size, budget):
+        for tried, columns in enumerate(sets_to_try(system, size, budget)):
+            if tried >= patience:
+                return False
             narrow = on_columns(system, columns, budget)
             if self._keep(among[columns], narrow, settled(narrow, budget, self.seed)):
                 self.needs = {}
