@@ -10,6 +10,7 @@ from separability._problem.arrays import Array, Floats
 # Each stage goes on from the last: logistic regression with ever less ridge, in which far errors
 # still pull at the plane, and then a smooth count of the errors, in which they do not.
 _LOGISTIC_RIDGES, _COUNT_RIDGES = (1.0, 0.03, 1e-3), (1e-2, 1e-3, 1e-4, 1e-5)
+_LAST_RIDGES = (1e-5,) * 4
 _STEPS, _TOLERANCE = 60, 1e-4
 
 
@@ -20,10 +21,16 @@ class PenalisedFits:
         self.data, self.signs = data, signs[data.rows, None].astype(np.float32)
         self.V = self._best = data.zeros(1)
         self.fewest = len(data.rows)
-        self.stages: list[tuple[Loss, float]] = [
-            *((logistic(self.signs), ridge) for ridge in _LOGISTIC_RIDGES),
-            *((self._smooth_count, ridge) for ridge in _COUNT_RIDGES),
-        ]
+        self.stages: list[tuple[Loss, float]] = []
+        self._plan(_LOGISTIC_RIDGES)
+
+    def go_further(self) -> None:
+        """Plan more stages: a long logistic fit with next to no ridge, and the count again."""
+        self._plan(_LAST_RIDGES)
+
+    def _plan(self, ridges: tuple[float, ...]) -> None:
+        self.stages += [(logistic(self.signs), ridge) for ridge in ridges]
+        self.stages += [(self._smooth_count, ridge) for ridge in _COUNT_RIDGES]
 
     @property
     def best(self) -> Floats:

@@ -72,11 +72,15 @@ class ErrorSearch:
     def _search(self) -> None:
         count, width = self.system.shape
         started = perf_counter()
-        self._first_bounds()
+        fits = self._first_bounds()
         size = max(4 * width, int(_POOL_ENTRIES / (self.system.points.entries_per_row + 1)))
         rows = np.arange(count) if count <= size else np.sort(self.rng.choice(count, size, False))
         pool = ScaledRows(self.system, rows, self.budget)
         self.whole = pool if count <= size and pool.suits_nnls else None
+        if fits is not None and size < count and self.upper > _FEW:  # the pool misses too much
+            fits.go_further()
+            with self._share(2 / 3):
+                self._fit_all_rows(fits, stages=len(fits.stages))
         with self._share(1 / 2):
             self._find_nearby_witnesses(pool)
         with self._share(1 / 2):
@@ -102,7 +106,7 @@ class ErrorSearch:
             if self.upper - self.lower <= _FEW:
                 cover = self._solve_hitting_set(seconds)
 
-    def _first_bounds(self) -> None:
+    def _first_bounds(self) -> PenalisedFits | None:
         """What is quick on any data comes before the verdict, which on some data is slow."""
         system, fits = self.system, None
         with self._share(1 / 3):
@@ -117,6 +121,7 @@ class ErrorSearch:
         if fits is not None:
             with self._share(2 / 3):
                 self._fit_all_rows(fits, stages=len(fits.stages))
+        return fits
 
     @contextmanager
     def _share(self, share: float) -> Iterator[None]:
