@@ -1,16 +1,33 @@
 """What a run may spend: time and memory."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from time import perf_counter
 
 from separability._errors import InputError, require_number
 
-_ALWAYS_FITS = 2**27
+_ALWAYS_FITS = 2**24
+_CONTAINER = Path("/sys/fs/cgroup")
+# The files with a container's limit and use, and the line that counts cache it would give back.
+_CONTAINER_FILES = (
+    ("memory.max", "memory.current", "memory.stat", "inactive_file"),
+    (
+        "memory/memory.limit_in_bytes",
+        "memory/memory.usage_in_bytes",
+        "memory/memory.stat",
+        "total_inactive_file",
+    ),
+)
 
 
 class OutOfTime(Exception):
     """Raised by `Budget.check`, and caught by whoever can give a partial answer."""
+
+
+class OutOfMemory(InputError):
+    """Raised by `require_memory`. Work that is optional catches it."""
 
 
 class Budget:
@@ -34,8 +51,9 @@ class Budget:
     def expired(self) -> bool:
         return perf_counter() >= self._deadline
 
-    def check(self) -> None:
-        if self.expired:
+    def check(self, needed: float = 0.0) -> None:
+        """Stop if time is up, or would be before a step that needs these seconds could end."""
+        if self.expired or (needed and needed > self.remaining):
             raise OutOfTime
 
     def report(self, message: str) -> None:
@@ -44,14 +62,28 @@ class Budget:
 
 
 def require_memory(size: float, what: str) -> None:
-    """Refuse work that needs `size` bytes when the machine does not have them."""
-    if size <= _ALWAYS_FITS:
-        return
+    """Refuse work that needs `size` bytes when this process cannot have them."""
+    if size > _ALWAYS_FITS and size > (available := max(0, min(_headrooms()))):
+        raise OutOfMemory(
+            f"{what} needs about {size / 2**30:,.2f} GiB of memory, "
+            f"and {available / 2**30:,.2f} GiB is available"
+        )
+
+
+def _headrooms() -> Iterator[int]:
+    """The bytes left under each limit: the machine's, `ulimit`'s and a container's."""
     import psutil
 
-    available = psutil.virtual_memory().available
-    if size > available:
-        raise InputError(
-            f"{what} needs about {size / 2**30:,.1f} GiB of memory, "
-            f"and {available / 2**30:,.1f} GiB is available"
-        )
+    yield psutil.virtual_memory().available
+    if not psutil.LINUX:
+        return
+    process = psutil.Process()
+    used = process.memory_info()
+    for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+        if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+            yield limit - taken
+    for *names, reclaimable in _CONTAINER_FILES:
+        with suppress(OSError, ValueError):  # no such container, or its limit is "max"
+            most, current, counts = ((_CONTAINER / name).read_text() for name in names)
+            cache = dict(line.split() for line in counts.splitlines()).get(reclaimable, 0)
+            yield int(most) - int(current) + int(cache)

@@ -21,7 +21,6 @@ from separability._problem.rivals import RivalRows
 from separability._problem.sources import Source
 from separability._problem.system import System
 from separability._proof.hyperplane import (
-    EXACT_ROWS_AT_ONCE,
     Hyperplane,
     ScoreError,
     exact_scores,
@@ -32,6 +31,7 @@ from separability._proof.hyperplane import (
 from separability._proof.witness import Witness, prove_witness
 
 _DIGITS = 1e-6  # how closely a float that is shown must match its recomputed value
+_MOST_TIES = 256
 
 
 def verify(result: Verdict, X: Any, y: Any) -> bool:
@@ -174,7 +174,7 @@ def _plane_holds(plane: Hyperplane, system: System, margin: float | None) -> boo
 @np.errstate(all="ignore")
 def _tied_distances(plane: Hyperplane, system: System) -> list[float]:
     """The distances of the rows that another machine's rounding may take for the nearest."""
-    lowest = system.scan(vector_of(plane, system), Budget(), EXACT_ROWS_AT_ONCE, below=math.inf)
+    lowest = system.scan(vector_of(plane, system), Budget(), _MOST_TIES, below=math.inf)
     order = lowest.rows.argsort()
     rows, scores = lowest.rows[order], lowest.scores[order]
     bound = ScoreError(system, plane)

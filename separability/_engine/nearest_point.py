@@ -7,6 +7,7 @@ adds the row that most undercuts its group along v, and drops rows whose weight 
 
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import count
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,7 +15,13 @@ from scipy.linalg import lapack
 
 from separability._budget import Budget
 from separability._problem.arrays import Array, Floats, Indices, largest, matvec
-from separability._proof.algebra import flint_matrix, independent_columns, python_matrix
+from separability._proof.algebra import (
+    bit_length,
+    flint_matrix,
+    independent_columns,
+    python_matrix,
+    require_time,
+)
 
 _RANK_TOLERANCE = 1e-14
 
@@ -26,6 +33,28 @@ class Corral(NamedTuple):
     rows: Indices
     weights: Array
     direction: Array
+    solves: int = 0
+
+
+def by_least_squares(
+    P: Floats, groups: Indices | None = None, most: int | None = None
+) -> Floats | None:
+    """Weights for a small P from one non-negative least squares; None if it runs out of steps.
+
+    With one group they are a multiple of the nearest point's (Lawson and Hanson's least distance
+    programming). With two they are near those, and equal if the hulls meet.
+    """
+    from scipy.optimize import nnls
+
+    hulls = 1 if groups is None else groups.max() + 1
+    equations, wanted = np.ones((P.shape[1] + hulls, len(P))), np.zeros(P.shape[1] + hulls)
+    equations[:-hulls], wanted[-hulls:] = P.T, 1
+    if groups is not None:
+        equations[-hulls:] = groups == np.arange(hulls)[:, None]
+    try:
+        return nnls(equations, wanted, maxiter=most)[0]
+    except RuntimeError:
+        return None
 
 
 def in_floats(
@@ -39,8 +68,14 @@ def in_floats(
     return found and found._replace(direction=found.direction[order.argsort()])
 
 
-def exactly(P: Array, groups: Indices, rows: Indices, most: int, budget: Budget) -> Corral | None:
-    """The same for a matrix of Python integers, from rows of every group."""
+def exactly(
+    P: Array, groups: Indices, rows: Indices, most: int | None, budget: Budget
+) -> Corral | None:
+    """The same for a matrix of Python integers, from rows of every group.
+
+    With no `most` it goes on until v is 0 or P v > 0. ‖v‖ falls whenever a row is added, and no
+    corral comes twice, so that ends.
+    """
     leaders = _leaders(groups[rows])
     rows = np.append(rows[leaders], np.delete(rows, leaders))
     lifted = np.hstack([P[rows], _membership(groups[rows])])
@@ -57,18 +92,21 @@ def _descend(
     weights: Array,
     solve: _AffineSolver,
     slack: float,
-    most: int,
+    most: int | None,
     budget: Budget,
 ) -> Corral | None:
     found = None
-    for _ in range(most):
+    for solves in count(1) if most is None else range(1, most + 1):
         budget.check()
+        if P.dtype == object:
+            require_time(budget, len(rows), P.shape[1], 2 * bit_length(P[rows]), solves=1)
         target, direction = solve(P[rows], groups[rows])
         falling = np.flatnonzero(target <= 0)
         if len(falling):
             if not weights[falling].all():  # only rounding turns away the row that just came
                 break
-            weights, target = _shortened(weights), _shortened(target)
+            if most is not None:
+                weights, target = _shortened(weights), _shortened(target)
             room = weights[falling] / (weights[falling] - target[falling])
             weights = weights + room.min() * (target - weights)
             weights[falling[room.argmin()]] = 0
@@ -76,8 +114,10 @@ def _descend(
             continue
         if P.dtype != object and not np.isfinite(target).all():
             break
-        found = Corral(rows, target, direction)
+        found = Corral(rows, target, direction, solves)
         scores = _exact_product(P, direction) if P.dtype == object else matvec(P, direction)
+        if most is None and scores.min() > 0:
+            break
         levels = scores[rows[_leaders(groups[rows])]]
         shortfalls = levels[groups] - scores
         shortfalls[rows] = 0

@@ -5,29 +5,25 @@ are separable, A w > 0 comes on the way. If not, the residual r = (1 − A w)₊
 is a witness. The ridge keeps early planes near the widest one, so they suit unseen rows too.
 """
 
+from collections import deque
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import (
-    Array,
-    Block,
-    Floats,
-    densified,
-    dot,
-    largest,
-    matvec,
-    used_columns,
-)
+from separability._problem.arrays import Array, Block, Floats, dot, matvec
+from separability._problem.blocked import cholesky, gram, product
 
-_CLEAR = 0.05  # a score that leaves no doubt, where the hinge asks for 1
+CLEAR = 0.1  # a score that leaves no doubt, where the hinge asks for 1
+LARGEST_FACTOR = 6000  # the order of a Cholesky factor
+
 _FIRST_RIDGE, _LAST_RIDGE = 1e-1, 1e-13
 _USELESS_LOSS = 4  # for each row, where w = 0 has 1
 _MOST_STEPS = 300
-_CHEAP_FACTOR, _LARGEST_FACTOR = 1200, 6000  # orders of a Cholesky factor
-_WORK_AT_ONCE = 2e10  # multiplications between looks at the clock
+_SHORT = 0.25  # of a full Newton step
+_CANCELS = 1e-12  # an imbalance that floats cannot tell from none
+_FEWEST_ITERATIONS = 25  # conjugate gradients are tried if a factorisation costs this many
 
 
 class Iterate(NamedTuple):
@@ -35,6 +31,8 @@ class Iterate(NamedTuple):
     ridge: float = _FIRST_RIDGE
     steps: int = 0
     residual: Floats | None = None  # given if w does not separate the rows
+    imbalance: float = np.inf  # ‖Aᵀr‖ / Σr for that residual r, which is 0 for a witness
+    short_steps: int = 0  # so far; many of them mean a thin margin
 
     def resumed(self, w: Floats) -> "Iterate":
         """A start from w for more rows, which need a stronger ridge again."""
@@ -43,79 +41,69 @@ class Iterate(NamedTuple):
 
 def descend(A: Block, start: Iterate, budget: Budget) -> Iterate:
     """Go on from `start` until A w > 0, or until floating point can do no more."""
-    w, ridge = start.w.copy(), start.ridge
+    return deque(newton_steps(A, start, budget), maxlen=1)[0]
+
+
+def newton_steps(
+    A: Block, start: Iterate, budget: Budget, likely_active: Array | None = None
+) -> Iterator[Iterate]:
+    """Each iterate of `descend`. With `likely_active`, the start is the best w for those rows."""
+    w, ridge, short = start.w, start.ridge, 0
     equations = _NewtonEquations(A, budget)
-    next_look = 1e-3 if min(A.shape) > 100 else 0.0
+    if likely_active is not None:
+        guess = equations.solve(likely_active, ridge, matvec(A.T, 1.0 * likely_active), 0 * w)
+        w = w if guess is None else guess
     scores = matvec(A, w)
     if np.square(np.minimum(scores, 1) - 1).mean() > _USELESS_LOSS:
-        # New rows have wrecked the start. Its small ridge would only jam the line search.
+        # New rows have wrecked the start. With so small a ridge, the steps would be tiny.
         w, scores, ridge = np.zeros_like(w), np.zeros_like(scores), _FIRST_RIDGE
     for steps in range(start.steps, start.steps + _MOST_STEPS):
         budget.check()
-        if scores.min() > _CLEAR:
-            return Iterate(w, ridge, steps)
+        if scores.min() > CLEAR:
+            yield Iterate(w, ridge, steps)
+            return
         slack = 1 - scores
         active = slack > 0
         residual = slack * active
-        pull = matvec(A.T, residual)
-        if cancels(pull, residual):
-            break
-        if ridge < next_look:
-            next_look = ridge / 10
-            if (core := _conflict_among_few(A, residual, ridge, budget)) is not None:
-                return Iterate(w, ridge, steps, core)
-        direction = equations.solve(active, ridge, pull - ridge * w, w, steps - start.steps)
+        few = 4 * np.count_nonzero(active) < len(active) and A.size > 10**5
+        pull = matvec(A[active].T, slack[active]) if few else matvec(A.T, residual)
+        yield (current := Iterate(w, ridge, steps, residual, _imbalance(pull, residual), short))
+        if current.imbalance <= _CANCELS:
+            return
+        direction = equations.solve(active, ridge, pull - ridge * w, w)
         if direction is None:
             break
         # The residual is μ times these weights, which keep digits that 1 − A w has lost.
         weights = equations.weights if ridge < 1e-9 else None
-        if weights is not None and cancels(w + direction, weights, 1e-11):
-            return Iterate(w, ridge, steps + 1, np.maximum(weights, 0))
+        if weights is not None and (left := _imbalance(w + direction, weights)) <= 10 * _CANCELS:
+            yield Iterate(w, ridge, steps + 1, np.maximum(weights, 0), left)
+            return
         change = matvec(A, direction)
         length = _line_search(
             slack, change, ridge * dot(w, direction), ridge * dot(direction, direction)
         )
-        w += length * direction
+        w = w + length * direction
         scores += length * change
         moved = np.count_nonzero(active != (scores < 1))
         if moved == 0 and ridge == _LAST_RIDGE:
             break
-        # A ridge that falls faster than the active set settles jams the line search.
-        if length > 0.5 or moved == 0:
+        # If the ridge falls faster than the active set settles, the steps become tiny.
+        short += length < _SHORT
+        if length >= _SHORT or moved == 0:
             settled = 50 * moved < np.count_nonzero(active) and length > 0.9
             ridge = max(_LAST_RIDGE, ridge * (1e-3 if moved == 0 else 0.1 if settled else 0.3))
-    scores = matvec(A, w)
-    return Iterate(w, ridge, steps + 1, None if scores.min() > 1e-6 else np.maximum(1 - scores, 0))
+    residual = np.maximum(1 - matvec(A, w), 0)
+    if residual.max() < 1 - 1e-6:
+        yield Iterate(w, ridge, steps + 1)
+    else:
+        yield Iterate(w, ridge, steps + 1, residual, _imbalance(matvec(A.T, residual), residual))
 
 
-def cancels(pull: Floats, residual: Floats, tolerance: float = 1e-12) -> bool:
-    """Whether `residual` is a witness, as far as floats can tell. `pull` is Aᵀ times it."""
-    total = residual.sum()
-    return bool(np.sqrt(dot(pull, pull)) <= tolerance * total and residual.min() >= -1e-9 * total)
-
-
-def _conflict_among_few(A: Block, residual: Floats, ridge: float, budget: Budget) -> Floats | None:
-    """A witness among the few rows whose residual stands out, found on those rows alone.
-
-    In wide data a conflict is often local, such as one document with both labels. It shows long
-    before the other rows' residuals, which fall with the ridge, have died away.
-    """
-    rows = np.flatnonzero(residual > np.sqrt(ridge) * residual.max())
-    most = min(A.shape) // 4
-    if residual.max() < 0.9 or (len(rows) > most and isinstance(A, np.ndarray)):
-        return None
-    if len(rows) > most:  # sparse rows that use only common columns crowd into few dimensions
-        rarity = A[rows]
-        rarity.data = 1 / np.bincount(rarity.indices)[rarity.indices]
-        rows = rows[np.argsort(largest(rarity, axis=1), kind="stable")[:most]]
-    few = A[rows]
-    few = few[:, used_columns(few)]
-    weights = descend(few, Iterate(np.zeros(few.shape[1]), ridge), budget).residual
-    if weights is None or not cancels(matvec(few.T, weights), weights, 1e-10):
-        return None
-    core = np.zeros(len(residual))
-    core[rows] = weights
-    return core
+def _imbalance(pull: Floats, weights: Floats) -> float:
+    total = weights.sum()
+    if not (total > 0 and weights.min() >= -1e-9 * total):
+        return np.inf
+    return float(np.sqrt(dot(pull, pull)) / total)
 
 
 def _line_search(slack: Floats, change: Floats, slope: float, curvature: float) -> float:
@@ -144,78 +132,89 @@ class _NewtonEquations:
         self.A, self.budget = A, budget
         self.gram: Floats | None = None  # SᵀS for the rows in `summed`
         self.summed = np.zeros(A.shape[0], bool)
-        self.kernel: Floats | None = None  # S Sᵀ for the rows in `paired`
-        self.paired = self.summed
+        self.kernel = np.zeros((0, 0))  # S Sᵀ for the rows `paired`, in that order
+        self.paired = np.zeros(0, np.intp)
         self.weights: Floats | None = None  # of the rows in the new w, if the last step gave them
+        self.iterating = True  # until conjugate gradients cost more than a factorisation
+        self.solves = 0
 
-    def solve(self, active: Array, ridge: float, g: Floats, w: Floats, step: int) -> Floats | None:
-        count, width = int(np.count_nonzero(active)), self.A.shape[1]
-        order, self.weights = min(count, width), None
-        if order > _LARGEST_FACTOR or (order > _CHEAP_FACTOR and step < 12):
-            return self._conjugate_gradients(self.A[active], ridge, g, 10 + 10 * step)
-        require_memory(32 * order**2, f"a Newton system of order {order:,}")
-        if count >= width:
-            return _cholesky_solve(self._gram(active), ridge, g)
+    def solve(self, active: Array, ridge: float, g: Floats, w: Floats) -> Floats | None:
+        A, count = self.A, int(np.count_nonzero(active))
+        order, self.weights = min(count, A.shape[1]), None
+        self.solves += 1
+        # In dense multiplications: a product with a vector waits on memory, a sparse one longer.
+        per_row = 12 * A.shape[1] if isinstance(A, np.ndarray) else 50 * A.nnz / A.shape[0]
+        affordable = int(order**3 / 6 / (count * per_row + 5e5))
+        if order > LARGEST_FACTOR or (self.iterating and affordable >= _FEWEST_ITERATIONS):
+            most = min(affordable, 20 + 20 * self.solves)
+            step, converged = self._conjugate_gradients(self._rows(active), ridge, g, most)
+            self.iterating = converged or most < affordable
+            return step
+        require_memory(24 * order**2, f"a Newton system of order {order:,}")
+        if count >= A.shape[1]:
+            return self._factorised(self._gram(active), ridge, g)
         # The same step from the smaller system: the new w is Sᵀ (S Sᵀ + μI)⁻¹ 1.
-        solved = _cholesky_solve(self._kernel(active), ridge, np.ones(count))
+        solved = self._factorised(self._kernel(active), ridge, np.ones(count))
         if solved is None:
             return None
         self.weights = np.zeros(len(active))
-        self.weights[active] = solved
-        return matvec(self.A.T, self.weights) - w
+        self.weights[self.paired] = solved
+        return matvec(A.T, self.weights) - w
+
+    def _rows(self, wanted: Array) -> Block:
+        return self.A if wanted.all() else self.A[wanted]
 
     def _gram(self, active: Array) -> Floats:
         changed = np.count_nonzero(active != self.summed)
-        if self.gram is None or self.A.shape[1] < 64 or 2 * changed > np.count_nonzero(active):
-            self.gram = self._add_products(self.A[active])
+        if self.gram is None or self.A.shape[1] < 64 or changed > np.count_nonzero(active):
+            self.gram = gram(self._rows(active), self.budget)
         else:
-            self.gram = self._add_products(self.A[active & ~self.summed], self.gram)
-            self.gram = self._add_products(self.A[self.summed & ~active], self.gram, sign=-1.0)
+            self.gram = gram(self.A[active & ~self.summed], self.budget, self.gram)
+            self.gram = gram(self.A[self.summed & ~active], self.budget, self.gram, sign=-1.0)
         self.summed = active
         return self.gram.copy(order="F")
 
     def _kernel(self, active: Array) -> Floats:
-        if self.kernel is None or (active & ~self.paired).any():
-            S = self.A if active.all() else self.A[active]
-            self.kernel, self.paired = self._add_products(S.T), active
-        kept = np.flatnonzero(active[self.paired])
-        return self.kernel.T.take(kept, axis=0).take(kept, axis=1).T
+        kept, entering = np.flatnonzero(active[self.paired]), active.copy()
+        entering[self.paired] = False
+        self.paired = np.append(self.paired[kept], np.flatnonzero(entering))
+        S, old = self.A if entering.all() else self.A[self.paired], len(kept)
+        if 2 * old <= len(self.paired) or len(self.paired) < 64:
+            self.kernel = gram(S.T, self.budget)
+        else:
+            previous = self.kernel.T.take(kept, axis=0).take(kept, axis=1).T
+            self.kernel = np.zeros((len(self.paired),) * 2, order="F")
+            self.kernel[:old, :old] = previous
+            self.kernel[old:] = product(S, S[old:].T, self.budget).T
+        return self.kernel.copy(order="F")
 
-    def _add_products(self, M: Block, total: Floats | None = None, sign: float = 1.0) -> Floats:
-        """Add ±MᵀM to a lower triangle, in pieces short enough to interrupt."""
-        if total is None:
-            total = np.zeros((M.shape[1], M.shape[1]), order="F")
-        if not isinstance(M, np.ndarray):
-            return np.add(total, sign * densified(M.T @ M), out=total)
-        step = max(1, int(_WORK_AT_ONCE / max(1, total.size)))
-        for start in range(0, M.shape[0] if total.size else 0, step):
-            self.budget.check()
-            part = M[start : start + step]
-            part, trans = (part.T, 0) if part.flags.c_contiguous else (part, 1)
-            total = blas.dsyrk(sign, part, 1.0, total, trans, lower=1, overwrite_c=True)
-        return total
+    def _factorised(self, matrix: Floats, ridge: float, rhs: Floats) -> Floats | None:
+        """Solve (matrix + ridge I) x = rhs, overwriting the matrix; None if it is not definite."""
+        if not len(rhs):
+            return rhs
+        diagonal = matrix.ravel("K")[:: len(rhs) + 1]
+        diagonal += max(ridge, 1e-14 * diagonal.max())
+        factor = cholesky(matrix, self.budget)
+        return factor.solve(rhs, self.budget) if len(factor.kept) == len(rhs) else None
 
-    def _conjugate_gradients(self, S: Block, ridge: float, g: Floats, most: int) -> Floats:
-        s, remainder, direction = np.zeros_like(g), g.copy(), g.copy()
-        size = first_size = dot(g, g)
+    def _conjugate_gradients(
+        self, S: Block, ridge: float, g: Floats, most: int
+    ) -> tuple[Floats, bool]:
+        """The step, and whether it converged. Columns that few rows use are scaled up."""
+        scales = np.ones(len(g))
+        if not isinstance(S, np.ndarray):
+            squares = np.bincount(S.indices, S.data**2, len(g))
+            scales = 1 / (squares + max(ridge, np.median(squares[squares > 0]) if S.nnz else 1))
+        s, remainder, direction, transposed = np.zeros_like(g), g.copy(), scales * g, S.T
+        size = first_size = dot(g, direction)
         for _ in range(most):
             self.budget.check()
-            if size <= 1e-4 * first_size:
+            if size <= 1e-2 * first_size:
                 break
-            image = matvec(S.T, matvec(S, direction)) + ridge * direction
+            image = matvec(transposed, matvec(S, direction)) + ridge * direction
             length = size / dot(direction, image)
             s += length * direction
             remainder -= length * image
-            size, previous = dot(remainder, remainder), size
-            direction = remainder + size / previous * direction
-        return s
-
-
-def _cholesky_solve(matrix: Floats, ridge: float, rhs: Floats) -> Floats | None:
-    """Solve (matrix + ridge I) x = rhs, overwriting the matrix; None if it is not definite."""
-    if not len(rhs):
-        return rhs
-    diagonal = matrix.ravel("K")[:: len(rhs) + 1]
-    diagonal += max(ridge, 1e-14 * diagonal.max())
-    lower, failed = lapack.dpotrf(matrix, lower=1, clean=0, overwrite_a=True)
-    return None if failed else blas.dtrsv(lower, blas.dtrsv(lower, rhs, lower=1), lower=1, trans=1)
+            size, previous = dot(remainder, scaled := scales * remainder), size
+            direction = scaled + size / previous * direction
+        return s, size <= 1e-2 * first_size

@@ -9,6 +9,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from separability._budget import Budget
+from separability._errors import Argument
 from separability._problem.arrays import Floats, Indices
 from separability._problem.system import System
 
@@ -22,20 +23,20 @@ class Stop(StrEnum):
     STOPPING_RULE = "stopping rule"
     UNPROVED = "unproved claim"
     SOLVER_FAILED = "solver failed"
+    MEMORY_LIMIT = "memory limit"
 
     @property
     def advice(self) -> str:
-        return _ADVICE[self]
-
-
-_ADVICE = {
-    Stop.PROVED: "The certificate was checked on the data.",
-    Stop.TIME_LIMIT: "Time ran out. Allow more with time_limit.",
-    Stop.ITERATION_LIMIT: 'The method used all its steps. Allow more, or use method="auto".',
-    Stop.STOPPING_RULE: 'The method met its own stopping rule first. Use method="auto".',
-    Stop.UNPROVED: 'What the method proposed does not hold on the data. Use method="auto".',
-    Stop.SOLVER_FAILED: 'The solver broke down on these numbers. Use method="auto".',
-}
+        use_auto = f"{Argument('method', 'auto')}."
+        return {
+            Stop.PROVED: "The certificate was checked on the data.",
+            Stop.TIME_LIMIT: f"Time ran out. Allow more with {Argument('time_limit')}.",
+            Stop.ITERATION_LIMIT: f"The method used all its steps. Allow more, or use {use_auto}",
+            Stop.STOPPING_RULE: f"The method met its own stopping rule first. Use {use_auto}",
+            Stop.UNPROVED: f"What the method proposed does not hold on the data. Use {use_auto}",
+            Stop.SOLVER_FAILED: f"The solver broke down on these numbers. Use {use_auto}",
+            Stop.MEMORY_LIMIT: "Exact arithmetic on this data would not fit in memory.",
+        }[self]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,8 @@ class Proposal:
     epochs: int | None = None
     trace: Trace | None = None
     perturbed: Perturbed | None = None
+    nearly: bool = False  # `rows` are believed to cancel only up to rounding
+    long_search: bool = False  # a notice that what follows may take very long
 
 
 @runtime_checkable

@@ -1,6 +1,6 @@
 """Centring and scaling that floating-point solvers need, and the way back from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import blas
@@ -50,24 +50,42 @@ class Scaling:
         return weights / self.norms
 
 
-@np.errstate(all="ignore")
 def rescale(block: Block, intercept: bool) -> Scaling:
     """Centre dense points, bring the columns to one size and the rows to norm 1, in place."""
-    centre = None
-    if intercept and isinstance(block, np.ndarray):
-        # A median is one of the values, so a constant column becomes exactly zero.
-        sample = block[:: -(-len(block) // _CENTRE_SAMPLE)]
-        middle = np.sort(sample[:, :-1] * sample[:, -1:], axis=0)[len(sample) // 2]
-        centre = np.where(np.abs(middle) < 2.0**969, middle, 0.0)  # or a difference may overflow
-        if centre.any():
-            _subtract_outer(block, block[:, -1].copy(), np.append(centre, 0.0))
-    sizes = largest(block, axis=0)
+    centre = centre_of(block) if intercept and isinstance(block, np.ndarray) else None
+    subtract_centre(block, centre)
+    scaling = rescale_columns(block, largest(block, axis=0), centre)
+    return replace(scaling, norms=unit_rows(block))
+
+
+def centre_of(block: Floats) -> Floats:
+    """The median of some points. It is one of the values, so a constant column becomes zero."""
+    sample = block[:: -(-len(block) // _CENTRE_SAMPLE)]
+    middle = np.sort(sample[:, :-1] * sample[:, -1:], axis=0)[len(sample) // 2]
+    return np.where(np.abs(middle) < 2.0**969, middle, 0.0)  # or a difference may overflow
+
+
+def subtract_centre(block: Floats, centre: Floats | None) -> Floats:
+    """In place, from signed rows whose last column is the intercept's."""
+    if centre is not None and centre.any():
+        _subtract_outer(block, block[:, -1].copy(), np.append(centre, 0.0))
+    return block
+
+
+@np.errstate(all="ignore")
+def rescale_columns(block: Block, sizes: Floats, centre: Floats | None) -> Scaling:
     powers = np.maximum(exponents(sizes), -1022)
     scale_columns(block, np.ldexp(1.0, -powers))
+    return Scaling(centre, powers, np.ones(block.shape[0]))
+
+
+@np.errstate(all="ignore")
+def unit_rows(block: Block) -> Floats:
+    """Divide each row by its norm, in place. Returns the norms."""
     norms = row_norms(block)
     norms[norms < 1e-150] = 1
     scale_rows(block, 1 / norms)
-    return Scaling(centre, powers, norms)
+    return norms
 
 
 def _subtract_outer(block: Floats, left: Floats, right: Floats) -> None:

@@ -11,12 +11,18 @@ from separability._problem.arrays import (
     densified,
     matvec,
     scale_rows,
+    take_columns,
     used_columns,
 )
-from separability._proof.witness import CHEAP_IN_RATIONALS
+from separability._problem.blocked import LU, lu, product, triangular_solve
+from separability._proof.enclosure import CHEAP_IN_RATIONALS
+from separability._proof.thin import span_of
 
 NEGLIGIBLE = 1e-9  # beside the largest weight, on unit rows
 _RANK_TOLERANCE = 1e-11
+_GRAM_TOLERANCE = 3e-7  # the least that a Gram matrix can tell from zero
+_PIVOTED_WORK = 2e7  # pivoted QR tells rank best, but is slow and cannot be interrupted
+_PANEL = 64  # pivots that are applied to the rest of the tableau in one product
 
 
 def irreducible_support(A: Block, weights: Floats, budget: Budget) -> Indices:
@@ -29,13 +35,13 @@ def irreducible_support(A: Block, weights: Floats, budget: Budget) -> Indices:
     weights = weights[rows]
     while True:
         block = A[rows]
-        block = block[:, used_columns(block)]
+        block = take_columns(block, used_columns(block))
         groups = min(len(rows), 2 * block.shape[1] + 2)
         require_memory(32 * groups * block.shape[1], f"a witness among {groups:,} rows")
         if groups == len(rows):
             points = densified(block)
             kept = np.flatnonzero(_reduce(points, weights, budget))
-            return rows[kept[_needed(points[kept])]]
+            return rows[kept[_needed(points[kept], budget)]]
         group = np.arange(len(rows)) % groups
         totals = np.bincount(group, weights).astype(np.float64)
         scale_rows(block, weights / totals[group])
@@ -55,47 +61,71 @@ def cancelling_weights(points: Floats) -> Floats | None:
     return weights if np.abs(matvec(equations, weights) - target).max() < NEGLIGIBLE else None
 
 
-def _needed(points: Floats) -> Indices:
+def _needed(points: Floats, budget: Budget) -> Indices:
     """Leave out rows whose weight is only rounding, where they would force a long exact proof."""
-    if CHEAP_IN_RATIONALS < len(points) <= len(used_columns(points)):
-        weights = cancelling_weights(points)
-        if weights is not None:
-            return np.flatnonzero(np.abs(weights) > _RANK_TOLERANCE * weights.max())
-    return np.arange(len(points))
+    count, columns = len(points), used_columns(points)
+    if not CHEAP_IN_RATIONALS < count <= len(columns) + 1:
+        return np.arange(count)
+    equations = np.vstack([points[:, columns].T, np.ones(count)])
+    factors, order = lu(equations, budget)
+    target = (order[:count] == len(columns)).astype(np.float64)
+    with np.errstate(all="ignore"):
+        weights = np.abs(LU(factors[:count], np.arange(count)).solve(target))
+        needed = np.flatnonzero(weights > _RANK_TOLERANCE * weights.max())
+    return needed if len(needed) else np.arange(count)
+
+
+def _tableau(points: Floats, budget: Budget) -> tuple[Indices, Indices, Floats]:
+    """An affine basis among the points, the other points, and each of those in terms of it."""
+    lifted = np.column_stack([np.full(len(points), 0.5), points])
+    if lifted.size * min(lifted.shape) <= _PIVOTED_WORK:
+        budget.check()
+        R, order = linalg.qr(lifted.T, mode="r", pivoting=True, check_finite=False)
+        diagonal = np.abs(R.diagonal())
+        rank = int(np.count_nonzero(diagonal > _RANK_TOLERANCE * diagonal[0]))
+        tableau = triangular_solve(R[:rank, :rank], R[:rank, rank:], budget, lower=0)
+        return order[:rank], order[rank:], tableau
+    if len(points) < lifted.shape[1]:
+        span = span_of(lifted.T, budget, _GRAM_TOLERANCE)
+        basis = np.asfortranarray(lifted[span.basis].T)
+        tableau = span.fit(basis, lifted[span.others].T, budget)
+        tableau += span.fit(basis, lifted[span.others].T - product(basis, tableau, budget), budget)
+        return span.basis.copy(), span.others, np.asfortranarray(tableau)
+    columns = span_of(lifted, budget, _GRAM_TOLERANCE).basis
+    factors, order = lu(lifted[:, columns], budget)
+    rank = len(columns)
+    tableau = triangular_solve(factors[:rank], factors[rank:].T, budget, trans_a=1, diag=1)
+    return order[:rank], order[rank:], tableau
 
 
 def _reduce(points: Floats, weights: Floats, budget: Budget) -> Floats:
     """Move the weight of each dependent point onto a basis, pivoting when a basic weight ends."""
-    budget.check()
-    lifted = np.column_stack([points, np.full(len(points), 0.5)])
-    R, order = linalg.qr(lifted.T, mode="r", pivoting=True, overwrite_a=True, check_finite=False)
-    diagonal = np.abs(R.diagonal())
-    rank = int(np.count_nonzero(diagonal > _RANK_TOLERANCE * diagonal[0]))
-    weights = weights.copy()
-    if rank == len(points):
-        return weights
-    basis, spare = order[:rank], order[rank:]
-    # Column k gives spare point k as an affine combination of the basis.
-    tableau = np.asfortranarray(
-        linalg.solve_triangular(R[:rank, :rank], R[:rank, rank:], check_finite=False)
-    )
+    basis, spare, tableau = _tableau(points, budget)
     basic = weights[basis]
-    for k, point in enumerate(spare):
+    for first in range(0, len(spare), _PANEL):
         budget.check()
-        column = tableau[:, k]
-        falling = np.flatnonzero(column < -NEGLIGIBLE * np.abs(column).max())
-        room = basic[falling] / -column[falling]
-        step = room.min(initial=weights[point])
-        basic = np.maximum(basic + step * column, 0)
-        if step == weights[point]:
-            continue
-        leaving = falling[room.argmin()]
-        basis[leaving], basic[leaving] = point, weights[point] - step
-        if k + 1 < len(spare):
-            rest = tableau[:, k + 1 :]
-            pivot_row = rest[leaving] / column[leaving]
-            linalg.blas.dger(-1.0, column, pivot_row, a=rest, overwrite_a=True)
-            rest[leaving] = pivot_row
-    weights[:] = 0
-    weights[basis] = basic
-    return weights
+        panel, rest = tableau[:, first : first + _PANEL], tableau[:, first + _PANEL :]
+        slots: dict[int, int] = {}  # a spent column keeps what the pivots make of a unit vector
+        for k, point in enumerate(spare[first : first + _PANEL]):
+            column = panel[:, k].copy()
+            falling = np.flatnonzero(column < -NEGLIGIBLE * np.abs(column).max())
+            room = basic[falling] / -column[falling]
+            step = room.min(initial=weights[point])
+            basic = np.maximum(basic + step * column, 0)
+            if step == weights[point]:
+                continue
+            leaving = int(falling[room.argmin()])
+            basis[leaving], basic[leaving] = point, weights[point] - step
+            panel[:, k] = 0
+            panel[leaving, k] = 1
+            slots.setdefault(leaving, k)
+            pivot_row = panel[leaving] / column[leaving]
+            linalg.blas.dger(-1.0, column, pivot_row, a=panel, overwrite_a=True)
+            panel[leaving] = pivot_row
+        if slots and rest.size:
+            moved = rest[list(slots)]
+            rest[list(slots)] = 0
+            linalg.blas.dgemm(1.0, panel[:, list(slots.values())], moved, 1.0, rest, overwrite_c=1)
+    reduced = np.zeros(len(weights))
+    reduced[basis] = basic
+    return reduced

@@ -39,6 +39,22 @@ def densified(block: Block) -> Floats:
     return block if isinstance(block, np.ndarray) else block.toarray()
 
 
+def sparsified(block: Floats) -> Block:
+    """As CSR, several times sooner than scipy's constructor."""
+    count, width = block.shape
+    places = np.flatnonzero(block != 0)
+    starts = np.searchsorted(places, np.arange(count + 1) * width)
+    kind = np.int32 if block.size < 2**31 else np.intp
+    columns = places - np.repeat(np.arange(count) * width, np.diff(starts))
+    parts = block.ravel()[places], columns.astype(kind), starts.astype(kind)
+    return sparse.csr_array(parts, shape=block.shape)
+
+
+def take_columns(block: Block, columns: Indices) -> Block:
+    """block[:, columns], which numpy's own indexing would turn column-major, and slowly."""
+    return block.take(columns, axis=1) if isinstance(block, np.ndarray) else block[:, columns]
+
+
 def used_columns(block: Block) -> Indices:
     """The columns that hold anything but zero."""
     if isinstance(block, np.ndarray):

@@ -57,7 +57,7 @@ def lifted(points: Source, lift: Lift | None) -> Source:
         return points
     degree, width = lift_degree(lift), points.shape[1]
     if lift == "sphere":
-        return _Paraboloid(points, width + 1, degree)
+        return _Paraboloid(points, width + 1, lift)
     count = math.comb(width + degree, degree) - 1
     if count > MOST_COLUMNS:
         shown = f"{count:,}" if count < 10**18 else "over 10^18"
@@ -76,11 +76,12 @@ def _product(left: Floats, right: Floats) -> Floats:
     return np.where(lost, np.copysign(TINY, product), product)
 
 
-class _Lifted(Source):
-    def __init__(self, base: Source, width: int, degree: int) -> None:
-        self.base, self.degree = base, degree
+class Lifted(Source):
+    def __init__(self, base: Source, width: int, lift: Lift) -> None:
+        self.base, self.lift, self.degree = base, lift, (degree := lift_degree(lift))
         self.shape, self.entries_per_row = (base.shape[0], width), width
-        self.resolution = base.resolution
+        # Moving each factor by δ moves a product by under 2 degree δ; this is a power of two.
+        self.resolution = base.resolution * 2 ** (2 * degree - 1).bit_length()
         # An entry sums at most `terms` products of one sign, each of at most `degree` factors.
         terms, size = base.shape[1], max(1.0, base.magnitude)
         if degree * math.log2(size) + math.log2(2 * terms) > 1000:
@@ -94,8 +95,11 @@ class _Lifted(Source):
         underflow = base.absolute_error + TINY
         self.absolute_error = underflow * 2**degree * self.magnitude
 
+    def subset(self, rows: Indices) -> Source:
+        return lifted(self.base.subset(rows), self.lift)
 
-class _Paraboloid(_Lifted):
+
+class _Paraboloid(Lifted):
     def take(self, rows: slice | Indices) -> Block:
         block = self.base.take(rows)
         require_memory(32 * math.prod(block.shape), "the sphere lift of the working set")
@@ -110,7 +114,7 @@ class _Paraboloid(_Lifted):
         return Rationals(np.column_stack([tops, squares])[:, columns], denominators[columns])
 
 
-class _Polynomial(_Lifted):
+class _Polynomial(Lifted):
     def __init__(self, base: Source, width: int, degree: int) -> None:
         super().__init__(base, width, degree)
         self.monomials = monomials(base.shape[1], degree)

@@ -24,6 +24,7 @@ from separability._problem.sources import Source
 T = TypeVar("T")
 
 _BYTES_PER_EXACT_ENTRY = 150  # a Python integer, its FLINT twin, and temporaries
+_EXACT_ENTRIES_AT_ONCE = 2**17
 
 
 class ExactRows(NamedTuple):
@@ -88,7 +89,9 @@ class System:
         require_memory(16 * count * width, f"a dense copy of {count:,} rows by {width:,} columns")
         return np.ascontiguousarray(densified(self.take(slice(None))))
 
-    def exact(self, rows: Indices, among: Indices | None = None) -> ExactRows:
+    def exact(
+        self, rows: Indices, among: Indices | None = None, budget: Budget | None = None
+    ) -> ExactRows:
         """The rows without rounding. With `among`, other columns of the points are left out."""
         columns = used_columns(self.points.take(rows))
         columns = columns if among is None else np.intersect1d(columns, among)
@@ -96,7 +99,7 @@ class System:
             _BYTES_PER_EXACT_ENTRY * len(rows) * len(columns),
             f"exact arithmetic on {len(rows):,} rows by {len(columns):,} columns",
         )
-        numerators, denominators = self.points.exact(rows, columns)
+        numerators, denominators = self._rationals(rows, columns, budget or Budget())
         if self.intercept:
             columns = np.append(columns, self.points.shape[1])
             numerators = np.hstack([numerators, np.ones((len(rows), 1), dtype=object)])
@@ -104,6 +107,21 @@ class System:
         negative = self.signs[rows] < 0
         numerators[negative] = -numerators[negative]
         return ExactRows(columns, numerators, denominators)
+
+    def _rationals(self, rows: Indices, columns: Indices, budget: Budget) -> Rationals:
+        """`points.exact`, in pieces between which the clock is looked at."""
+        step = max(1, _EXACT_ENTRIES_AT_ONCE // max(1, len(columns)))
+        if len(rows) <= step:
+            return self.points.exact(rows, columns)
+        parts = []
+        for start in range(0, len(rows), step):
+            budget.check()
+            parts.append(self.points.exact(rows[start : start + step], columns))
+        common = np.lcm.reduce([part.denominators for part in parts])
+        for part in parts:
+            budget.check()
+            part.numerators[:] *= common // part.denominators
+        return Rationals(np.vstack([part.numerators for part in parts]), common)
 
     def map_scores(
         self, w: Floats, function: Callable[[Block, Floats], T], budget: Budget

@@ -7,11 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from separability._budget import Budget, OutOfTime
+from separability._budget import Budget
 from separability._problem.arrays import Array
 
 _PRIME = 2**61 - 1
-_LEAST_SECONDS = 1e-10  # of an exact solve, for each bit of an entry and the order cubed
+# Generous estimates, in seconds. FLINT cannot be interrupted, so what will not fit is not begun.
+_SOLVE_SECONDS = 4e-10  # for each bit of an entry, and the order cubed
+_PRODUCT_SECONDS = 2e-9  # for each product of two machine words
+_ENTRY_SECONDS = 1e-6  # to move an integer between Python and FLINT
+_SHORT = 0.3  # a step that may overrun a limit, so that small cores are always tried
+
+
+def require_time(budget: Budget, rows: int, columns: int, bits: int = 0, solves: int = 0) -> None:
+    """Stop unless there is time to eliminate or multiply such a matrix, and for these solves."""
+    order, words = min(rows, columns), 1 + bits / 64
+    seconds = rows * columns * (_ENTRY_SECONDS + _PRODUCT_SECONDS * order * words)
+    budget.check(max(0.0, seconds + solves * _SOLVE_SECONDS * order**3 * bits - _SHORT))
+
+
+def bit_length(integers: Array) -> int:
+    """That of the largest among a spread of the rows."""
+    return int(np.abs(integers[:: 1 + len(integers) // 8]).max(initial=1)).bit_length()
 
 
 def flint_matrix(integers: Array) -> Any:
@@ -54,13 +70,12 @@ def integer_combination(
 def only_dependency(rows: Array, budget: Budget) -> Array | None:
     """Integers λ with λᵀ rows = 0 and Σλ > 0, if they exist and are unique up to scale."""
     count = len(rows)
+    require_time(budget, *rows.shape)
     matrix = flint_matrix(rows)
     pivots = independent_columns(matrix)
     if len(pivots) == count:
         return None
-    # FLINT cannot be interrupted, so a solve that would clearly overrun the limit is not begun.
-    if _LEAST_SECONDS * count**3 * np.abs(rows[0]).max(initial=1).bit_length() > budget.remaining:
-        raise OutOfTime
+    require_time(budget, *rows.shape, bit_length(rows), solves=1)
     if len(pivots) < count - 1:
         basis, nullity = matrix.transpose().nullspace()
         weights = np.array([int(basis[i, 0]) for i in range(count)], dtype=object)

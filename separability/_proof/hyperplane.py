@@ -1,7 +1,7 @@
 """The certificate of "separable": a w with A w > 0, and its check."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -10,12 +10,14 @@ import numpy as np
 
 from separability._budget import Budget
 from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices, matvec
+from separability._problem.blocked import pieces
+from separability._problem.moved import movement
 from separability._problem.system import System
 from separability._proof.algebra import integer_combination
+from separability._proof.precise import PreciseRows
 
-LAST_BITS = 4  # a plane is sturdy if it survives moving every entry by this many spacings
-
-EXACT_ROWS_AT_ONCE = 256
+_EXACT_ENTRIES_AT_ONCE = 2**16
+_ZERO = Fraction(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +35,13 @@ class Hyperplane:
 
 def plane_from(w: Floats | Sequence[Fraction], intercept: bool) -> Hyperplane:
     """The plane of a system's w: finite floats, or fractions in float64's range."""
-    exact = tuple(map(Fraction, w.tolist() if isinstance(w, np.ndarray) else w))
+    values = w.tolist() if isinstance(w, np.ndarray) else w
+    exact = tuple(Fraction(value) if value else _ZERO for value in values)
     floats = np.array(w, dtype=np.float64)
     floats.flags.writeable = False
     if intercept:
         return Hyperplane(floats[:-1], float(floats[-1]), exact)
-    return Hyperplane(floats, 0.0, (*exact, Fraction(0)))
+    return Hyperplane(floats, 0.0, (*exact, _ZERO))
 
 
 def vector_of(plane: Hyperplane, system: System) -> Floats:
@@ -82,7 +85,7 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
 
     Rows that clear the error bound are proved in floating point; the rest get exact arithmetic.
     """
-    error, last_bits = ScoreError(system, plane), LAST_BITS * system.points.resolution
+    error, last_bits = ScoreError(system, plane), movement(system.points)
     clears_any_row = error.at(error.longest_reach, last_bits)
 
     def sift(block: Block, scores: Floats) -> tuple[Indices, Indices, bool, float, int]:
@@ -113,10 +116,14 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     if not len(rows) and not failing and 2**30 * clears_any_row < least < math.inf:
         return Inspection(rows, _distance(Fraction(least), length), all_sturdy)
 
+    if len(rows) * system.points.entries_per_row > _EXACT_ENTRIES_AT_ONCE:
+        fails, rows = _sift_precisely(system, rows, plane, budget, enough - len(failing))
+        failing.extend(fails)
+        if len(failing) >= enough:
+            return Inspection(np.sort(failing), math.nan, False)
+
     rows, lowest_scores = rows if failing else np.union1d(rows, [least_row]), []
-    for first in range(0, len(rows), EXACT_ROWS_AT_ONCE):
-        budget.check()
-        chunk = rows[first : first + EXACT_ROWS_AT_ONCE]
+    for chunk in exact_chunks(system, rows, budget):
         scores, denominator = exact_scores(system, chunk, plane.exact)
         failing.extend(chunk[scores <= 0])
         lowest_scores.append(Fraction(scores.min(), denominator))
@@ -125,6 +132,41 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     if failing:
         return Inspection(np.unique(failing), math.nan, False)
     return Inspection(rows[:0], _distance(min(lowest_scores), length), all_sturdy)
+
+
+def _sift_precisely(
+    system: System, rows: Indices, plane: Hyperplane, budget: Budget, enough: int
+) -> tuple[Indices, Indices]:
+    """With extra precision: rows that surely fail, and rows in doubt or perhaps the nearest."""
+    head = vector_of(plane, system)
+    rest = [float(a - Fraction(b)) if a else 0.0 for a, b in zip(plane.exact, head, strict=False)]
+    parts = np.column_stack([head, rest])
+    lost = UNIT_ROUNDOFF * np.abs(parts[:, 1]) + TINY  # how far their sum is from w
+    low, high = np.full(len(rows), -np.inf), np.full(len(rows), np.inf)
+    for part in pieces(len(rows), budget, entries=4 * system.points.entries_per_row):
+        values, errors = PreciseRows(system, rows[part], budget).times(parts, accuracy=1e-12)
+        with np.errstate(all="ignore"):
+            sizes = matvec(abs(system.take(rows[part])), lost)
+            error = errors.sum(axis=1) + 2 * UNIT_ROUNDOFF * np.abs(values).sum(axis=1)
+            error = 2 * (error + 2 * sizes + system.points.absolute_error * lost.sum() + TINY)
+            scores = values.sum(axis=1)
+            low[part], high[part] = (
+                np.fmax(scores - error, -np.inf),
+                np.fmin(scores + error, np.inf),
+            )
+        if np.count_nonzero(high < 0) >= enough:
+            break
+    return rows[high < 0], rows[(high >= 0) & (low <= max(0.0, high.min()))]
+
+
+def exact_chunks(system: System, rows: Indices, budget: Budget) -> Iterator[Indices]:
+    """The rows, a few at a time. Sparse rows become dense in all the columns that they share."""
+    entries = max(1.0, system.points.entries_per_row)
+    step = max(_EXACT_ENTRIES_AT_ONCE / system.shape[1], (_EXACT_ENTRIES_AT_ONCE / entries) ** 0.5)
+    step = step if entries < system.points.shape[1] else _EXACT_ENTRIES_AT_ONCE / entries
+    for first in range(0, len(rows), size := int(np.clip(step, 1, 256))):
+        budget.check()
+        yield rows[first : first + size]
 
 
 def exact_scores(system: System, rows: Indices, w: Sequence[Fraction]) -> tuple[np.ndarray, int]:

@@ -17,9 +17,9 @@ from separability._budget import Budget
 from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Array, Block, Floats, Indices, matvec
 from separability._problem.system import System
 from separability._proof.hyperplane import (
-    EXACT_ROWS_AT_ONCE,
     Hyperplane,
     ScoreError,
+    exact_chunks,
     exact_scores,
     vector_of,
 )
@@ -68,9 +68,7 @@ def floor_of(
     else:
         close = np.sort(close[low <= most])
         exact: list[Fraction] = []
-        for first in range(0, len(close), EXACT_ROWS_AT_ONCE):
-            budget.check()
-            chunk = close[first : first + EXACT_ROWS_AT_ONCE]
+        for chunk in exact_chunks(system, close, budget):
             tops, bottom = exact_scores(system, chunk, plane.exact)
             exact.extend(Fraction(top, bottom) for top in tops)
         order = sorted(range(len(exact)), key=exact.__getitem__)[:count]
@@ -110,9 +108,7 @@ def ceiling_of(
     common = math.lcm(*(share.denominator for share in exact))
     whole = np.array([s.numerator * (common // s.denominator) for s in exact], dtype=object)
     gap: defaultdict[int, Fraction] = defaultdict(Fraction)
-    for first in range(0, len(rows), EXACT_ROWS_AT_ONCE):
-        budget.check()
-        chunk = slice(first, first + EXACT_ROWS_AT_ONCE)
+    for chunk in exact_chunks(system, np.arange(len(rows)), budget):
         columns, tops, bottoms = system.exact(rows[chunk])  # an intercept's column sums to zero
         for column, top, bottom in zip(columns.tolist(), whole[chunk] @ tops, bottoms, strict=True):
             gap[column] += Fraction(top, bottom)

@@ -1,0 +1,151 @@
+"""Products and factorisations, in pieces short enough for a time limit or Ctrl-C to stop them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from separability._budget import Budget
+from separability._problem.arrays import Block, Floats, Indices, densified
+
+_WORK_AT_ONCE = 5e9  # dense multiplications between looks at the clock
+_ENTRIES_AT_ONCE = 2**21
+SPARSE_PENALTY = 150  # a multiplication between sparse matrices, in dense ones
+
+
+def pieces(count: int, budget: Budget, work: float = 0, entries: float = 0) -> Iterator[slice]:
+    """Cut `count` items, each of this many multiplications and entries, into short runs."""
+    step = max(1, int(min(_WORK_AT_ONCE / max(1, work), _ENTRIES_AT_ONCE / max(1, entries))))
+    for start in range(0, count, step):
+        budget.check()
+        yield slice(start, min(count, start + step))
+
+
+def matmul(left: Block, right: Block) -> Floats:
+    """left @ right as a dense array, through scipy's BLAS for the reason given in `matvec`."""
+    if not (isinstance(left, np.ndarray) and isinstance(right, np.ndarray)):
+        return densified(left @ right)
+    if not (left.size and right.size):
+        return left @ right
+    a, turn_a = (right.T, 0) if right.flags.c_contiguous else (right, 1)
+    b, turn_b = (left.T, 0) if left.flags.c_contiguous else (left, 1)
+    return blas.dgemm(1.0, a, b, trans_a=turn_a, trans_b=turn_b).T
+
+
+def product(left: Block, right: Block, budget: Budget) -> Floats:
+    """`matmul`, a few columns at a time."""
+    result = np.empty((left.shape[0], right.shape[1]))
+    work = left.size if isinstance(left, np.ndarray) else 20 * left.nnz
+    for part in pieces(right.shape[1], budget, work):
+        result[:, part] = matmul(left, right[:, part])
+    return result
+
+
+def gram(M: Block, budget: Budget, total: Floats | None = None, sign: float = 1.0) -> Floats:
+    """Add ±MᵀM to the lower triangle of `total`, in place. The other triangle is not defined."""
+    count, width = M.shape
+    if total is None:
+        total = np.zeros((width, width), order="F")
+    if not (count and width):
+        return total
+    if not isinstance(M, np.ndarray):
+        M = M.tocsr()
+        work = SPARSE_PENALTY * float(np.square(np.diff(M.indptr), dtype=float).mean())
+        if work < width**2 / 2:
+            for part in pieces(count, budget, work):
+                entries = (M[part].T @ M[part]).tocoo()
+                total[entries.coords] += sign * entries.data
+            return total
+    for part in pieces(count, budget, width**2 / 2, width):
+        rows = densified(M[part])
+        rows, turn = (rows.T, 0) if rows.flags.c_contiguous else (rows, 1)
+        total = blas.dsyrk(sign, rows, 1.0, total, turn, lower=1, overwrite_c=True)
+    return total
+
+
+class Cholesky(NamedTuple):
+    """L Lᵀ is the matrix on the rows and columns `kept`. Only L's lower triangle is defined."""
+
+    L: Floats
+    kept: Indices
+
+    def solve(self, rhs: Floats, budget: Budget) -> Floats:
+        if not rhs.size:
+            return rhs
+        if rhs.ndim == 1:
+            return blas.dtrsv(self.L, blas.dtrsv(self.L, rhs, lower=1), lower=1, trans=1)
+        return triangular_solve(self.L, triangular_solve(self.L, rhs, budget), budget, trans_a=1)
+
+
+def cholesky(matrix: Floats, budget: Budget, floor: float | None = None) -> Cholesky:
+    """Factorise a lower triangle, overwriting it.
+
+    With `floor`, columns are pivoted, and left out once their pivot is below it. Without, some are
+    left out only if the matrix is not definite.
+    """
+    order = len(matrix)
+    budget.check()
+    if order**3 / 6 <= _WORK_AT_ONCE / 2:
+        if floor is None:
+            L, failed = lapack.dpotrf(matrix, lower=1, clean=0, overwrite_a=True)
+            kept = np.arange(failed - 1 if failed else order)
+        elif matrix.diagonal().max(initial=0) > floor:
+            L, pivots, rank, _ = lapack.dpstrf(matrix, floor, lower=1, overwrite_a=True)
+            kept = pivots[:rank].astype(np.intp) - 1
+        else:
+            L, kept = matrix, np.arange(0)
+        return Cholesky(np.asfortranarray(L[: len(kept), : len(kept)]), kept)
+    half = order // 2
+    top = cholesky(matrix[:half, :half].copy(order="F"), budget, floor)
+    below = triangular_solve(top.L, matrix[half:, top.kept].T, budget)
+    rest = cholesky(gram(below, budget, matrix[half:, half:].copy(order="F"), -1.0), budget, floor)
+    first, size = len(top.kept), len(top.kept) + len(rest.kept)
+    L = matrix if size == order else np.empty((size, size), order="F")
+    L[:first, :first], L[first:, :first], L[first:, first:] = top.L, below.T[rest.kept], rest.L
+    return Cholesky(L, np.append(top.kept, half + rest.kept))
+
+
+def triangular_solve(T: Floats, rhs: Floats, budget: Budget, **flags: int) -> Floats:
+    """T⁻¹ rhs for a lower triangle T, or as the `flags` of BLAS's dtrsm say."""
+    T, result = np.asfortranarray(T), np.array(rhs, order="F")
+    for part in pieces(rhs.shape[1] if len(T) else 0, budget, T.size / 2):
+        result[:, part] = blas.dtrsm(1.0, T, result[:, part], overwrite_b=1, **{"lower": 1} | flags)
+    return result
+
+
+class LU(NamedTuple):
+    """The rows `order` of a matrix are L U, with L's unit diagonal not stored."""
+
+    factors: Floats
+    order: Indices
+
+    def solve(self, rhs: Floats, transposed: bool = False) -> Floats:
+        """For a square matrix, and right sides that are few enough for one piece."""
+        unmoved = np.arange(len(self.order), dtype=np.intc)
+        if not transposed:
+            return lapack.dgetrs(self.factors, unmoved, rhs[self.order])[0]
+        result = np.empty_like(rhs)
+        result[self.order] = lapack.dgetrs(self.factors, unmoved, rhs, trans=1)[0]
+        return result
+
+
+def lu(matrix: Floats, budget: Budget) -> LU:
+    """Factorise a matrix that is at least as tall as wide, with row pivoting. It is not changed."""
+    count, width = matrix.shape
+    budget.check()
+    if count * width**2 <= 2 * _WORK_AT_ONCE or width < 2:
+        factors, swaps, _ = lapack.dgetrf(matrix)
+        return LU(
+            factors,
+            lapack.dlaswp(np.arange(count, dtype=float)[:, None], swaps)[:, 0].astype(np.intp),
+        )
+    half = width // 2
+    left = lu(matrix[:, :half], budget)
+    factors = np.empty(matrix.shape, order="F")
+    upper = triangular_solve(left.factors[:half], matrix[left.order[:half], half:], budget, diag=1)
+    lower = np.asfortranarray(left.factors[half:])
+    right = lu(matrix[left.order[half:], half:] - product(lower, upper, budget), budget)
+    factors[:half, :half], factors[:half, half:] = left.factors[:half], upper
+    factors[half:, :half], factors[half:, half:] = lower[right.order], right.factors
+    return LU(factors, np.append(left.order[:half], left.order[half:][right.order]))
