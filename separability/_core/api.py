@@ -7,9 +7,10 @@ from separability._budget import Budget
 from separability._core.asking import Progress, asking
 from separability._core.chance import reduced_rank
 from separability._core.coded import in_callers_rows
-from separability._core.driver import not_begun, run
 from separability._core.result import Result
+from separability._core.run import not_begun, run
 from separability._engine.protocol import Method
+from separability._errors import require_flags
 from separability._problem.identifiers import warn_of_identifiers
 from separability._problem.lifts import Lift
 from separability._problem.question import Question, pose, pose_bare, unlifted
@@ -26,6 +27,7 @@ def check(
     positive: Any = None,
     lift: Lift | None = None,
     decimal: bool = False,
+    robust: bool = False,
     one_hot: bool = False,
     missing: str = "error",
     time_limit: float | None = None,
@@ -51,6 +53,9 @@ def check(
     decimal : bool
         Take each float as its shortest decimal, which is what was typed, rather than as the
         binary number that it stores.
+    robust : bool
+        Ask for a plane that still separates when each entry moves by four times its type's
+        epsilon. Data that separates only through its last bits is then not separable.
     one_hot : bool
         Code each column of text or categories as a column of 0 and 1 for each of its values.
     missing : "error" or "drop"
@@ -77,6 +82,7 @@ def check(
     array([0.5, 0.5])
     """
     solver = resolve(method)
+    require_flags(robust=robust)
     with asking(time_limit, progress, seed) as call:
         problem = call.read(
             pose,
@@ -89,7 +95,7 @@ def check(
             one_hot=one_hot,
             missing=missing,
         )
-        result = _answer(problem, solver, call.budget, seed)
+        result = _answer(problem, solver, call.budget, seed, robust)
         if problem is not None and result.separable:
             system, question = problem
             points = unlifted(system.points, question)
@@ -112,6 +118,7 @@ def find_halfspace(
     *,
     method: MethodLike = "auto",
     decimal: bool = False,
+    robust: bool = False,
     time_limit: float | None = None,
     seed: int = 0,
     progress: Progress = False,
@@ -125,14 +132,16 @@ def find_halfspace(
     array([0, 2])
     """
     solver = resolve(method)
+    require_flags(robust=robust)
     with asking(time_limit, progress, seed) as call:
-        return _answer(call.read(pose_bare, A, decimal=decimal), solver, call.budget, seed)
+        problem = call.read(pose_bare, A, decimal=decimal)
+        return _answer(problem, solver, call.budget, seed, robust)
 
 
 def _answer(
-    problem: tuple[System, Question] | None, method: Method, budget: Budget, seed: int
+    problem: tuple[System, Question] | None, method: Method, budget: Budget, seed: int, robust: bool
 ) -> Result:
     if problem is None:
         return not_begun(method, "while reading the data")
-    system, question = problem
+    system, question = problem[0], replace(problem[1], robust=bool(robust))
     return replace(run(system, question, method, budget, seed), rank=reduced_rank(system, budget))

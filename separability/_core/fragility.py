@@ -103,7 +103,7 @@ def shrunk(system: System, witness: Witness, budget: Budget) -> Witness:
 
 
 def holds_up_to_rounding(system: System, claimed: Witness, budget: Budget) -> bool:
-    """Prove that no plane survives on a witness's rising rows, and `irreducible` if it is claimed."""
+    """Prove that no plane survives on a witness's rising rows, and any claim to be irreducible."""
     rows, weights, view = claimed.rows, claimed.weights, plain_view(system, claimed.rows)
     if not (view and cancel_up_to_rounding(*view, weights, budget)):
         # Weights from the edge of what δ allows need not pass once they are rounded.

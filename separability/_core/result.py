@@ -23,9 +23,10 @@ class Result(Verdict, Answer):
     separable : True or False once proved, None if undecided. ``bool(result)`` raises on None.
     hyperplane, margin : If separable, the plane and its least distance to a point.
     witness : If not separable, the few rows that show it.
-    fragile : True if changing the data's last few bits can defeat any plane. None if time ran
-        out before that was settled.
+    fragile : True if changing the data's last few bits can defeat any plane. None if that
+        could not be settled in time.
     best : If undecided, the best plane seen.
+    rounding_witness : If undecided and `fragile`, rows on which no plane survives rounding.
     method, stop, claim : What ran, why it ended, and what it said itself.
     iterations, unit, epochs, seconds : The work done.
     trace, perturbed : From methods that were asked for a trace, or to add noise.
@@ -65,11 +66,16 @@ class Result(Verdict, Answer):
         return result
 
     def _renumbered(self, function: Renumbering) -> Self:
-        return replace(self, witness=renumbered_witness(self.witness, function))
+        return replace(
+            self,
+            witness=renumbered_witness(self.witness, function),
+            rounding_witness=renumbered_witness(self.rounding_witness, function),
+        )
 
     def to_dict(self, lines: Any = None) -> Record:
         """The whole result as plain data. With `lines`, as for `summary`, it cites those too."""
         record = super().to_dict()
-        if lines is not None and self.witness is not None:
-            record["witness"]["lines"] = lines_of(self.witness.rows, lines)
+        for name in ("witness", "rounding_witness"):
+            if lines is not None and (witness := getattr(self, name)) is not None:
+                record[name]["lines"] = lines_of(witness.rows, lines)
         return record

@@ -5,6 +5,7 @@ from dataclasses import replace
 from time import perf_counter
 
 from separability._budget import Budget, OutOfTime
+from separability._core.chance import smaller_class
 from separability._core.driver import GRACE, Decision, decide, proposed_plane
 from separability._core.fragility import settle, shrunk
 from separability._core.result import BestPlane, Result, Seconds
@@ -60,6 +61,7 @@ def run(
         trace=last.trace,
         perturbed=last.perturbed,
         question=question,
+        smaller_class=smaller_class(system),
         rounding_witness=None if proved else found.rounding_witness,
     )
 

@@ -20,14 +20,16 @@ _MOST_TERMS = 6
 
 
 def summarise(result: Verdict, lines: Any = None) -> str:
-    if result.question.classes is not None and result.separable is not None:
+    if result.witness is not None and result.witness.up_to_rounding:
+        body = _up_to_rounding(result.question, result.witness, lines)
+    elif result.question.classes is not None and result.separable is not None:
         body = _joint(result, result.question.classes, lines)
     elif result.hyperplane is not None:
         body = _separable(result, result.hyperplane)
     elif result.witness is not None:
         body = witness_sentences(result.question, result.witness, lines)
     else:
-        body = _undecided(result)
+        body = _undecided(result, lines)
     return "\n".join([*body, *_footer(result)])
 
 
@@ -77,6 +79,8 @@ def _separable(result: Verdict, plane: Hyperplane) -> Iterator[str]:
 
 
 def _fragility(result: Verdict) -> Iterator[str]:
+    if result.question.robust:
+        yield "  Robust: this holds however the last few bits of the numbers change."
     if result.fragile:
         yield (
             "  Fragile: the data separates only through the last few bits of its numbers "
@@ -90,7 +94,7 @@ def _fragility(result: Verdict) -> Iterator[str]:
         )
     elif result.fragile is None:
         yield (
-            "  The gap is near rounding error, and time ran out before it could be widened "
+            "  The gap is near rounding error, and no wider one was found or ruled out "
             f"{UNCHECKED}."
         )
 
@@ -113,6 +117,22 @@ def witness_sentences(question: Question, witness: Witness, lines: Any) -> Itera
     else:
         yield "  Once lifted, weighted averages of the two classes among them coincide."
     yield f"  Without any one of them the others separate, though other {noun}s may conflict too."
+
+
+def _up_to_rounding(question: Question, witness: Witness, lines: Any) -> Iterator[str]:
+    noun, rows = cited(np.unique(witness.rows), lines)
+    if question.classes is not None:
+        split = f"{_score_kind(question)} scores put every row's own class first"
+    elif question.labelled:
+        split = "{} splits {} from {}".format(boundary_text(question), *class_names(question))
+    else:
+        split = "w has A w > 0"
+    verdict = "separable" if question.labelled else "feasible"
+    yield f"Not robustly {verdict} (proved): up to rounding, no {split} ({size_text(question)})."
+    yield f"  {counted(len(rows), noun)} conflict up to their last bits: {listing(rows, 12)}."
+    if witness.irreducible and question.classes is None:
+        yield "  Without any one of them the others separate, though more may conflict."
+    yield "  The numbers exactly as they are stored may still separate."
 
 
 def _joint(result: Verdict, classes: Sequence[Any], lines: Any) -> Iterator[str]:
@@ -142,8 +162,17 @@ def lines_of(rows: np.ndarray, lines: Any) -> list[int]:
     return np.asarray(lines)[rows].tolist()
 
 
-def _undecided(result: Verdict) -> Iterator[str]:
-    yield f"Undecided ({result.stop}): nothing was proved. {result.stop.advice}"
+def _undecided(result: Verdict, lines: Any) -> Iterator[str]:
+    if result.rounding_witness is None:
+        yield f"Undecided ({result.stop}): nothing was proved. {result.stop.advice}"
+    else:
+        noun, rows = cited(np.unique(result.rounding_witness.rows), lines)
+        yield f"Undecided ({result.stop}) on the exact numbers. {result.stop.advice}"
+        yield (
+            f"  Fragile (proved): no {boundary_text(result.question)} survives rounding, since "
+            f"{counted(len(rows), noun)} conflict up to their last few bits: {listing(rows, 12)}."
+        )
+        yield f"  Ask with {Argument('robust', True)} to have that as the verdict."
     yield f"  The method said: {printable(result.claim)}"
     if result.best is not None:
         rows = counted(result.question.shape[0], "row")

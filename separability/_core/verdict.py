@@ -53,6 +53,7 @@ class Verdict:
     trace: Trace | None = None
     perturbed: Perturbed | None = None
     question: Question = field(default=Question((0, 0)))
+    rounding_witness: Witness | None = field(default=None, metadata={"since": 2})
     rank: int | None = field(default=None, metadata={"since": 1})
     smaller_class: int | None = field(default=None, metadata={"since": 1})
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from separability._budget import Budget
 from separability._core.chance import reduced_rank, smaller_class
+from separability._core.fragility import holds_up_to_rounding, survives
 from separability._core.verdict import Verdict
 from separability._engine.protocol import Stop
 from separability._errors import InputError
@@ -28,7 +29,7 @@ from separability._proof.hyperplane import (
     plane_from,
     vector_of,
 )
-from separability._proof.witness import Witness, prove_witness
+from separability._proof.witness import Witness, prove_witness, witness_of
 
 _DIGITS = 1e-6  # how closely a float that is shown must match its recomputed value
 _MOST_TIES = 256
@@ -58,6 +59,7 @@ def verify(result: Verdict, X: Any, y: Any) -> bool:
         and result.stop is Stop.PROVED
         and certificate_holds(replace(result, witness=claim.witness), claim.system)
         and _fragility_holds(result, claim.system)
+        and result.rounding_witness is None
         and result.smaller_class in (None, smaller_class(claim.tested))
         and (result.rank is None or _rank_holds(result.rank, claim.tested))
     )
@@ -138,7 +140,11 @@ def certificate_holds(result: Verdict, system: System) -> bool:
     plane, witness = result.hyperplane, result.witness
     if result.separable:
         return witness is None and plane is not None and _plane_holds(plane, system, result.margin)
-    return plane is None and witness is not None and _witness_holds(witness, system)
+    if plane is not None or witness is None:
+        return False
+    if witness.up_to_rounding:
+        return result.question.robust and _rounding_witness_holds(witness, system)
+    return _witness_holds(witness, system)
 
 
 def _in_range(positions: Indices | None, count: int) -> bool:
@@ -196,7 +202,11 @@ def _rank_holds(claimed: int, system: System) -> bool:
 
 def _fragility_holds(result: Verdict, system: System) -> bool:
     """A sturdy plane refutes a warning about rounding. Nothing stored could prove the warning."""
-    if result.hyperplane is None or result.fragile is False:
+    if result.hyperplane is None:
+        return True
+    if result.question.robust:
+        return result.fragile is False and survives(system, result.hyperplane, Budget())
+    if result.fragile is False:
         return True
     return not inspect_plane(system, result.hyperplane, Budget()).sturdy
 
@@ -214,6 +224,22 @@ def _witness_holds(claimed: Witness, system: System) -> bool:
         and np.allclose(claimed.weights, proved.weights, rtol=0, atol=_DIGITS)
         and bool((claimed.weights >= 0).all())
         and _is_near(claimed.point, proved, system)
+    )
+
+
+def _rounding_witness_holds(claimed: Witness, system: System) -> bool:
+    rows, weights = np.asarray(claimed.rows), np.asarray(claimed.weights)
+    if not (_in_range(rows, system.shape[0]) and (np.diff(rows) > 0).all()):
+        return False
+    if weights.shape != rows.shape or not (
+        (weights >= 0).all() and abs(weights.sum() - 1) < _DIGITS
+    ):
+        return False
+    recomputed = witness_of(system, rows.copy(), weights.copy())
+    return (
+        np.shape(claimed.point) == recomputed.point.shape
+        and _is_near(claimed.point, recomputed, system)
+        and holds_up_to_rounding(system, claimed, Budget())
     )
 
 

@@ -95,6 +95,7 @@ class Search:
     def _round(self, work: WorkingSet) -> _Step:
         count, width = work.A.shape
         if isinstance(work.A, np.ndarray) and 0 < count * width**2 <= _DIRECT_WORK:
+            self.budget.check()
             self.steps += 1
             weights = by_least_squares(work.A)
             if weights is not None:

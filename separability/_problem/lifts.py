@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from separability._budget import require_memory
-from separability._errors import InputError, require_choice, require_integer
+from separability._errors import Argument, InputError, require_choice, require_integer
 from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices, densified
 from separability._problem.rationals import Rationals
 from separability._problem.sources import Source
@@ -62,10 +62,11 @@ def lifted(points: Source, lift: Lift | None) -> Source:
     if count > MOST_COLUMNS:
         shown = f"{count:,}" if count < 10**18 else "over 10^18"
         raise InputError(
-            f"lift={lift!r} turns {width:,} columns into {shown}; the limit is {MOST_COLUMNS:,}"
+            Argument("lift", lift),
+            f" turns {width:,} columns into {shown}; the limit is {MOST_COLUMNS:,}",
         )
     if degree > MOST_DEGREE:
-        raise InputError(f"lift={lift!r} is past the highest degree, {MOST_DEGREE}")
+        raise InputError(Argument("lift", lift), f" is past the highest degree, {MOST_DEGREE}")
     return _Polynomial(points, count, degree)
 
 

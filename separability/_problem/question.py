@@ -32,6 +32,7 @@ class Question:
     classes: tuple[Any, ...] | None = None  # for the joint test, which has no positive class
     # With one, `shape` and `columns` are those of the matrix that `one_hot` and `missing` made.
     coding: Coding | None = field(default=None, metadata={"since": 2})
+    robust: bool = field(default=False, metadata={"since": 2})  # must a plane survive rounding?
 
     @property
     def labelled(self) -> bool:

@@ -11,8 +11,8 @@ from separability._analysis.classes.table import verdict_column
 from separability._analysis.margin import widest
 from separability._budget import Budget
 from separability._core.asking import Progress, asking
-from separability._core.driver import run
 from separability._core.result import Result
+from separability._core.run import run
 from separability._engine.protocol import Method, Stop
 from separability._errors import Argument, InputError, require_integer
 from separability._problem.arrays import row_norms

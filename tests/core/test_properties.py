@@ -32,7 +32,7 @@ def test_agrees_with_fourier_motzkin(intercept):
 @pytest.mark.parametrize("stretches", [0, 16], ids=["rational", "stretched"])
 def test_each_exact_stage_decides_alone(monkeypatch, stretches):
     monkeypatch.setattr(_exact, "_MOST_STRETCHES", stretches)
-    monkeypatch.setattr("separability._engine.auto._Search.in_floating_point", lambda _: iter(()))
+    monkeypatch.setattr("separability._engine.search.Search.in_floating_point", lambda _: iter(()))
     for X, y in small_integer_cases(150):
         for intercept in (True, False):
             result = sep.check(X, y, intercept=intercept)

@@ -12,12 +12,14 @@ from separability._budget import Budget
 from separability._core.asking import Progress, asking
 from separability._core.chance import reduced_rank
 from separability._core.coded import in_callers_rows
-from separability._core.driver import decide, not_begun, run
+from separability._core.driver import decide
 from separability._core.result import Result
+from separability._core.run import not_begun, run
 from separability._core.workers import run_jobs
 from separability._engine.auto import Auto
 from separability._engine.protocol import Method, Proposal
-from separability._errors import Argument, InputError, require_choice, require_jobs
+from separability._errors import Argument, InputError, require_choice, require_flags, require_jobs
+from separability._problem.arrays import Floats
 from separability._problem.identifiers import warn_of_identifiers
 from separability._problem.labels import Labels
 from separability._problem.lifts import Lift
@@ -25,6 +27,7 @@ from separability._problem.question import Question, outline, read_labelled, unl
 from separability._problem.rivals import RivalRows
 from separability._problem.sources import Source
 from separability._problem.system import System
+from separability._proof.witness import Witness
 from separability.methods._table import MethodLike, resolve
 
 SCHEMES = ("pairwise", "one-vs-rest", "joint")
@@ -40,6 +43,7 @@ def check_classes(
     intercept: bool = True,
     lift: Lift | None = None,
     decimal: bool = False,
+    robust: bool = False,
     one_hot: bool = False,
     missing: str = "error",
     time_limit: float | None = None,
@@ -80,12 +84,14 @@ def check_classes(
     """
     require_choice("scheme", scheme, SCHEMES)
     require_jobs(n_jobs)
+    require_flags(robust=robust)
     method = resolve(method)
     options: dict[str, Any] = {"intercept": intercept, "lift": lift, "decimal": decimal}
     options |= {"one_hot": one_hot, "missing": missing}
     with asking(time_limit, progress, seed) as call:
         data = call.read(read_labelled, X, y, **options)
         labels, asked = outline(X, y, **options) if data is None else data[1:]
+        asked = replace(asked, robust=bool(robust))
         if labels is None:
             return table_of([replace(not_begun(method, "while reading the data"), question=asked)])
         require_few_classes(labels)
@@ -156,10 +162,9 @@ class _Tester:
             rows = self.labels.rows_in_pair(test.negative, test.positive)
             system = system.subset(rows)
         result = run(system, test.question, self.method, budget, self.seed)
-        witness = result.witness
-        if witness is not None and rows is not None:
-            witness = replace(witness, rows=rows[witness.rows])
-        return replace(result, witness=witness, rank=reduced_rank(system, budget))
+        if rows is not None:
+            result = result._renumbered(rows.__getitem__)
+        return replace(result, rank=reduced_rank(system, budget))
 
     def against_rest(self, positive: int) -> System:
         return System(self.points, self.labels.signs(positive), self.intercept)
@@ -169,11 +174,19 @@ class _Tester:
         rival_rows = RivalRows(self.points, labels.codes, len(labels.classes), self.intercept)
         method = _PairsFirst(self, rival_rows) if isinstance(self.method, Auto) else self.method
         result = run(System.bare(rival_rows), question, method, budget, self.seed)
-        witness = result.witness
-        if witness is not None:
+
+        def located(witness: Witness | None) -> Witness | None:
+            if witness is None:
+                return None
             rows, rivals = rival_rows.locate(witness.rows)
-            witness = replace(witness, rows=rows, rivals=rivals)
-        return replace(result, witness=witness, rank=reduced_rank(rival_rows.base, budget))
+            return replace(witness, rows=rows, rivals=rivals)
+
+        return replace(
+            result,
+            witness=located(result.witness),
+            rounding_witness=located(result.rounding_witness),
+            rank=reduced_rank(rival_rows.base, budget),
+        )
 
 
 @dataclass(frozen=True)
@@ -184,19 +197,27 @@ class _PairsFirst(Auto):
     rival_rows: RivalRows
 
     def propose(
-        self, system: System, budget: Budget, rng: np.random.Generator
+        self,
+        system: System,
+        budget: Budget,
+        rng: np.random.Generator,
+        start: Floats | None = None,
+        rounding_suffices: bool = False,
     ) -> Iterator[Proposal]:
         labels, steps = self.tester.labels, 0
         for first, second in combinations(range(len(labels.classes)), 2):
             budget.check()
             rows = labels.rows_in_pair(first, second)
             found = decide(
-                self.tester.against_rest(second).subset(rows), budget, seed=self.tester.seed
+                self.tester.against_rest(second).subset(rows),
+                budget,
+                seed=self.tester.seed,
+                rounding_suffices=rounding_suffices,
             )
             steps += found.last.iterations
-            if found.witness is not None:
-                rows = rows[found.witness.rows]
+            if witness := found.witness or found.rounding_witness:
+                rows = rows[witness.rows]
                 rivals = np.where(labels.codes[rows] == first, second, first)
                 yield Proposal(steps, "not separable", rows=self.rival_rows.number(rows, rivals))
-        for proposal in super().propose(system, budget, rng):
+        for proposal in super().propose(system, budget, rng, start, rounding_suffices):
             yield replace(proposal, iterations=steps + proposal.iterations)
