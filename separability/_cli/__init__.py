@@ -16,7 +16,6 @@ import typer
 from separability import __version__
 from separability._cli import causes, commands, diagnose, lp, smoothed
 from separability._cli.options import flattened
-from separability._cli.wording import with_flags
 from separability._errors import InputError, MissingExtraError, spelled_as
 from separability._text import printable
 
@@ -73,7 +72,7 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
         except (typer.Exit, typer.BadParameter, OSError):  # the last is for `main`
             raise
         except (InputError, MissingExtraError, MemoryError) as error:
-            print(f"error: {printable(with_flags(str(error)) or 'out of memory')}", file=sys.stderr)
+            print(f"error: {printable(str(error) or 'out of memory')}", file=sys.stderr)
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:
             raise typer.Exit(INTERRUPTED) from None

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 import typer
 from typer import Argument, Option
 
-from separability._cli.wording import with_flags
 from separability._errors import InputError
 from separability._files import require_writable
 from separability._tables import Reading, read_table
@@ -160,7 +159,7 @@ def at_terminal() -> bool:
 
 def finish(verdict: bool | None, output: str | dict[str, Any]) -> NoReturn:
     """Print the text or the JSON record, and exit with 0 for True, 1 for False, 3 for None."""
-    print(with_flags(output) if isinstance(output, str) else json.dumps(output, allow_nan=False))
+    print(output if isinstance(output, str) else json.dumps(output, allow_nan=False))
     raise typer.Exit(3 if verdict is None else int(not verdict))
 
 
