@@ -157,7 +157,7 @@ class ErrorSearch:
         if len(failing) < self.upper:
             self.plane, self.failing = plane, np.sort(failing)
             self._report_bounds()
-            parts = self.system.map_scores(self._w, lambda _, scores: scores, self.budget)
+            parts = self.system.map_scores(self._w, lambda _, scores: scores, self.grace)
             self.scores = np.nan_to_num(np.concatenate([scores for _, scores in sorted(parts)]))
 
     def _offer_vector(self, w: Floats) -> None:
