@@ -1,6 +1,6 @@
 from dataclasses import replace
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 import pandas as pd
@@ -107,7 +107,7 @@ def test_verify_rejects_forgeries():
 
 
 def test_hard_cases_keep_their_verdicts():
-    for case in list(hard_cases.cases(1))[::15]:
+    for case in islice(hard_cases.cases(1), 0, 40, 5):
         found = sep.fewest_features(case.X, case.y, time_limit=0.3)
         assert found.separable in (case.separable, None), case.name
         assert found.separable is None or found.verify(case.X, case.y), case.name

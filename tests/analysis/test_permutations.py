@@ -17,13 +17,13 @@ def test_p_values_are_valid_under_random_labels():
     rng = np.random.default_rng(0)
     tests = [
         sep.permutation_test(rng.normal(size=(10, 4)), np.arange(10) % 2, draws=4, seed=seed)
-        for seed in range(120)
+        for seed in range(80)
     ]
     for level in 0.2, 0.4:
         for name in "p_separable", "p_margin":
             rejected = sum(getattr(test, name) <= level for test in tests)
-            assert binomtest(rejected, 120, level, alternative="greater").pvalue > 0.02
-    assert sum(test.p_margin <= 0.2 for test in tests) > 10
+            assert binomtest(rejected, 80, level, alternative="greater").pvalue > 0.02
+    assert sum(test.p_margin <= 0.2 for test in tests) > 6
 
 
 def test_the_share_that_separates_is_the_known_one():

@@ -1,4 +1,5 @@
 from fractions import Fraction
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -92,7 +93,7 @@ def test_it_stays_a_working_data_frame():
 
 
 def test_hard_cases_get_finite_scores():
-    for case in list(hard_cases.cases(1))[::15]:
+    for case in islice(hard_cases.cases(1), 0, 40, 5):
         assert sep.suspects(case.X, case.y).score.between(0, 2).all(), case.name
 
 

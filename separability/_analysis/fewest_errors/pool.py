@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.optimize import minimize, nnls
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from separability._budget import Budget, OutOfTime
 from separability._core.driver import GRACE
+from separability._engine.nearest_point import by_least_squares
 from separability._engine.newton import Iterate, descend
 from separability._engine.scaling import rescale
 from separability._problem.arrays import Array, Floats, Indices, dot, matvec, used_columns
@@ -100,9 +101,7 @@ class ScaledRows:
 
 def hull_support(A: Floats) -> Indices | None:
     """Rows whose hull seems to hold 0."""
-    equations = np.vstack([A.T, np.ones(len(A))])
-    try:
-        weights, distance = nnls(equations, np.eye(1, len(equations), A.shape[1])[0])
-    except RuntimeError:  # it ran out of steps
+    if (weights := by_least_squares(A)) is None:
         return None
-    return np.flatnonzero(weights > 1e-12) if distance < 1e-10 else None
+    miss = np.linalg.norm(np.append(matvec(A.T, weights), weights.sum() - 1))
+    return np.flatnonzero(weights > 1e-12) if miss < 1e-10 else None

@@ -14,9 +14,8 @@ from separability._analysis.fewest_errors.nearby import likely_witnesses
 from separability._analysis.fewest_errors.penalised import PenalisedFits
 from separability._analysis.fewest_errors.pool import ScaledRows
 from separability._analysis.soft_fits import Standardised
-from separability._budget import Budget, OutOfTime
+from separability._budget import Budget, OutOfMemory, OutOfTime
 from separability._core.driver import GRACE, decide
-from separability._errors import InputError
 from separability._problem.arrays import Array, Floats, Indices, used_columns
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from, vector_of
@@ -129,7 +128,7 @@ class ErrorSearch:
         whole = self.budget
         self.budget = Budget(share * whole.remaining, whole.report)
         try:
-            with suppress(OutOfTime):
+            with suppress(OutOfTime, OutOfMemory):
                 yield
         finally:
             self.budget = whole
@@ -219,10 +218,7 @@ class ErrorSearch:
             rest = np.flatnonzero(kept)
             seed = int(self.rng.integers(2**32))
             system = self.system.subset(rest) if len(dropped) else self.system
-            try:
-                decision = decide(system, self.budget, seed=seed)
-            except InputError:  # no memory for this verdict, but the bounds so far still hold
-                return None
+            decision = decide(system, self.budget, seed=seed)
             if decision.hyperplane is not None:
                 self._offer_plane(decision.hyperplane)
             elif decision.witness is not None:

@@ -25,7 +25,6 @@ from separability._core.coded import (
 )
 from separability._core.storage import Record
 from separability._core.summary import (
-    allow_more_time,
     boundary_text,
     class_names,
     equation_text,
@@ -88,7 +87,7 @@ class FewestFeatures(Answer):
 
     def __bool__(self) -> bool:
         if self.separable is None:
-            raise UndecidedError("time ran out before either answer was proved")
+            raise UndecidedError(f"neither answer was proved. {self.stop.advice}")
         return self.separable
 
     def summary(self, lines: Any = None) -> str:
@@ -97,7 +96,7 @@ class FewestFeatures(Answer):
             verdict, *reasons = witness_sentences(self.question, self.witness, lines)
             return "\n".join([verdict, "  So no set of columns does.", *reasons])
         if self.hyperplane is None:
-            return f"Undecided (time limit): nothing was proved. {allow_more_time()}"
+            return f"Undecided ({self.stop}): nothing was proved. {self.stop.advice}"
         return "\n".join(self._explanation(self.hyperplane))
 
     def _explanation(self, plane: Hyperplane) -> Iterator[str]:
@@ -115,8 +114,8 @@ class FewestFeatures(Answer):
             yield "  None of them can be left out (proved), but some other set may be smaller."
         else:
             yield "  It is not known whether all of them are needed."
-        if self.stop is Stop.TIME_LIMIT:
-            yield f"  Time ran out before the search ended. {allow_more_time()}"
+        if self.stop is not Stop.PROVED:
+            yield f"  The search did not finish. {self.stop.advice}"
 
     def to_dict(self, lines: Any = None) -> Record:
         """The whole result as plain data. With `lines`, as for `summary`, it cites those too."""
@@ -232,7 +231,7 @@ def fewest_features(
 
 
 def _found(search: ColumnSearch) -> FewestFeatures:
-    stop = Stop.PROVED if search.is_finished else Stop.TIME_LIMIT
+    stop = search.stop
     if (plane := search.plane) is None:
         return FewestFeatures(False if search.witness else None, witness=search.witness, stop=stop)
     positions = np.array([j for j in search.columns if plane.exact[j]], np.intp)

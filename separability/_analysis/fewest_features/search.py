@@ -10,8 +10,9 @@ import numpy as np
 from separability._analysis.fewest_features.columns import on_columns, widened
 from separability._analysis.fewest_features.small_sets import likely_pairs, likely_singles
 from separability._analysis.soft_fits import Standardised, logistic
-from separability._budget import Budget, OutOfTime
+from separability._budget import Budget, OutOfMemory, OutOfTime
 from separability._core.driver import Decision, decide
+from separability._engine.protocol import Stop
 from separability._problem.arrays import Floats, Indices
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane
@@ -43,7 +44,9 @@ def settled(system: System, budget: Budget, seed: int = 0) -> Decision:
     """A decision with a plane or a witness."""
     budget.check()
     decision = decide(system, budget, seed=seed)
-    if decision.hyperplane is None and decision.witness is None:
+    if decision.stop is Stop.MEMORY_LIMIT:
+        raise OutOfMemory("deciding a set of columns needs more memory than is available")
+    if decision.stop is not Stop.PROVED:
         raise OutOfTime
     return decision
 
@@ -62,16 +65,19 @@ class ColumnSearch:
         # Rows that do not separate without a column. That stays so as other columns go.
         self.needs: dict[int, tuple[int, ...]] = {}
         self.too_few = 0  # no set of this many columns separates
-        self.is_finished = False
+        self.stop = Stop.TIME_LIMIT
 
     @property
     def plane(self) -> Hyperplane | None:
         return self._plane and widened(self._plane, self.columns, self.width)
 
     def run(self) -> None:
-        with suppress(OutOfTime):
-            self._search()
-            self.is_finished = True
+        try:
+            with suppress(OutOfTime):
+                self._search()
+                self.stop = Stop.PROVED
+        except OutOfMemory:
+            self.stop = Stop.MEMORY_LIMIT
 
     def _search(self) -> None:
         # Small sets come first, because the verdict on all the columns may be the hardest one.
