@@ -1,6 +1,6 @@
 """Keeping a time limit around steps that cannot be interrupted."""
 
-from separability._budget import Budget, OutOfTime
+from separability._budget import Budget
 
 _OVERRUN = 0.5  # seconds
 _MULTIPLICATIONS_PER_SECOND = 1e10  # of one slow core
@@ -8,9 +8,7 @@ _MULTIPLICATIONS_PER_SECOND = 1e10  # of one slow core
 
 def require_time(budget: Budget, seconds: float) -> None:
     """Do not begin a step that would end well past the limit."""
-    budget.check()
-    if seconds > budget.remaining + _OVERRUN:
-        raise OutOfTime
+    budget.check(max(0.0, seconds - _OVERRUN))
 
 
 def require_products(budget: Budget, multiplications: float) -> None:

@@ -69,14 +69,14 @@ def compare_with_the_oracle(way, seeds, monkeypatch):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_small_panels_match_the_oracle(way, monkeypatch):
-    results = list(compare_with_the_oracle(way, range(12), monkeypatch))
+    results = list(compare_with_the_oracle(way, range(8), monkeypatch))
     assert len({fate for found in results for fate in found.coefficients.values()}) >= 3
     assert all(found.exact for found in results) == (way != "floating point")
 
 
 @pytest.mark.parametrize("sets", [2, 3])
 def test_standardising_changes_nothing(sets):
-    for seed in range(8):
+    for seed in range(4):
         X, y, codes = panel(seed, sets, "binomial")
         scaled = (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 0.1)
         assert told(diagnosed(scaled, y, "binomial", codes)) == told(

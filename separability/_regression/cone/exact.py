@@ -14,13 +14,16 @@ from separability._budget import Budget, OutOfTime
 from separability._core.driver import Decision, decide
 from separability._engine.newton import Iterate, descend
 from separability._engine.scaling import rescale
-from separability._problem.arrays import Array, Block, Floats, Indices, joined, used_columns
+from separability._problem.arrays import Array, Block, Floats, Indices, joined, matvec, used_columns
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane, exact_scores, inspect_plane, plane_from
 from separability._regression.cone.null_space import certified_null_space, dependencies, null_space
 from separability._regression.cone.reduced import Reduced
 from separability._regression.cone.rows import Rows, Vector, as_floats, sample
 from separability._regression.model.digits import INHERITED
+
+_MANY_COLUMNS = 200
+FEW_SIGNS, _CHEAP_ROWS = 12, 1000  # each sign can cost a solve
 
 
 class RoundingMatters(Exception):
@@ -58,7 +61,9 @@ class ExactCone:
         """Demand A w = 0 on the rows of this mask."""
         while len(rows := np.flatnonzero(tied[self.untied])):
             rows = sample(rows, self._batch(), self.rng)
-            basis = certified_null_space(self.reduced, rows, None, self._allowance(), self.budget)
+            basis = certified_null_space(
+                self.reduced, rows, None, self._allowance(), self.budget, self.computed
+            )
             self._restrict(self._null_space(rows) if basis is None else basis)
 
     def settle(self) -> None:
@@ -67,15 +72,23 @@ class ExactCone:
         while len(self.untied):
             rows = sample(np.arange(len(self.untied)), growth * self._batch(), self.rng)
             basis = self._balance(rows)
-            if basis is None and len(rows) < len(self.untied) and growth == 1:
+            is_cheap = self.dimension < _MANY_COLUMNS or not self.reduced.A.is_dense
+            if basis is None and len(rows) < len(self.untied) and growth == 1 and is_cheap:
                 growth = 8  # where an outcome is rare, a small sample separates by chance
                 continue
             if basis is None:
-                self._require_typed(self.reduced.basis)
+                # A sign can turn on last bits that the plane does not, and a sum hides their size.
+                if (
+                    has_cheap_signs(len(self.untied), len(self.free_columns()))
+                    or self.reduced.A.sums is not None
+                ):
+                    self._require_typed(self.reduced.basis)
                 decision = _decided(System.bare(self.reduced), self.budget)
                 if (witness := decision.witness) is None:
                     self.plane = decision.hyperplane
+                    self._require_clear_plane()
                     return
+                self._require_typed(self.reduced.basis)
                 basis = certified_null_space(self.reduced, witness.rows, None, 0.0, self.budget)
                 basis = self._null_space(witness.rows) if basis is None else basis
                 growth = min(2 * growth, len(self.untied) + 1)
@@ -165,7 +178,7 @@ class ExactCone:
             return None
         weights = (residual / norms)[held]
         return certified_null_space(
-            self.reduced, rows[held], weights, self._allowance(), self.budget
+            self.reduced, rows[held], weights, self._allowance(), self.budget, self.computed
         )
 
     def _batch(self) -> int:
@@ -183,12 +196,24 @@ class ExactCone:
         self.reduced = Reduced(self.reduced.A, basis, self.budget)
         self.untied = self.untied[self.reduced.nonzero_rows]
 
+    def _require_clear_plane(self) -> None:
+        """Every score must be well beyond what rounding in the computed columns could move."""
+        if self.plane and self._uses_computed(self.reduced.basis):
+            w, rows = self.plane.coef, self.reduced
+            reach = math.sqrt(len(w)) * math.hypot(*(w * rows.sizes).tolist())
+            if not matvec(rows.floats, w).min() > self.rounding * reach:
+                raise RoundingMatters
+
     def _uses_computed(self, vectors: list[Vector]) -> bool:
         return not all(map(self.computed.isdisjoint, vectors))
 
     def _require_typed(self, vectors: list[Vector]) -> None:
         if self._uses_computed(vectors):
             raise RoundingMatters
+
+
+def has_cheap_signs(strict_rows: int, free_columns: int) -> bool:
+    return 0 < strict_rows <= _CHEAP_ROWS and free_columns <= FEW_SIGNS
 
 
 def _past(hidden: int, vector: Vector) -> Vector:

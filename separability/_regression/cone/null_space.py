@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Set
 from fractions import Fraction
+from itertools import takewhile
 
 import numpy as np
-from scipy.linalg import blas, cho_solve, lapack
 
 from separability._budget import Budget, require_memory
 from separability._problem.arrays import (
@@ -19,7 +20,15 @@ from separability._problem.arrays import (
     row_norms,
     scale_columns,
 )
-from separability._proof.algebra import flint_matrix, python_matrix
+from separability._problem.blocked import cholesky, gram
+from separability._proof.algebra import (
+    bit_length,
+    flint_matrix,
+    independent_columns,
+    python_matrix,
+    require_time,
+)
+from separability._regression.cone.decimals import shortest_decimals
 from separability._regression.cone.reduced import Reduced
 from separability._regression.cone.rows import (
     Rows,
@@ -31,13 +40,20 @@ from separability._regression.cone.rows import (
     in_lowest_terms,
     sample,
 )
+from separability._regression.pacing import require_products
 
 _FEW_VECTORS = 60  # dense elimination is the quicker one below this
+_PRIME = 2**31 - 1  # a product of two residues fits in int64
 _RANK_TOLERANCE = 1e-10  # on squares; it only proposes a rank
 
 
 def certified_null_space(
-    reduced: Reduced, rows: Indices, weights: Floats | None, allowance: float, budget: Budget
+    reduced: Reduced,
+    rows: Indices,
+    weights: Floats | None,
+    allowance: float,
+    budget: Budget,
+    computed: Set[int] = frozenset(),
 ) -> list[Vector] | None:
     """The vectors on which these rows vanish, or None where floating point cannot prove the rank.
 
@@ -48,7 +64,8 @@ def certified_null_space(
     change to λ that removes the residual Bᵀλ on P is at most ‖Bᵀλ‖ / σ, for σ the least singular
     value of those columns, and the other columns are combinations of them.
 
-    The rank and the balance also survive a relative change of `allowance` in every entry.
+    The rank and the balance also survive a relative change of `allowance` in every entry. It gives
+    None rather than work out a null vector that uses a `computed` column.
     """
     block = reduced.take(rows)
     sizes = largest(block, axis=0)
@@ -57,12 +74,11 @@ def certified_null_space(
         return None
     require_memory(40 * len(used) ** 2, f"a Gram matrix of order {len(used):,}")
     block, scales = _unit_columns(block[:, used], sizes[used])
-    is_dense = isinstance(block, np.ndarray)
-    gram = blas.dgemm(1.0, block, block, trans_a=1) if is_dense else (block.T @ block).toarray()
-    budget.check()
-    factor, order, rank, _ = lapack.dpstrf(gram, tol=_RANK_TOLERANCE, lower=1)
-    pivots, free = order[:rank] - 1, order[rank:] - 1
-    cholesky = np.asfortranarray(factor[:rank, :rank]), True
+    products = gram(block, budget)
+    products += np.tril(products, -1).T - np.triu(products, 1)
+    factor = cholesky(products.copy(order="F"), budget, _RANK_TOLERANCE)
+    pivots, rank = factor.kept, len(factor.kept)
+    free = np.delete(np.arange(len(used)), pivots)
     relative = reduced.relative_error + allowance + (len(rows) + rank + 4) * UNIT_ROUNDOFF
 
     least, blur = 0.0, np.zeros((len(rows), 0))
@@ -73,7 +89,7 @@ def certified_null_space(
         blur = np.ldexp(blur, -np.array(reduced.shifts)[used[pivots]].astype(np.intc))
     if weights is not None:
         P = block[:, pivots]
-        weights = weights - matvec(P, cho_solve(cholesky, matvec(P.T, weights), check_finite=False))
+        weights = weights - matvec(P, factor.solve(matvec(P.T, weights), budget))
         if not weights.min() > 0:
             return None
         residual = np.abs(matvec(P.T, weights)) + 2 * relative * matvec(abs(P).T, weights)
@@ -82,24 +98,34 @@ def certified_null_space(
         least = 2 * math.hypot(*residual.tolist()) / float(weights.min())
     least += math.hypot(*row_norms(blur).tolist()) if blur.size else 0
     budget.check()
-    if not (least < 1 and _is_definite(gram[np.ix_(pivots, pivots)], least**2, relative)):
+    if not (
+        least < 1 and _is_definite(products[np.ix_(pivots, pivots)].T, least**2, relative, budget)
+    ):
         return None
 
     untouched = [reduced.basis[q] for q in np.flatnonzero(sizes == 0)]
     if not len(free):
         return untouched
     proposed = np.zeros((len(used), len(free)))
-    proposed[pivots] = -cho_solve(cholesky, gram[np.ix_(pivots, free)], check_finite=False)
+    proposed[pivots] = -factor.solve(products[np.ix_(pivots, free)], budget)
     proposed[np.abs(proposed) < 1e-8] = 0
     proposed[free, np.arange(len(free))] = 1
+    involved = [reduced.basis[q] for q in used[proposed.any(axis=1)]]
+    if not all(map(computed.isdisjoint, involved)):
+        return None
     with np.errstate(all="ignore"):
         unscaled = proposed * scales[:, None] / scales[free]
     A = reduced.A[rows]
     if np.abs(unscaled).max() < 1e9:
-        guesses = [reduced.combination(_simple_ratios(z, used)) for z in unscaled.T]
-        if not len(Reduced(A, guesses, budget).nonzero_rows):
+        ratios = list(takewhile(bool, (_simple_ratios(z, used, budget) for z in unscaled.T)))
+        guesses = [reduced.combination(weights) for weights in ratios]
+        # A few rows refute most wrong guesses, and each costs exact arithmetic.
+        parts = A[np.arange(min(8, len(rows)))], A
+        if len(guesses) == len(free) and not any(
+            len(Reduced(part, guesses, budget).nonzero_rows) for part in parts
+        ):
             return untouched + guesses
-    found = null_space(A, [reduced.basis[q] for q in used[proposed.any(axis=1)]], budget)
+    found = null_space(A, involved, budget)
     return untouched + found if len(found) == len(free) else None
 
 
@@ -112,21 +138,24 @@ def _unit_columns(block: Block, sizes: Floats) -> tuple[Block, Floats]:
     return block, first * second
 
 
-def _is_definite(gram: Floats, floor: float, relative: float) -> bool:
-    """Whether the true Gram matrix has every eigenvalue above `floor`. Overwrites `gram`.
+def _is_definite(products: Floats, floor: float, relative: float, budget: Budget) -> bool:
+    """Whether the true Gram matrix has every eigenvalue above `floor`. Overwrites `products`.
 
     The errors in the entries, in forming BᵀB and in a Cholesky factorisation that runs to its end
     are each at most a multiple of |B|ᵀ|B| or |L||L|ᵀ, whose norms the trace bounds.
     """
-    gram[np.diag_indices_from(gram)] -= floor + 4 * relative * np.trace(gram)
-    return bool(lapack.dpotrf(gram.T, lower=1, clean=0, overwrite_a=True)[1] == 0)
+    products[np.diag_indices_from(products)] -= floor + 4 * relative * np.trace(products)
+    return len(cholesky(products, budget).kept) == len(products)
 
 
-def _simple_ratios(z: Floats, columns: Indices) -> dict[int, int]:
-    """A guess at the integers that z is a multiple of."""
+def _simple_ratios(z: Floats, columns: Indices, budget: Budget) -> dict[int, int]:
+    """A guess at the integers that z is a multiple of; none if they cannot be short."""
+    budget.check()
     values, places = np.unique(z[z != 0].round(9), return_inverse=True)
     ratios = [Fraction(value).limit_denominator(1000) for value in values.tolist()]
     common = math.lcm(*(ratio.denominator for ratio in ratios))
+    if common >> 64:
+        return {}
     whole = [int(ratio * common) for ratio in ratios]
     return {int(q): whole[place] for q, place in zip(columns[z != 0], places, strict=True)}
 
@@ -139,6 +168,12 @@ def null_space(A: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
         rows, count = np.arange(A.shape[0]), len(basis)
         if not len(rows):
             break
+        if (
+            count > _FEW_VECTORS
+            and A.is_dense
+            and _are_independent(A[sample(rows, count + 8, rng)], basis, budget)
+        ):
+            return []
         if not A.is_dense and A.sums is None and count > _FEW_VECTORS:
             basis = _eliminate_levels(A[sample(rows, 4 * count, rng)].entries, basis, budget)
         if len(basis) == count:
@@ -146,16 +181,39 @@ def null_space(A: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
     return basis
 
 
+def _are_independent(rows: Rows, basis: list[Vector], budget: Budget) -> bool:
+    """True if the basis is plain columns that have full rank modulo a prime, and so in fact."""
+    from flint import nmod_mat
+
+    if rows.sums is not None or any(len(vector) > 1 for vector in basis):
+        return False
+    block = rows.entries[:, [next(iter(vector)) for vector in basis]]
+    require_products(budget, block.size * (3000 + 3 * len(basis)))
+    digits, places = shortest_decimals(block.ravel())
+    tenths = np.array([pow(10, -k, _PRIME) for k in range(places.min(), places.max() + 1)])
+    residues = digits % _PRIME * tenths[places - places.min()] % _PRIME
+    return bool(nmod_mat(*block.shape, residues.tolist(), _PRIME).rank() == len(basis))
+
+
 def _eliminate(rows: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
     products, _ = exact_products(rows, basis, budget)
     shared = np.array([math.gcd(*column) for column in products.T], object)
     used = np.flatnonzero(shared).tolist()
-    echelon, scale, rank = flint_matrix(products[:, used] // shared[used]).rref()
+    whole, vectors = (
+        products[:, used] // shared[used],
+        [basis[q] for q in np.flatnonzero(shared == 0)],
+    )
+    require_time(budget, *whole.shape)
+    matrix = flint_matrix(whole)
+    if (free_count := len(used) - len(independent_columns(matrix))) == 0:
+        return vectors
+    require_time(budget, *whole.shape, bit_length(whole), solves=1 + free_count // 20)
+    echelon, scale, rank = matrix.rref()
     table = python_matrix(echelon)[:rank]
     pivots = [int(np.flatnonzero(row)[0]) for row in table]
     common = math.lcm(*shared[used])
-    vectors = [basis[q] for q in np.flatnonzero(shared == 0)]
     for free in sorted(set(range(len(used))) - set(pivots)):
+        budget.check()
         z = {p: -entry for p, entry in zip(pivots, table[:, free], strict=True) if entry}
         z[free] = int(scale)
         vectors.append(combine(basis, {used[p]: z[p] * (common // shared[used[p]]) for p in z}))

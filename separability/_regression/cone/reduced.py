@@ -12,6 +12,7 @@ from separability._problem.arrays import (
     Block,
     Floats,
     Indices,
+    densified,
     exponents,
     joined,
     largest,
@@ -22,6 +23,7 @@ from separability._regression.cone.rows import (
     Rows,
     Vector,
     combine,
+    exact_columns,
     exact_products,
     filled_rows,
     reach_bits,
@@ -29,7 +31,7 @@ from separability._regression.cone.rows import (
 )
 
 _ACCURACY = 2.0**-34  # a sum that cancels too much for this is worked out exactly
-_EXACT_AT_ONCE = 2**16
+_EXACT_AT_ONCE = 2**18
 
 
 class Reduced(Source):
@@ -70,7 +72,10 @@ class Reduced(Source):
         return self.floats[rows]
 
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
-        tops, bottom = exact_products(self.A[rows], [self.basis[q] for q in columns], self.budget)
+        vectors = [self.basis[q] for q in columns]
+        if self.A.sums is None and all(len(vector) == 1 for vector in vectors):
+            return exact_columns(densified(self.floats[rows][:, columns]))
+        tops, bottom = exact_products(self.A[rows], vectors, self.budget)
         bottoms = np.array([bottom << self.shifts[q] for q in columns], object)
         pairs = zip(bottoms, tops.T, strict=True)
         shared = np.array([math.gcd(below, *above) for below, above in pairs], object)

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from separability._budget import Budget, require_memory
 from separability._problem.arrays import Array, Block, Floats, Indices, exponents, joined, largest
+from separability._problem.rationals import Rationals
 from separability._regression.cone.decimals import shortest_decimals
 from separability._regression.model.digits import in_decimal_units
 from separability._regression.pacing import require_time
@@ -72,10 +73,23 @@ def exact_entries(values: Floats, budget: Budget) -> tuple[Array, int]:
     if (typed := in_decimal_units(values)) is not None:
         return typed[0].astype(np.int64).astype(object), typed[1]
     require_time(budget, _SECONDS_PER_DECIMAL * len(values))
-    digits, places = shortest_decimals(values)
-    most = max(0, int(places.max()))
-    powers = np.array([10**k for k in range(most - int(places.min()) + 1)], object)
-    return digits.astype(object) * powers[most - places], 10**most
+    numerators, denominators = exact_columns(values[:, None])
+    return numerators[:, 0], denominators[0]
+
+
+def exact_columns(block: Floats) -> Rationals:
+    """The decimals as Python integers, over the least power of ten that each column needs."""
+    digits, places = shortest_decimals(block.ravel())
+    for zeros in (16, 8, 4, 2, 1):
+        is_round = digits % 10**zeros == 0
+        digits[is_round] //= 10**zeros
+        places[is_round] -= zeros
+    digits, places = digits.reshape(block.shape), places.reshape(block.shape)
+    most = places.max(axis=0, initial=0)
+    powers = np.array(
+        [10**k for k in range(most.max(initial=0) - places.min(initial=0) + 1)], object
+    )
+    return Rationals(digits.astype(object) * powers[most - places], powers[most])
 
 
 def exact_products(rows: Rows, vectors: list[Vector], budget: Budget) -> tuple[Array, int]:
@@ -83,14 +97,31 @@ def exact_products(rows: Rows, vectors: list[Vector], budget: Budget) -> tuple[A
     count = rows.entries.shape[0]
     require_memory(100 * count * len(vectors), "exact arithmetic on the model's rows")
     used = sorted(set().union(*vectors))
-    by_column = sparse.csc_array(rows.entries[:, used])
-    entries, denominator = exact_entries(by_column.data, budget)
+    block, usual = rows.entries[:, used], np.zeros(len(used))
+    if rows.is_dense and count > 8:
+        # A standardised dummy nearly always has one value, which is then multiplied only once.
+        usual = np.sort(block[:9], axis=0)[4]
+        usual[2 * (block[:9] == usual).sum(axis=0) < 9] = 0
+        by_column = sparse.csc_array(block != usual)
+        values = block[
+            by_column.indices, np.repeat(np.arange(len(used)), np.diff(by_column.indptr))
+        ]
+    else:
+        by_column = sparse.csc_array(block)
+        values = by_column.data
+    entries, denominator = exact_entries(np.append(values, usual), budget)
+    bases = dict(zip(used, entries[len(values) :], strict=True))
     spans = dict(zip(used, map(slice, by_column.indptr, by_column.indptr[1:]), strict=True))
     products = np.zeros((count, len(vectors)), object)
     for product, vector in zip(products.T, vectors, strict=True):
         budget.check()
+        product[:] = sum(bases[column] * weight for column, weight in vector.items())
         for column, weight in vector.items():
-            product[by_column.indices[spans[column]]] += entries[spans[column]] * weight
+            own = entries[spans[column]]
+            if len(own):
+                product[by_column.indices[spans[column]]] += (
+                    own - bases[column] if bases[column] else own
+                ) * weight
     if (sums := rows.sums) is None:
         return products, denominator
     terms = products[sums.indices] * sums.data.astype(np.int64).astype(object)[:, None]

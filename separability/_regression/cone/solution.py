@@ -13,15 +13,11 @@ from separability._budget import Budget
 from separability._problem.arrays import Floats, Indices, densified
 from separability._regression.cone.effects import Posed, pose_effects
 from separability._regression.cone.elimination import incidence
-from separability._regression.cone.exact import ExactCone, RoundingMatters
+from separability._regression.cone.exact import ExactCone, RoundingMatters, has_cheap_signs
 from separability._regression.cone.iterative import IterativeCone
-from separability._regression.cone.rounded import (
-    WHOLE_UNIT,
-    CannotJudgeRounding,
-    RoundedCone,
-    rounding_units,
-)
+from separability._regression.cone.rounded import RoundedCone
 from separability._regression.cone.rows import Rows
+from separability._regression.cone.units import OWN, CannotJudgeRounding, rounding_units
 from separability._regression.cone.within import near_dependencies
 from separability._regression.model.design import is_ones
 from separability._regression.model.inequalities import (
@@ -31,9 +27,9 @@ from separability._regression.model.inequalities import (
     separated_rows,
 )
 
-_MOST_ROUNDED_COEFFICIENTS, _MOST_ROUNDED_CELLS = 1000, 5e7  # that judgement is dense
+_MOST_ROUNDED_COEFFICIENTS, _MOST_ROUNDED_CELLS = 1500, 5e7  # that judgement is dense
 _MOST_ROUNDED_LEVELS = 300
-FEW_SIGNS, _CHEAP_ROWS = 12, 1000  # each sign can cost a solve
+_MOST_EXACT_COLUMNS = 200  # in dependencies among computed columns, whose fractions are long
 
 _Poser: TypeAlias = Callable[[Constraints, Indices], Posed]  # with its columns' places in X
 
@@ -137,7 +133,7 @@ def _rounded(
         dummies = incidence(system.effects, np.asarray(system.signs)).toarray()
         A, hidden = np.hstack([dummies, densified(A)]), dummies.shape[1]
         units, intercepts = (
-            np.append(np.full(hidden, WHOLE_UNIT), units),
+            np.append(np.full(hidden, OWN), units),
             np.zeros(A.shape[1], bool),
         )
     cone = RoundedCone(Rows(A, system.sums), budget, units, intercepts)
@@ -148,15 +144,18 @@ def _rounded(
 def _up_to_rounding(model: Model, budget: Budget) -> Solution:
     budget.report("judging rounding")
     units = rounding_units(model.X, model.spacings, budget)
-    rounded = _solve(model, partial(_rounded, model, budget, units), budget)
-    exactly, system, cone = (
-        partial(_exactly, model, budget, False),
-        rounded.system,
-        rounded.posed.cone,
-    )
-    # A tie that rounding broke shows in a rank, which is far cheaper than the exact cone.
-    if _dependencies(model, exactly, budget)[0].keys() != rounded.dependencies.keys():
+    roughly = partial(_rounded, model, budget, units)
+    watchfully, exactly = (partial(_exactly, model, budget, watch) for watch in (True, False))
+    dependencies = _dependencies(model, roughly, budget)[0]
+    basis = Basis.PROVED if _are_exact(dependencies, model, exactly, budget) else Basis.ROUNDED
+    if dependencies:  # which may be all that rounding touches
+        with suppress(RoundingMatters):
+            return _settle(model, dependencies, watchfully, basis, budget)
+    rounded = _settle(model, dependencies, roughly, Basis.ROUNDED, budget)
+    if basis is Basis.ROUNDED:
         return rounded
+    # A tie that rounding broke shows in a rank, which is far cheaper than the exact cone.
+    system, cone = rounded.system, rounded.posed.cone
     if len(rounded.posed.strict) and isinstance(cone, RoundedCone) and not system.effects:
         span = ExactCone(Rows(system.A, system.sums), budget)
         span.tie(~np.isin(np.arange(len(system.owners)), rounded.posed.strict))
@@ -164,6 +163,21 @@ def _up_to_rounding(model: Model, budget: Budget) -> Solution:
             return rounded
     proved = _settle(model, rounded.dependencies, exactly, Basis.PROVED, budget)
     return proved if _agree(proved.posed, rounded.posed, budget) else rounded
+
+
+def _are_exact(
+    dependencies: dict[int, Indices], model: Model, exactly: _Poser, budget: Budget
+) -> bool:
+    """Whether the decimals are shown to alias the same columns, where that is not dear."""
+    groups = [[*on, j] for j, on in dependencies.items() if model.spacings[[*on, j]].any()]
+    if len(set().union(*groups)) > _MOST_EXACT_COLUMNS:
+        return False
+    if groups and len(dependencies) > 1:  # the longest dependency usually shows that they do not
+        last = max(groups, key=len)[-1]
+        start = np.append(np.setdiff1d(np.arange(last), list(dependencies)), last)
+        if not _dependencies(model.with_columns(start), exactly, budget)[0]:
+            return False
+    return _dependencies(model, exactly, budget)[0].keys() == dependencies.keys()
 
 
 def _agree(proved: Posed, rounded: Posed, budget: Budget) -> bool:
@@ -174,7 +188,7 @@ def _agree(proved: Posed, rounded: Posed, budget: Budget) -> bool:
         and np.array_equal(free, rounded.free_columns())
     ):
         return False
-    if not 0 < len(proved.strict) <= _CHEAP_ROWS or len(free) > FEW_SIGNS:
+    if not has_cheap_signs(len(proved.strict), len(free)):
         return True
     return np.array_equal(proved.signs(budget), rounded.signs(budget))
 

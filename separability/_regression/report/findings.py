@@ -10,7 +10,8 @@ import numpy as np
 from separability._budget import Budget, OutOfTime
 from separability._core.asking import asking
 from separability._errors import Argument, UndecidedError
-from separability._regression.cone.solution import FEW_SIGNS, Basis, Solution, solve_exactly
+from separability._regression.cone.exact import FEW_SIGNS
+from separability._regression.cone.solution import Basis, Solution, solve_exactly
 from separability._regression.model.design import Term
 from separability._regression.model.reading import Study
 from separability._regression.report.cause import Cause, explain

@@ -10,8 +10,9 @@ from separability._problem.arrays import Indices
 from separability._regression.cone.rows import sample
 from separability._regression.cone.solution import Solution, solve
 from separability._regression.model.design import Design, Term
+from separability._regression.model.inequalities import Model
 
-_FIRST_SAMPLE = 500
+_FIRST_SAMPLE, _MANY_TERMS = 500, 30
 _SEARCH_WORK = 1e7  # in matrix entries; a count, so that the answer is the same on any machine
 _WORK_OF_ANY_SOLVE, _WORK_OF_A_GRAPH = 2e4, 40  # the second is for each row
 
@@ -27,6 +28,8 @@ def explaining_terms(design: Design, solution: Solution, budget: Budget) -> list
     may_need_none = design.effects or len(np.unique(model.response.codes)) == 1
     if not suspects or (may_need_none and whole.suffices([])):
         return []
+    if leak := next(filter(whole.suffices, _thresholds(model, design.terms, solution.kind)), None):
+        return leak
     rivals = design.terms if len(solution.kept) < len(design.names) else suspects
     # Terms that fail on some of the rows fail on all, so search a sample and check the result.
     rng, size = np.random.default_rng(0), _FIRST_SAMPLE
@@ -35,10 +38,25 @@ def explaining_terms(design: Design, solution: Solution, budget: Budget) -> list
     while 2 * size < len(every) and not (design.effects or model.compares_rows):
         rows = np.sort(np.concatenate([sample(kind, size, rng) for kind in kinds]))
         found = _Search(design, solution, rows, budget).fewest(suspects, rivals)
-        if len(found) == len(suspects) or whole.suffices(found):
+        if found == suspects or whole.work(found) > 3 * _SEARCH_WORK:
+            return suspects
+        if whole.suffices(found):
             return found
+        if len(found) > _MANY_TERMS:  # a larger sample would need more still
+            return suspects
         size *= 6
     return whole.fewest(suspects, rivals)
+
+
+def _thresholds(model: Model, terms: list[Term], kind: str) -> list[list[Term]]:
+    """Single columns that split two classes completely. One pass finds such a leak among many."""
+    X, codes = model.X, model.response.codes
+    is_plain = model.response.family == "binomial" and isinstance(X, np.ndarray)
+    if not (is_plain and kind == "complete" and len(terms) > _MANY_TERMS and np.ptp(codes)):
+        return []
+    low, high = X[codes == 0], X[codes == 1]
+    splits = (low.max(axis=0) < high.min(axis=0)) | (high.max(axis=0) < low.min(axis=0))
+    return [[term] for term in terms if splits[term.columns].any()][:3]
 
 
 class _Search:
@@ -67,7 +85,7 @@ class _Search:
             if math.comb(len(rivals), size) * _WORK_OF_ANY_SOLVE > left:
                 break
             subsets = list(map(list, combinations(rivals, size)))
-            if (left := left - sum(map(self._work, subsets))) < 0:
+            if (left := left - sum(map(self.work, subsets))) < 0:
                 break
             if found := next(filter(self.suffices, subsets), None):
                 return found
@@ -78,7 +96,7 @@ class _Search:
         while end > 0:
             start = max(0, end - run)
             others = terms[:start] + terms[end:]
-            if (left := left - self._work(others)) < 0:
+            if (left := left - self.work(others)) < 0:
                 break
             if others and self.suffices(others):
                 terms, end, run = others, start, 2 * run
@@ -90,9 +108,11 @@ class _Search:
         parts = [np.flatnonzero(self.in_no_term), *(term.columns for term in terms)]
         return np.sort(np.concatenate(parts))
 
-    def _work(self, terms: list[Term]) -> float:
+    def work(self, terms: list[Term]) -> float:
         width = self.model.response.coefficients(len(self._columns(terms)))
-        per_row = width if isinstance(self.model.X, np.ndarray) else len(terms) + 1
+        per_row = (
+            width * (1 + width / 100) if isinstance(self.model.X, np.ndarray) else len(terms) + 1
+        )
         per_row += _WORK_OF_A_GRAPH * (bool(self.model.effects) or self.model.strata is not None)
         return _WORK_OF_ANY_SOLVE + self.model.response.inequalities() * per_row + width**3 / 100
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from separability._errors import Argument
-from separability._regression.cone.solution import FEW_SIGNS, Basis
+from separability._regression.cone.exact import FEW_SIGNS
+from separability._regression.cone.solution import Basis
 from separability._text import counted, listing, printable
 
 _MOST_DEPENDENCIES = 4
@@ -168,8 +169,8 @@ def _basis(facts: Facts) -> str:
 
 def _up_to_rounding(facts: Facts) -> str:
     words = (
-        "Not exact: this holds up to rounding. Computed columns break ties in their last digits, "
-        "and this is the answer with those ties restored."
+        "Not exact: this holds up to rounding. Computed columns can break ties in their last "
+        "digits, and this is the answer with those ties restored."
     )
     if facts.on_decimals is None:
         words += " The verdict on the decimals as they stand was not worked out."
