@@ -36,5 +36,7 @@ for axes, (name, values) in zip(grid.T, ranges.items(), strict=True):
     )
     for ax, measure in zip(axes, ("iterations", "margin", "solve_seconds"), strict=True):
         sep.plot.against(tables, x, measure, ax).get_legend().remove()
-figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
+figure.legend(
+    *grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False
+)
 figure.savefig(arguments.out / "compare_methods.png", dpi=90)

@@ -40,10 +40,25 @@ def curve_style(ax: "Axes") -> dict[str, Any]:
     return {"marker": _MARKERS[number % len(_MARKERS)], "ms": 7 * size, "linewidth": 2.2 * size}
 
 
-def letters_across(ax: "Axes") -> float:
+def _letters_across(ax: "Axes") -> float:
     """Roughly how many small letters fit side by side under the axes."""
     figure: Any = ax.get_figure(root=True)
     return _LETTERS_PER_INCH * ax.get_position().width * figure.get_figwidth()
+
+
+def tick_at(ax: "Axes", values: Any) -> None:
+    """Label a log axis at the values that were run, each clear of the last."""
+    distinct = sorted(set(values))
+    labels = {value: f"{value:,.3g}" if value < 100 else f"{value:,.0f}" for value in distinct}
+    room = (distinct[-1] / distinct[0]) ** (
+        (3 + max(map(len, labels.values()))) / _letters_across(ax)
+    )
+    ticks = [distinct[0]]
+    for value in distinct[1:]:
+        if value / ticks[-1] > room:
+            ticks.append(value)
+    ax.set_xticks(ticks, [labels[tick] for tick in ticks])
+    ax.set_xticks([], minor=True)
 
 
 def add_legend(ax: "Axes") -> None:
@@ -60,7 +75,7 @@ def add_legend(ax: "Axes") -> None:
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=offset_copy(ax.transAxes, figure, y=-32, units="points"),
-        ncols=max(1, int(letters_across(ax) / (max(map(len, names)) + 8))),
+        ncols=max(1, int(_letters_across(ax) / (max(map(len, names)) + 8))),
         fontsize="small",
         frameon=False,
     )

@@ -16,7 +16,7 @@ from separability.methods._compiled.dictionary import (
     Pivoting,
 )
 
-_STARTS, _ROUNDS = 3, 5
+_SMALL = 10**5  # m d², up to which a longer search costs little beside the proof
 
 
 def geometry(A: Floats, feasible: bool | None = None) -> dict[str, Any]:
@@ -53,8 +53,9 @@ def depth_bounds(A: Floats, witness: Indices) -> tuple[float, float]:
         return lower, float(row_norms(A).max())
     if len(polar.rows) < d:
         return 0.0, 0.0
-    for way in ways.T[:_STARTS]:
-        for _ in range(_ROUNDS):
+    starts, rounds = (3, 5) if A.size * d <= _SMALL else (1, 1)
+    for way in ways.T[:starts]:
+        for _ in range(rounds):
             before, outcome = run.pivots, polar.climb(way, STEEPEST_EDGE, run)
             if outcome == UNBOUNDED:
                 return 0.0, 0.0

@@ -12,6 +12,11 @@ def planted_margin(n: int, d: int, *, margin: float = 0.1, seed: int = 0) -> tup
 
     The widest plane has a random direction and passes through the origin. As in generic data,
     d + 1 of the points (all of them, if there are fewer) lie on the margin and hold it in place.
+
+    >>> X, y = planted_margin(50, 3, margin=0.25)
+    >>> import separability as sep
+    >>> round(sep.max_margin(X, y).margin, 4)
+    0.25
     """
     require_integer("n", n, 2)
     require_number("margin", margin)
@@ -31,6 +36,10 @@ def overlap(n: int, d: int, *, distance: float = 2.0, seed: int = 0) -> tuple[Fl
 
     Among d + 2 of the points the two classes are moved to a common mean, so the hulls meet at
     any distance. Fewer generic points are always separable, so n must be at least d + 2.
+
+    >>> import separability as sep
+    >>> sep.is_separable(*overlap(20, 2, distance=100))
+    False
     """
     require_integer("d", d, 1)
     require_integer("n", n, d + 2)
@@ -46,6 +55,10 @@ def random_labels(n: int, d: int, *, seed: int = 0) -> tuple[Floats, Array]:
     """n Gaussian points, each labelled by a fair coin: the setting of Cover's theorem.
 
     The coins are left as they fall, so with probability 2^(1 − n) there is only one class.
+
+    >>> X, y = random_labels(10, 3)
+    >>> X.shape, sorted(set(y.tolist()))
+    ((10, 3), [-1, 1])
     """
     rng, X = gaussian_rows(n, d, seed)
     return X, _coins(rng, n)
@@ -55,6 +68,10 @@ def logistic(n: int, d: int, *, signal: float = 1.0, seed: int = 0) -> tuple[Flo
     """n Gaussian points labelled by a logistic model: the setting of Candès and Sur.
 
     P(y = 1) = 1 / (1 + exp(−x·β)), where β has a random direction and ‖β‖ = `signal`.
+
+    >>> X, y = logistic(100, 5, signal=2.0)
+    >>> X.shape, y.shape
+    ((100, 5), (100,))
     """
     require_number("signal", signal, allow_zero=True)
     rng, X = gaussian_rows(n, d, seed)
@@ -67,6 +84,9 @@ def bits(d: int, *, doubled: bool = False) -> Floats:
     Its margin falls like 2^(−d). Without normalising, the perceptron makes exactly (4ᵈ − 1)/3
     updates in any order, and ends at (1, 2, 4, …). `doubled` stacks two copies: noise can then
     make the system infeasible, or nearly so, which is where the heavy tail comes from.
+
+    >>> bits(3).astype(int).tolist()
+    [[1, 0, 0], [-1, 1, 0], [-1, -1, 1]]
     """
     require_integer("d", d, 1)
     require_flags(doubled=doubled)
@@ -79,6 +99,9 @@ def yu(d: int, m: int, *, seed: int = 0) -> Floats:
     """The m × d feasible systems of Yu, Kılınç-Karzan and Carbonell (2014), with unit rows.
 
     For a Gaussian B, a random unit u and v uniform on [0, 1]ᵐ, A = B + (v − B u) uᵀ has A u = v.
+
+    >>> yu(d=3, m=20).shape
+    (20, 3)
     """
     require_integer("m", m, 1)
     rng, A = gaussian_rows(m, d, seed)

@@ -13,8 +13,8 @@ from separability._figures import (
     axes_for,
     curve_name,
     curve_style,
-    letters_across,
     plain_text,
+    tick_at,
 )
 from separability.experiments._instances import as_list
 from separability.experiments._measurements import Measurements
@@ -146,7 +146,7 @@ def _costs(
     elif (table["estimate"] > 0).any() or table["low"].between(0, np.inf, "neither").any():
         ax.set_yscale("log")
     if against in cell_columns(sweep.trials):
-        _tick_at(ax, table[against])
+        tick_at(ax, table[against])
 
 
 def _survival(
@@ -220,26 +220,11 @@ def _feasibility(
     positive = table["sigma"][table["sigma"] > 0]
     if against == "sigma" and len(positive) == len(table):
         ax.set_xscale("log")
-        _tick_at(ax, positive)
+        tick_at(ax, positive)
     elif against == "sigma" and len(positive):
         linear = 10 ** math.floor(math.log10(positive.min()))
         ax.set_xscale("symlog", linthresh=linear)
         ax.set_xlim(-linear / 5, 1.5 * positive.max())
-
-
-def _tick_at(ax: "Axes", values: pd.Series) -> None:
-    """Label a log axis at the values that were run, each clear of the last."""
-    distinct = np.unique(values)
-    labels = {value: f"{value:,.3g}" if value < 100 else f"{value:,.0f}" for value in distinct}
-    room = (distinct[-1] / distinct[0]) ** (
-        (3 + max(map(len, labels.values()))) / letters_across(ax)
-    )
-    ticks = [distinct[0]]
-    for value in distinct[1:]:
-        if value / ticks[-1] > room:
-            ticks.append(value)
-    ax.set_xticks(ticks, [labels[tick] for tick in ticks])
-    ax.set_xticks([], minor=True)
 
 
 def _family(sweep: Measurements) -> tuple[Any, dict[str, Any]]:

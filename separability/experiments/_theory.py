@@ -17,6 +17,9 @@ def small_margin_bound(epsilon: ArrayLike, *, sigma: ArrayLike, m: ArrayLike, d:
     The mean of the noise rows is N(0, σ²I/m) and is independent of their differences. Given those,
     the hull is a fixed convex body shifted by a Gaussian, and the origin lands within ε outside
     it with probability at most G √m ε / σ, where G bounds the Gaussian perimeter of convex sets.
+
+    >>> print(round(small_margin_bound(0.01, sigma=0.1, m=2, d=2), 3))
+    0.129
     """
     return np.minimum(1.0, _numbers("epsilon", epsilon, allow_zero=True) * _density(sigma, m, d))
 
@@ -28,6 +31,9 @@ def update_bound(
 
     It is m (R G / (σ δ))²: Novikoff's (R/ρ)² at the margin that `small_margin_bound` allows.
     R is `radius`, the largest norm of a row after the noise.
+
+    >>> print(round(update_bound(0.5, sigma=0.1, m=2, d=2)))
+    665
     """
     share = _numbers("delta", delta)
     if (share > 1).any():
@@ -40,6 +46,9 @@ def cover_probability(m: ArrayLike, d: ArrayLike) -> Any:
     """Cover's curve: the chance that m generic rows in d columns, with random signs, are feasible.
 
     It is ½ at m = 2d. An intercept counts as a column.
+
+    >>> print(round(cover_probability(10, 5), 6))
+    0.5
     """
     sizes = _numbers("m", m), _numbers("d", d)
     if any((size % 1).any() for size in sizes):
@@ -52,6 +61,9 @@ def gardner_capacity(margin: ArrayLike = 0.0) -> Any:
     """The largest m/d, as d grows, at which standard Gaussian rows allow the margin κ.
 
     It is 1 / ((1 + κ²) Φ(κ) + κ φ(κ)), which is Cover's 2 at κ = 0.
+
+    >>> gardner_capacity([0, 1]).round(3).tolist()
+    [2.0, 0.52]
     """
     return 1 / _mean_square_hinge(_numbers("margin", margin, allow_zero=True))
 
@@ -61,6 +73,9 @@ def candes_sur_boundary(signal: ArrayLike = 0.0) -> Any:
 
     It is min over t of E (t V − Z)₊², where V is a point's signed coordinate along β, with
     density 2 φ(v) / (1 + exp(−‖β‖ v)), and Z is standard normal. The true intercept is zero.
+
+    >>> candes_sur_boundary([0, 1]).round(3).tolist()
+    [0.5, 0.439]
     """
     signals = _numbers("signal", signal, allow_zero=True)
     return np.vectorize(_boundary, otypes=[float])(signals)[()]

@@ -22,9 +22,10 @@ from separability.methods._compiled.dictionary import (
     Dictionary,
     Pivoting,
 )
-from separability.methods._compiled.stepping import DEFAULT_PASSES, UNLIMITED, require_cap
+from separability.methods._compiled.stepping import DEFAULT_PASSES, UNLIMITED, fits, require_cap
 
 _CLAIMS = {OPTIMAL: "optimal", UNBOUNDED: "unbounded", INFEASIBLE: "infeasible"}
+_SET_UP = 400  # what building the table costs for each entry, in multiplications
 _STOPS = {UNFINISHED: Stop.ITERATION_LIMIT, BROKEN: Stop.SOLVER_FAILED}
 
 
@@ -82,6 +83,8 @@ class Simplex:
     def propose(
         self, system: System, budget: Budget, rng: np.random.Generator
     ) -> Iterator[Proposal]:
+        if not fits(_SET_UP * sum(system.shape) * system.shape[1], budget):
+            raise OutOfTime
         A = system.dense()
         scaling = rescale(A, system.intercept)
         walk = self.walk(np.zeros(A.shape[1]), -A, -1 - rng.random(len(A)), budget, rng)
@@ -112,7 +115,6 @@ class Simplex:
         here = Dictionary(A, b)
         last, first_phase, path = here, None, [np.empty((0, len(c)))]
         try:
-            budget.check()
             outcome, last = here.reach_vertex(start, rule, run)
             if outcome == OPTIMAL:
                 last, first_phase, run.trail = here, run.pivots, []

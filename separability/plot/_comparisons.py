@@ -1,17 +1,19 @@
 """Pictures of the tables that `compare` gives."""
 
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from separability._errors import require_choice
-from separability._figures import add_legend, axes_for, curve_name, curve_style, plain_text
+from separability._figures import add_legend, axes_for, curve_name, curve_style, plain_text, tick_at
 
 if TYPE_CHECKING:
     import pandas
     from matplotlib.axes import Axes
 
 
+_DASHES = "-", "-", "--", "-", ":"  # so that a curve shows through one that lies on it
 _MEASURES = {"iterations": "iterations", "margin": "margin", "solve_seconds": "seconds to solve"}
 
 
@@ -36,16 +38,18 @@ def against(
     """
     _require_numbers(table, x, measure)
     ax = axes_for(ax)
-    for method, runs in table.groupby("method", sort=False):
+    for (method, runs), dashes in zip(table.groupby("method", sort=False), cycle(_DASHES)):
         measured = runs[measure].astype(float).groupby(runs[x].to_numpy())
         values, decided = measured.median(), runs["separable"].notna().groupby(runs[x]).all()
         name = curve_name(label, method, table["method"].nunique() == 1)
-        (line,) = ax.plot(values.index, values, label=name, **curve_style(ax))
+        (line,) = ax.plot(values.index, values, linestyle=dashes, label=name, **curve_style(ax))
         colour, quartiles = line.get_color(), (measured.quantile(0.25), measured.quantile(0.75))
         ax.fill_between(values.index, *quartiles, color=colour, alpha=0.18, linewidth=0)
         hollow: Any = {"marker": line.get_marker(), "ms": line.get_markersize(), "mfc": "white"}
         ax.plot(values[~decided], linestyle="", color=colour, **hollow)
     ax.set(xscale="log", yscale="log", xlabel=plain_text(x))
+    if (table[x] > 0).any():
+        tick_at(ax, table[x][table[x] > 0])
     ax.set_ylabel(plain_text(_MEASURES.get(measure, measure)))
     add_legend(ax)
     return ax

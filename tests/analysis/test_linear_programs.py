@@ -278,3 +278,12 @@ def test_the_perceptron_on_netlib(shared_data, name):
     assert result.fun == pytest.approx(linprog(**program).fun, rel=1e-5)
     assert result.questions < 100
     assert result.verify(**program)
+
+
+def test_equalities_are_eliminated_in_steps_that_look_at_the_clock(monkeypatch):
+    program = programs.seeded(programs.equalities, 1) | {"bounds": (0, 50)}
+    whole = sep.solve_lp(**program)
+    monkeypatch.setattr("separability._analysis.linear_programs.regions._LONGEST_STEP", 0)
+    assert sep.solve_lp(**program).certificate.point.exact == whole.certificate.point.exact
+    monkeypatch.setattr("separability._analysis.linear_programs.regions.SOLVE_SECONDS", 1e6)
+    assert sep.solve_lp(**program, time_limit=60).stop is sep.Stop.TIME_LIMIT

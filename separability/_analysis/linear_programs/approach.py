@@ -23,7 +23,7 @@ from separability._problem.arrays import Array, Floats
 Finder = Callable[[Floats, int], tuple[Floats | None, bool]]
 
 _KEPT = 0.25  # the share of each slack that a step must leave
-_INWARDS = 0.3  # units that a step must move towards the middle, from a point far off it
+_INWARDS = 0.3  # units that a step of the least depth must also move towards the middle
 _SURE = 0.5  # a depth at which all that fits well inside one unit, so the margin is wide
 _BOLDER = 1.5  # the depth's growth after a success
 _FIRST_STEPS, _MOST_STEPS = 20, 2**12  # for each variable: a question's first cap, and its last
@@ -109,7 +109,8 @@ def _question(seen: Floats, downhill: Floats, inwards: Floats, depth: float) -> 
     """Rows for (v, t): the step depth × v / t descends by depth, and leaves some of each slack."""
     asks, off_centre = [np.append(downhill, -1)], linalg.norm(inwards)
     if off_centre > 1:
-        asks.append(np.append(depth * inwards / off_centre, -_INWARDS))
+        towards = _INWARDS * min(off_centre, depth / _SURE)
+        asks.append(np.append(depth * inwards / off_centre, -towards))
     keeps = np.column_stack([depth * seen, np.full(len(seen), 1 - _KEPT)])
     return np.vstack([*asks, keeps, np.append(0 * downhill, 1)])
 

@@ -7,16 +7,16 @@ from fractions import Fraction
 import numpy as np
 
 from separability._analysis.linear_programs.program import Inequalities
-from separability._analysis.linear_programs.regions import Region, fractions, whole
+from separability._analysis.linear_programs.regions import SOLVE_SECONDS, Region, fractions, whole
 from separability._analysis.linear_programs.search import Oracle
 from separability._budget import Budget, OutOfTime
 from separability._engine.auto import Auto
 from separability._problem.arrays import Array, Floats, Indices
 from separability._problem.rationals import rationals
-from separability._proof.algebra import flint_matrix
+from separability._proof.algebra import flint_matrix, independent_columns
 from separability.methods._simplex import Walk
 
-_SOLVE_SECONDS = 5e-8  # of an exact elimination, for each of its order cubed
+_ULP = Fraction(1, 2**52)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +73,6 @@ class Certificate:
         return product(program.c[None], self.point)[0]
 
 
-_ULP = Fraction(1, 2**52)
-
-
 def vector(values: Array | None) -> Vector | None:
     return None if values is None else Vector(tuple(values))
 
@@ -94,17 +91,14 @@ def solve_exactly(matrix: Floats, target: Floats, budget: Budget) -> Array | Non
     z = fractions([0] * width)
     if not count:
         return z
-    if _SOLVE_SECONDS * count * width * min(count, width) > budget.remaining:
+    if SOLVE_SECONDS * count * min(count, width) ** 2 > budget.remaining:
         raise OutOfTime
     equations = rationals(np.column_stack([matrix, target]).T).numerators.T
-    reduced, bottom, rank = flint_matrix(equations).rref()
-    column = 0
-    for row in range(rank):
-        while not reduced[row, column]:
-            column += 1
-        if column == width:
-            return None
-        z[column] = Fraction(int(reduced[row, width]), int(bottom))
+    used = independent_columns(flint_matrix(equations[:, :-1]))
+    reduced, bottom, rank = flint_matrix(equations[:, [*used, width]]).rref()
+    if rank > len(used):
+        return None
+    z[used] = [Fraction(int(reduced[row, rank]), int(bottom)) for row in range(rank)]
     return z
 
 

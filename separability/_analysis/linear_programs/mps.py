@@ -1,6 +1,9 @@
 """Linear programs from MPS files, read by HiGHS."""
 
+import codecs
+import gzip
 import os
+import zlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,6 +23,7 @@ _OPTIONS = {
     "large_matrix_value": np.inf,
     "infinite_cost": np.inf,
 }
+_LARGEST_FILE = 2**28
 _DATA_LOST = ("ignored", "duplicate")
 
 
@@ -90,11 +94,16 @@ def _model_in(path: Path) -> Any:
     solver = highspy.Highs()
     with TemporaryDirectory() as folder:
         # HiGHS picks its reader by the suffix, and Netlib's files have none.
-        copy, log = Path(folder, "copy.mps" + ".gz" * (path.suffix == ".gz")), Path(folder, "log")
+        copy, log = Path(folder, "copy.mps"), Path(folder, "log")
         try:
-            copy.write_bytes(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
-        except OSError as error:
-            raise InputError(f"cannot read {str(path)!r}: {error.strerror or error}") from error
+            with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+                content = file.read(_LARGEST_FILE + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise InputError(f"cannot read {str(path)!r}: {reason}") from error
+        if len(content) > _LARGEST_FILE:
+            raise InputError(f"{str(path)!r} holds over 256 MiB, far more than solve_lp can solve")
+        copy.write_bytes(content.removeprefix(codecs.BOM_UTF8))
         for name, value in (_OPTIONS | {"log_file": str(log)}).items():
             solver.setOptionValue(name, value)
         failed = solver.readModel(str(copy)) == highspy.HighsStatus.kError

@@ -1,14 +1,14 @@
 """A region A x <= b in exact arithmetic, and the systems of strict inequalities that probe it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from separability._budget import Budget
+from separability._budget import Budget, OutOfTime
 from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Array, Block, Floats, Indices, largest
 from separability._problem.rationals import Rationals, rationals
 from separability._problem.sources import Source
@@ -17,6 +17,10 @@ from separability._proof.algebra import flint_matrix, only_dependency, python_ma
 
 _DEPENDENT = 1e-12  # an equality this near the span of others is taken as their rounded sum
 _CENTRE_BITS = 20
+
+SOLVE_SECONDS = 5e-8  # of a dense exact solve, for each of its order cubed
+_PRODUCT_SECONDS = 5e-9  # of multiplying an entry of its solution, for each of its order
+_LONGEST_STEP = 0.2
 
 
 def fractions(values: Any) -> Array:
@@ -91,7 +95,7 @@ class Face:
     Points are arrays of fractions: x, then a 1.
     """
 
-    def __init__(self, region: Region, tight: Indices) -> None:
+    def __init__(self, region: Region, tight: Indices, budget: Budget) -> None:
         self.region, self.tight = region, tight
         width = region.A.shape[1]
         self.pinned, solved = _pivots(region, tight)
@@ -100,11 +104,13 @@ class Face:
         rows = region.integers
         if len(solved):
             equations = rows[self.pinned]
-            left, right = flint_matrix(equations[:, solved]), flint_matrix(equations[:, self.free])
-            tops, bottom = left.solve(-right).numer_denom()
-            self.basis *= int(bottom)
-            self.basis[solved] = python_matrix(tops)
-            rows = python_matrix(flint_matrix(rows) * flint_matrix(self.basis))
+            tops, bottom = _solved(equations[:, solved], -equations[:, self.free], budget)
+            self.basis *= bottom
+            self.basis[solved] = tops
+            basis, each = flint_matrix(self.basis), _PRODUCT_SECONDS * len(solved) * tops.size
+            rows = np.vstack(
+                [python_matrix(flint_matrix(part) * basis) for part in _in_time(rows, each, budget)]
+            )
         varies = (rows[:, :-1] != 0).any(axis=1)
         self.broken = np.flatnonzero(~varies & (rows[:, -1] < 0))  # rows that no point can meet
         self.numbers, self.rows = np.flatnonzero(varies), rows[varies]
@@ -122,6 +128,27 @@ class Face:
         """The point whose free variables, and 1, are a positive multiple of `free`."""
         tops = self.basis @ whole(free)[0]
         return fractions(tops) / tops[-1]
+
+
+def _solved(square: Array, targets: Array, budget: Budget) -> tuple[Array, int]:
+    """square⁻¹ targets, as integers over one positive denominator."""
+    left, each = flint_matrix(square), SOLVE_SECONDS * len(square) ** 3
+    parts = [
+        left.solve(flint_matrix(part.T)).numer_denom() for part in _in_time(targets.T, each, budget)
+    ]
+    common = math.lcm(*(int(bottom) for _, bottom in parts))
+    return np.hstack(
+        [python_matrix(tops) * (common // int(bottom)) for tops, bottom in parts]
+    ), common
+
+
+def _in_time(rows: Array, seconds_each: float, budget: Budget) -> Iterator[Array]:
+    """A few rows at a time, since FLINT cannot be interrupted."""
+    step = max(1, int(_LONGEST_STEP / seconds_each))
+    for start in range(0, len(rows), step):
+        if budget.expired or seconds_each > budget.remaining + _LONGEST_STEP:
+            raise OutOfTime
+        yield rows[start : start + step]
 
 
 def _pivots(region: Region, tight: Indices) -> tuple[Indices, Indices]:

@@ -81,7 +81,7 @@ class Oracle:
         it is Farkas's proof that there is no point. Without it, its rows are equalities wherever
         they all hold, so they are solved, and the question is asked again in fewer variables.
         """
-        face = Face(region, tight)
+        face = Face(region, tight, self.budget)
         while True:
             self.budget.check()
             origin = fractions([0] * (len(face.free) - 1) + [1])
@@ -101,7 +101,7 @@ class Oracle:
             # A row with next to no weight is tight only through the rounding of the others.
             shares = abs(region.integers[face.rows_in(weights), :-1]).max(axis=1)
             shares *= np.array(list(weights.values()), dtype=object)
-            smaller = Face(region, tight)
+            smaller = Face(region, tight, self.budget)
             if len(smaller.pinned) <= len(face.pinned) or shares.min() / shares.max() < ROUNDING:
                 return Finding(face)
             face = smaller

@@ -12,7 +12,7 @@ DANTZIG, BLAND, STEEPEST_EDGE, RANDOM_EDGE, SHADOW_VERTEX = range(len(RULES))
 UNFINISHED, OPTIMAL, UNBOUNDED, INFEASIBLE, BROKEN = range(5)
 FREE = -1
 
-_ENTRIES_AT_ONCE = 10**8  # that pivots update between looks at the clock
+_ENTRIES_AT_ONCE = 2 * 10**7  # that pivots update between looks at the clock
 _TRAIL_ENTRIES = 2**24
 
 
@@ -71,6 +71,7 @@ class Dictionary:
         """Build the table afresh, making as many rows tight as can be, from each choice in turn."""
         from separability.methods._compiled.simplex_loops import tighten
 
+        budget.check()
         self.table[:], self.tight[:] = self.original, FREE
         for rows in choices:
             while not tighten(self.table, self.tight, self.sizes, self.widths, rows, self.at_once):

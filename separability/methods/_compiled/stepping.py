@@ -89,7 +89,7 @@ def run_in_chunks(
         return Proposal(int(now["steps"]), claim, stop, plane, epochs=epochs, trace=samples)
 
     def witnesses() -> Iterator[Proposal]:
-        support = run.witness(budget) if run.witness and fits(offer_cost, budget) else None
+        support = run.witness(budget) if run.witness and fits(3 * offer_cost, budget) else None
         if support is not None:
             yield replace(proposal("not separable", Stop.UNPROVED), rows=support)
 
