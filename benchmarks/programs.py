@@ -56,6 +56,7 @@ def _error(value: float | None, optimum: str) -> str:
 
 def _pivots(d: int) -> None:
     cube = lab.klee_minty(d)
+    lab.simplex(lab.klee_minty(2))  # compiles
     seconds, run, _ = timed(partial(lab.simplex, cube, max_iterations=100_000))
     print_row(["Dantzig's rule on", "Pivots", "Time", "For each pivot"], header=True)
     each = f"{1e6 * seconds / run.pivots:.1f} µs"

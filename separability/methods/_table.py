@@ -87,4 +87,5 @@ def capped(method: Any, cap: int | None) -> Method:
     if not limits or (cap is None and (any(limits.values()) or own.get("max_epochs"))):
         return method
     cap = int(cap or DEFAULT_CAP)
-    return replace(method, **{name: min(cap, limit or cap) for name, limit in limits.items()})
+    lowered = {name: cap if own is None else min(cap, own) for name, own in limits.items()}
+    return replace(method, **lowered)

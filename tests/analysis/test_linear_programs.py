@@ -118,7 +118,8 @@ def test_parallel_equalities_that_rounding_lets_meet_are_infeasible(method):
 def test_the_units_do_not_matter(size):
     A, b, c = (np.array(TEXTBOOK[key]) for key in ("A_ub", "b_ub", "c"))
     for program in ((c * size, A, b), (c, A, b * size), (c, A / size, b)):
-        assert sep.solve_lp(*program).fun / size == pytest.approx(-36)
+        for method in "auto", "simplex", "perceptron":
+            assert sep.solve_lp(*program, method=method, tol=1e-8).fun / size == pytest.approx(-36)
 
 
 @pytest.mark.parametrize("slope", [1e-10, 1e-14, 1e-30])
@@ -148,8 +149,12 @@ def test_a_distant_optimum_is_not_called_unbounded(slope):
     ],
 )
 def test_takes_what_linprog_takes(program):
-    ours, peer = sep.solve_lp(**program), linprog(**program)
-    assert (ours.status, ours.fun) == (peer.status, peer.fun)
+    peer = linprog(**program)
+    for method in "auto", "simplex":
+        ours = sep.solve_lp(**program, method=method)
+        assert (ours.status, ours.fun, ours.verify(**program)) == (peer.status, peer.fun, True)
+    near = sep.solve_lp(**program, method="perceptron", tol=1e-5)
+    assert near.fun == (None if peer.fun is None else pytest.approx(peer.fun, abs=1e-3))
 
 
 def test_takes_a_bounds_object():
@@ -266,8 +271,9 @@ def test_the_perceptron_does_not_drift_along_a_level_ray():
     assert result.x.max() < 1e6
 
 
-def test_a_method_that_finds_nothing_moves_no_point():
-    result = sep.solve_lp(**TEXTBOOK, bounds=(-1, None), method=lambda A: None)
+@pytest.mark.parametrize("method", [lambda A: None, sep.methods.Perceptron(max_updates=0)])
+def test_a_method_that_finds_nothing_moves_no_point(method):
+    result = sep.solve_lp(**TEXTBOOK, bounds=(-1, None), method=method)
     assert result.x.tolist() == [0, 0]
 
 
