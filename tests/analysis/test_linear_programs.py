@@ -293,3 +293,11 @@ def test_equalities_are_eliminated_in_steps_that_look_at_the_clock(monkeypatch):
     assert sep.solve_lp(**program).certificate.point.exact == whole.certificate.point.exact
     monkeypatch.setattr("separability._analysis.linear_programs.regions.SOLVE_SECONDS", 1e6)
     assert sep.solve_lp(**program, time_limit=60).stop is sep.Stop.TIME_LIMIT
+
+
+@pytest.mark.parametrize("name", ["adlittle", "blend", "klein1"])
+@pytest.mark.parametrize("rule", ["dantzig", "bland", "random-edge"])
+def test_the_simplex_methods_own_basis_proves_degenerate_programs(shared_data, name, rule):
+    program = sep.read_mps(shared_data / "netlib" / f"{name}.mps")
+    result = sep.solve_lp(**program, method=sep.methods.Simplex(rule))
+    assert (result.status, result.questions) == (linprog(**program).status, 0)

@@ -9,10 +9,11 @@ from separability._problem.arrays import Floats, Indices, largest
 
 RULES = ("dantzig", "bland", "steepest-edge", "random-edge", "shadow-vertex")
 DANTZIG, BLAND, STEEPEST_EDGE, RANDOM_EDGE, SHADOW_VERTEX = range(len(RULES))
-UNFINISHED, OPTIMAL, UNBOUNDED, INFEASIBLE, BROKEN = range(5)
+UNFINISHED, OPTIMAL, UNBOUNDED, INFEASIBLE, BROKEN, STALE = range(6)
 FREE = -1
 
 _ENTRIES_AT_ONCE = 2 * 10**7  # that pivots update between looks at the clock
+_ROUNDING = 1e-12  # of its first value, below which the first phase's variable is 0
 _TRAIL_ENTRIES = 2**24
 
 
@@ -77,7 +78,14 @@ class Dictionary:
             while not tighten(self.table, self.tight, self.sizes, self.widths, rows, self.at_once):
                 budget.check()
 
-    def climb(self, goal: Floats, rule: int, run: Pivoting, origin: Floats | None = None) -> int:
+    def climb(
+        self,
+        goal: Floats,
+        rule: int,
+        run: Pivoting,
+        origin: Floats | None = None,
+        enough: float = np.inf,
+    ) -> int:
         """Raise goal·x from a feasible vertex. The shadow rule turns from `origin` to `goal`."""
         from separability.methods._compiled.simplex_loops import climb
 
@@ -86,7 +94,7 @@ class Dictionary:
                 (1 + run.rng.random(len(self.rows))) / self.sizes[self.rows] @ self.A[self.rows]
             )
         self.original[-2:, :-1] = origin, goal
-        d, stalled, rank = len(self.tight), 0, len(self.rows)
+        d, stalled, tied, rank = len(self.tight), 0, False, len(self.rows)
         while True:
             # Rounding errors build up in the table, so only a fresh one may end the run.
             self.stand_on(run.budget, self.rows)
@@ -96,8 +104,19 @@ class Dictionary:
             while outcome == UNFINISHED and run.pivots - before < 100 + 4 * d:
                 run.budget.check()
                 trail = np.empty((max(0, min(self.at_once, 100, run.cap - run.pivots)), d + 2))
+                # Only ties bring pivots of rounding error, and a fresh table has the fewest.
+                tied = tied or np.count_nonzero(self.slacks <= 0) > rank
+                trusted = int(run.pivots == before) if tied else len(trail)
                 outcome, made, stalled, self.column = climb(
-                    self.table, self.tight, self.sizes, rule, run.rng, trail, stalled
+                    self.table,
+                    self.tight,
+                    self.sizes,
+                    rule,
+                    run.rng,
+                    trail,
+                    stalled,
+                    trusted,
+                    enough,
                 )
                 run.pivots, run.room = run.pivots + made, run.room - made * (d + 2)
                 if run.room >= 0:
@@ -128,8 +147,9 @@ class Dictionary:
         )
         first = Dictionary(loosened, np.append(self.original[:m, d], 0))
         first.stand_on(run.budget, np.append(self.rows, np.argmin(self.slacks / self.sizes)))
-        outcome = first.climb(loosened[-1], rule, run)
-        if outcome == OPTIMAL and first.vertex[-1] > 0:
+        rounding = _ROUNDING * first.vertex[-1]
+        outcome = first.climb(loosened[-1], rule, run, enough=-rounding)
+        if outcome == OPTIMAL and first.vertex[-1] > rounding:
             return INFEASIBLE, first
         if outcome == OPTIMAL:
             self.stand_on(run.budget, first.rows[first.rows < m])

@@ -12,13 +12,16 @@ from separability.methods._compiled.dictionary import (
     OPTIMAL,
     RANDOM_EDGE,
     SHADOW_VERTEX,
+    STALE,
     UNBOUNDED,
     UNFINISHED,
 )
 from separability.methods._compiled.kernels import compiled, internal
 
 _CANCELLED = 1e-11  # a difference this small beside its terms is a zero that rounding has blurred
-_PARALLEL = 1e-9
+# Beside the largest change of a slack along an edge, at a constraint that is all but tight:
+_PARALLEL = 1e-9  # a change this small is taken as none,
+_SLIGHT = 1e-5  # and one this small is believed only in a fresh table
 _SINGULAR = 1e-14  # of a pivot, once rows and columns have one size
 _STALL = 10  # pivots in a row that do not move, for each variable, before Bland's rule steps in
 
@@ -32,13 +35,18 @@ def climb(
     rng: np.random.Generator,
     trail: Floats,
     stalled: int,
+    trusted: int,
+    enough: float,
 ) -> tuple[int, int, int, int]:
     """Pivot until `trail` is full. Gives the outcome, the pivots, `stalled` and the last column.
 
-    A row of `trail` gets the new vertex, then the pivot's changes to the two objectives.
+    A row of `trail` gets the new vertex, then the pivot's changes to the two objectives. It also
+    ends once the objective is `enough`, or at a doubtful pivot after the first `trusted`.
     """
     d, m = len(tight), len(sizes)
     for pivots in range(len(trail)):
+        if table[-1, d] >= enough:
+            return OPTIMAL, pivots, stalled, -1
         # Only pivots that do not move can cycle, and under Bland's rule they cannot. The shadow
         # rule is Bland's among tied edges, which are all that a cycle could use.
         careful = rule == BLAND or stalled > _STALL * d
@@ -48,6 +56,8 @@ def climb(
         row = _blocking_row(table, sizes, column, careful)
         if row < 0:
             return UNBOUNDED, pivots, stalled, column
+        if pivots >= trusted and _is_doubtful(table, sizes, row, column):
+            return STALE, pivots, stalled, -1
         table[row, d] = max(0.0, table[row, d])
         step = -table[row, d] / table[row, column]
         trail[pivots, d], trail[pivots, d + 1] = step * table[-2, column], step * table[-1, column]
@@ -90,9 +100,7 @@ def _edge(table: Floats, tight: Indices, rule: int, rng: np.random.Generator) ->
 def _blocking_row(table: Floats, sizes: Floats, column: int, lowest_first: bool) -> int:
     """The first constraint that the edge meets, or −1. Of ties, the steepest is most stable."""
     best, nearest, steepest = -1, math.inf, 0.0
-    longest = 0.0
-    for i in range(len(sizes)):
-        longest = max(longest, abs(table[i, column]) / sizes[i])
+    longest = _largest(table, sizes, column)
     for i in range(len(sizes)):
         if table[i, -1] <= 0 < -table[i, column] < _PARALLEL * longest * sizes[i]:
             table[i, column] = 0.0  # the edge runs along this constraint, up to rounding
@@ -104,6 +112,23 @@ def _blocking_row(table: Floats, sizes: Floats, column: int, lowest_first: bool)
             ):
                 best, nearest, steepest = i, distance, slope
     return best
+
+
+@internal
+def _largest(table: Floats, sizes: Floats, column: int) -> float:
+    largest = 0.0
+    for i in range(len(sizes)):
+        largest = max(largest, abs(table[i, column]) / sizes[i])
+    return largest
+
+
+@internal
+def _is_doubtful(table: Floats, sizes: Floats, row: int, column: int) -> bool:
+    """Whether the pivot may be rounding error: it is slight, and so is its constraint's slack."""
+    slight = _SLIGHT * sizes[row]
+    return -table[row, column] < slight * _largest(table, sizes, column) and (
+        table[row, -1] <= _PARALLEL * sizes[row] * _largest(table, sizes, -1)
+    )
 
 
 @internal
