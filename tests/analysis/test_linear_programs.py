@@ -97,6 +97,9 @@ def test_what_holds_only_up_to_tol_says_so():
     assert (result.status, result.exact, result.upper) == (0, False, math.inf)
     assert result.fun == pytest.approx(0.3, abs=1e-8)
     assert "up to tol" in result.message
+    given = [1, 1], [[1, 1]], [0.3], None, None, [(0.1, None), (0.2, None)]
+    assert result.verify(*given)
+    assert not replace(result, exact=True).verify(*given)
 
     # And 3 × 0.1 is above 0.3, which tilts this objective along the constraint.
     result = sep.solve_lp([-0.1, -0.3], [[1, 3]], [1], bounds=FREE)
@@ -246,6 +249,13 @@ def test_verify_rejects_a_forgery(forgery):
     result = sep.load(sep.solve_lp(**TEXTBOOK).to_json())
     assert result.verify(**TEXTBOOK)
     assert not replace(result, **forgery).verify(**TEXTBOOK)
+
+
+def test_verify_works_out_weights_that_time_did_not_allow():
+    for program in TEXTBOOK, {**TEXTBOOK, "b_ub": [4, 12, -1]}:
+        result = sep.solve_lp(**program)
+        bare = replace(result.certificate, weights=None)
+        assert replace(result, certificate=bare, duals=None, farkas=None).verify(**program)
 
 
 def test_a_feasible_point_does_not_verify_as_an_optimum():
