@@ -25,6 +25,7 @@ from separability._core.summary import (
     class_names,
     size_text,
 )
+from separability._core.terms import heaviest_terms
 from separability._core.workers import run_jobs
 from separability._engine.protocol import Stop
 from separability._errors import Argument, InputError, require_integer, require_jobs
@@ -229,6 +230,7 @@ def permutation_test(
         observed = widest(system, Budget(budget.remaining / 2), seed=seed)
         if observed.separable is None:
             observed = widest(system, budget, seed=seed)
+        observed = replace(observed, heaviest=heaviest_terms(system, observed.hyperplane))
         observed = in_callers_rows(replace(observed, question=question, seconds=call.seconds))
         drawing = _Drawing(system, shuffle, observed.lower if observed.separable else None, seed)
         tally: Counter[tuple[bool | None, bool]] = Counter()

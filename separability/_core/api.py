@@ -9,6 +9,7 @@ from separability._core.chance import reduced_rank
 from separability._core.coded import in_callers_rows
 from separability._core.result import Result
 from separability._core.run import not_begun, run
+from separability._core.start import Start, read_start
 from separability._engine.protocol import Method
 from separability._errors import require_flags
 from separability._problem.identifiers import warn_of_identifiers
@@ -30,6 +31,7 @@ def check(
     robust: bool = False,
     one_hot: bool = False,
     missing: str = "error",
+    start: Any = None,
     time_limit: float | None = None,
     seed: int = 0,
     progress: Progress = False,
@@ -60,6 +62,9 @@ def check(
         Code each column of text or categories as a column of 0 and 1 for each of its values.
     missing : "error" or "drop"
         Whether to leave out the rows with a missing value. Results still cite positions in X.
+    start : result, (coef, intercept) or fitted linear model
+        A plane to try first. If it separates, it is proved with no solver step; if not, the search
+        begins from it. Columns are matched by name and classes by label, where it has them.
     time_limit : seconds
         After this the result is undecided.
     seed : int
@@ -81,7 +86,7 @@ def check(
     >>> sep.check(X, [0, 1, 1, 0]).witness.point
     array([0.5, 0.5])
     """
-    solver = resolve(method)
+    solver, given = resolve(method), read_start(start)
     require_flags(robust=robust)
     with asking(time_limit, progress, seed) as call:
         problem = call.read(
@@ -95,7 +100,7 @@ def check(
             one_hot=one_hot,
             missing=missing,
         )
-        result = _answer(problem, solver, call.budget, seed, robust)
+        result = _answer(problem, solver, call.budget, seed, robust, given)
         if problem is not None and result.separable:
             system, question = problem
             points = unlifted(system.points, question)
@@ -139,9 +144,15 @@ def find_halfspace(
 
 
 def _answer(
-    problem: tuple[System, Question] | None, method: Method, budget: Budget, seed: int, robust: bool
+    problem: tuple[System, Question] | None,
+    method: Method,
+    budget: Budget,
+    seed: int,
+    robust: bool,
+    start: Start | None = None,
 ) -> Result:
     if problem is None:
         return not_begun(method, "while reading the data")
     system, question = problem[0], replace(problem[1], robust=bool(robust))
-    return replace(run(system, question, method, budget, seed), rank=reduced_rank(system, budget))
+    result = run(system, question, method, budget, seed, start and start.w_for(question))
+    return replace(result, rank=reduced_rank(system, budget))

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain
 from time import perf_counter
 
 import numpy as np
@@ -12,7 +14,7 @@ from separability._engine.auto import Auto
 from separability._engine.protocol import Method, Proposal, Stop
 from separability._engine.scaling import rescale
 from separability._engine.support import irreducible_support
-from separability._problem.arrays import Floats, Indices
+from separability._problem.arrays import Array, Floats, Indices, exponents
 from separability._problem.system import System
 from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
 from separability._proof.rounding import prove_up_to_rounding
@@ -41,24 +43,30 @@ def decide(
     method: Method | None = None,
     seed: int = 0,
     *,
-    start: Floats | None = None,
+    start: Array | None = None,
     rounding_suffices: bool = False,
     on_long_search: Callable[[], None] | None = None,
 ) -> Decision:
     """The bare verdict, for code that asks many questions. `run` adds what a person wants.
 
-    `start` is a w for `auto` to begin from. With `rounding_suffices` the search also ends at a
-    `rounding_witness`. `on_long_search` is called once if it goes on past one, and may take long.
+    `start` is a w, of floats or fractions. It is the first proposal, and `auto` begins from it.
+    With `rounding_suffices` the search also ends at a `rounding_witness`. `on_long_search` is
+    called once if it goes on past one, and may take long.
     """
     started, proving = perf_counter(), 0.0
     lenient, rng = Budget(budget.remaining + GRACE), np.random.default_rng(seed)
     method, found = method or Auto(), Decision(Proposal(0, "nothing proposed"))
     notes_rounding = rounding_suffices or on_long_search is not None
     proposals: Iterator[Proposal] = (
-        method.propose(system, budget, rng, start, rounding_suffices)
+        method.propose(system, budget, rng, hint_from(start), rounding_suffices)
         if isinstance(method, Auto)
         else method.propose(system, budget, rng)
     )
+    if start is not None and start.any():
+        plane = tuple(map(Fraction, start)) if start.dtype == object else start
+        proposals = chain(
+            [Proposal(0, "the plane that was given as a start", plane=plane)], proposals
+        )
     try:
         for found.last in proposals:
             proof_started = perf_counter()
@@ -80,6 +88,14 @@ def decide(
         found.stop = Stop.TIME_LIMIT
     found.seconds = Seconds(perf_counter() - started - proving, proving)
     return found
+
+
+def hint_from(start: Array | None) -> Floats | None:
+    """A start as floats that a search can use without overflow, or None if it points nowhere."""
+    if start is None or not (w := start.astype(np.float64)).any():
+        return None
+    size = exponents(np.abs(w).max())
+    return np.ldexp(w, -size) if abs(size) > 200 else w
 
 
 def _judge(system: System, found: Decision, notes_rounding: bool, budget: Budget) -> None:

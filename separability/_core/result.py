@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from separability._core.answer import Answer
 from separability._core.coded import Renumbering, renumbered_witness, verify_coded
+from separability._core.prediction import Predicting
 from separability._core.storage import Record, version_for
 from separability._core.summary import lines_of, summarise
 from separability._core.verdict import BestPlane, Seconds, Verdict
@@ -15,7 +16,7 @@ __all__ = ["BestPlane", "Result", "Seconds"]  # pickles name all three by this m
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Verdict, Answer):
+class Result(Verdict, Answer, Predicting):
     """A verdict with its certificate. Print it for an explanation.
 
     Attributes
@@ -33,6 +34,7 @@ class Result(Verdict, Answer):
     question : The data's shape, names and labels, and the options that `verify` needs.
     rank : The rank that `chance` uses, if constant or dependent columns were found to lower it.
     smaller_class : The size of the smaller class, where it matters to `shuffled_chance`.
+    heaviest : The columns of the terms that are printed, if the plane has too many for all.
     """
 
     FORMAT = "separability-result"

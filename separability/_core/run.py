@@ -9,10 +9,11 @@ from separability._core.chance import smaller_class
 from separability._core.driver import GRACE, Decision, decide, proposed_plane
 from separability._core.fragility import settle, shrunk
 from separability._core.result import BestPlane, Result, Seconds
+from separability._core.terms import heaviest_terms
 from separability._engine.auto import Auto
 from separability._engine.protocol import Method, Proposal, Stop
 from separability._errors import Argument
-from separability._problem.arrays import Floats
+from separability._problem.arrays import Array
 from separability._problem.question import Question
 from separability._problem.system import System
 from separability._proof.hyperplane import vector_of
@@ -24,7 +25,7 @@ def run(
     method: Method,
     budget: Budget,
     seed: int,
-    start: Floats | None = None,
+    start: Array | None = None,
 ) -> Result:
     robust = question.robust
     found = decide(
@@ -62,6 +63,7 @@ def run(
         perturbed=last.perturbed,
         question=question,
         smaller_class=smaller_class(system),
+        heaviest=heaviest_terms(system, found.hyperplane) if question.classes is None else (),
         rounding_witness=None if proved else found.rounding_witness,
     )
 

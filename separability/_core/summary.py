@@ -7,6 +7,7 @@ import numpy as np
 
 from separability._core.chance import cautions
 from separability._core.surface import Quadric, Sphere
+from separability._core.terms import MOST_TERMS, equation_text
 from separability._core.verdict import Verdict
 from separability._errors import Argument
 from separability._problem.question import Question
@@ -15,8 +16,6 @@ from separability._proof.witness import Witness
 from separability._text import counted, listing, printable
 
 UNCHECKED = "(not checked by verify)"
-
-_MOST_TERMS = 6
 
 
 def summarise(result: Verdict, lines: Any = None) -> str:
@@ -67,7 +66,8 @@ def _separable(result: Verdict, plane: Hyperplane) -> Iterator[str]:
         yield f"  Inside: {inside}. Centre {_vector(surface.centre)}, radius {surface.radius:.6g}."
     else:
         side = f"Class {positive}" if question.labelled else "Every row"
-        yield f"  {side} has {equation_text(plane, question.coefficient_names())} > 0"
+        equation = equation_text(plane, question.coefficient_names(), result.heaviest)
+        yield f"  {side} has {equation} > 0"
     if isinstance(surface, Quadric):
         yield f"  This quadric is {'an' if surface.is_ellipsoid else 'not an'} ellipsoid."
     space = "" if question.lift is None else ", among the lifted points"
@@ -190,15 +190,5 @@ def _footer(result: Verdict) -> Iterator[str]:
     )
 
 
-def equation_text(plane: Hyperplane, names: Sequence[str]) -> str:
-    used = np.flatnonzero(plane.coef)
-    terms = [f"{plane.coef[j]:+.4g}*{printable(names[j])}" for j in used[:_MOST_TERMS]]
-    if len(used) > _MOST_TERMS:
-        terms[-2:] = [f"+({len(used) - _MOST_TERMS + 2:,} more terms)"]
-    if plane.intercept or not terms:
-        terms.append(f"{plane.intercept:+.4g}")
-    return " ".join([terms[0].removeprefix("+"), *(f"{t[0]} {t[1:]}" for t in terms[1:])])
-
-
 def _vector(values: np.ndarray) -> str:
-    return f"({listing([f'{value:.6g}' for value in values.tolist()], _MOST_TERMS)})"
+    return f"({listing([f'{value:.6g}' for value in values.tolist()], MOST_TERMS)})"

@@ -56,6 +56,7 @@ class Verdict:
     rounding_witness: Witness | None = field(default=None, metadata={"since": 2})
     rank: int | None = field(default=None, metadata={"since": 1})
     smaller_class: int | None = field(default=None, metadata={"since": 1})
+    heaviest: tuple[int, ...] = field(default=(), metadata={"since": 1})
 
     @property
     def columns(self) -> tuple[str, ...] | None:

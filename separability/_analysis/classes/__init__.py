@@ -15,11 +15,12 @@ from separability._core.coded import in_callers_rows
 from separability._core.driver import decide
 from separability._core.result import Result
 from separability._core.run import not_begun, run
+from separability._core.start import Start, read_start
 from separability._core.workers import run_jobs
 from separability._engine.auto import Auto
 from separability._engine.protocol import Method, Proposal
 from separability._errors import Argument, InputError, require_choice, require_flags, require_jobs
-from separability._problem.arrays import Floats
+from separability._problem.arrays import Array, Floats
 from separability._problem.identifiers import warn_of_identifiers
 from separability._problem.labels import Labels
 from separability._problem.lifts import Lift
@@ -46,6 +47,7 @@ def check_classes(
     robust: bool = False,
     one_hot: bool = False,
     missing: str = "error",
+    start: Any = None,
     time_limit: float | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -59,6 +61,9 @@ def check_classes(
         A plane for each pair; a plane for each class against the rest; or one linear score for
         each class, with every row's own class highest. One-vs-rest implies joint, and joint
         implies pairwise.
+    start : fitted linear model, (coef, intercept), result or table
+        Scores to try first, with a row of `coef` for each class, such as a multinomial model's.
+        An earlier table gives each test its own plane.
     time_limit : seconds
         For the whole table. Tests that it cuts short are undecided.
     n_jobs : int
@@ -85,7 +90,7 @@ def check_classes(
     require_choice("scheme", scheme, SCHEMES)
     require_jobs(n_jobs)
     require_flags(robust=robust)
-    method = resolve(method)
+    method, starts = resolve(method), _read_starts(start)
     options: dict[str, Any] = {"intercept": intercept, "lift": lift, "decimal": decimal}
     options |= {"one_hot": one_hot, "missing": missing}
     with asking(time_limit, progress, seed) as call:
@@ -98,6 +103,10 @@ def check_classes(
         tests = list(_tests(scheme, asked, labels))
         results: list[Result] = []
         if data is not None:
+            tests = [
+                test._replace(start=starts.get(_sides(test.question), starts.get(None)))
+                for test in tests
+            ]
             tester = _Tester(data.points, labels, asked.intercept, method, seed)
             for result in run_jobs(tester.answer, tests, n_jobs, call.budget):
                 results.append(in_callers_rows(result))
@@ -121,6 +130,18 @@ class _Test(NamedTuple):
     question: Question
     positive: int | None = None
     negative: int | None = None
+    start: Start | None = None
+
+
+def _read_starts(start: Any) -> dict[frozenset[str] | None, Start | None]:
+    """The start for the test of each two sides, and under None the one for any other test."""
+    if not isinstance(start, ClassTable):
+        return {None: read_start(start)}
+    return {_sides(result.question): read_start(result) for result in start["result"]}
+
+
+def _sides(asked: Question) -> frozenset[str] | None:
+    return None if asked.classes else frozenset({str(asked.positive), str(asked.negative)})
 
 
 def _tests(scheme: str, asked: Question, labels: Labels) -> Iterator[_Test]:
@@ -155,13 +176,14 @@ class _Tester:
     seed: int
 
     def answer(self, test: _Test, budget: Budget) -> Result:
+        w = test.start and test.start.w_for(test.question, self.labels.classes)
         if test.positive is None:
-            return self._joint(test.question, budget)
+            return self._joint(test.question, budget, w)
         system, rows = self.against_rest(test.positive), None
         if test.negative is not None:
             rows = self.labels.rows_in_pair(test.negative, test.positive)
             system = system.subset(rows)
-        result = run(system, test.question, self.method, budget, self.seed)
+        result = run(system, test.question, self.method, budget, self.seed, w)
         if rows is not None:
             result = result._renumbered(rows.__getitem__)
         return replace(result, rank=reduced_rank(system, budget))
@@ -169,11 +191,11 @@ class _Tester:
     def against_rest(self, positive: int) -> System:
         return System(self.points, self.labels.signs(positive), self.intercept)
 
-    def _joint(self, question: Question, budget: Budget) -> Result:
+    def _joint(self, question: Question, budget: Budget, start: Array | None) -> Result:
         labels = self.labels
         rival_rows = RivalRows(self.points, labels.codes, len(labels.classes), self.intercept)
         method = _PairsFirst(self, rival_rows) if isinstance(self.method, Auto) else self.method
-        result = run(System.bare(rival_rows), question, method, budget, self.seed)
+        result = run(System.bare(rival_rows), question, method, budget, self.seed, start)
 
         def located(witness: Witness | None) -> Witness | None:
             if witness is None:

@@ -12,6 +12,7 @@ from separability._budget import Budget
 from separability._core.answer import Answer, always_true
 from separability._core.asking import Progress, asking
 from separability._core.coded import Renumbering, in_callers_rows, renumbered_sets, verify_coded
+from separability._core.prediction import Predicting
 from separability._core.storage import Record
 from separability._core.summary import (
     UNCHECKED,
@@ -19,10 +20,10 @@ from separability._core.summary import (
     boundary_text,
     cited,
     class_names,
-    equation_text,
     lines_of,
     size_text,
 )
+from separability._core.terms import equation_text, heaviest_terms
 from separability._core.verification import is_well_formed, system_for
 from separability._engine.protocol import Stop
 from separability._problem.arrays import Array, Indices
@@ -37,7 +38,7 @@ _SHOWN = 3  # conflicts in a summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FewestErrors(Answer):
+class FewestErrors(Answer, Predicting):
     """Rows to drop, and bounds on how few would do. Print it for an explanation.
 
     Attributes
@@ -53,6 +54,7 @@ class FewestErrors(Answer):
         plane. Equal rows with different labels are paired off first.
     optimal : Whether `lower` equals `upper`. Another set of the same size may do as well.
     separable : True if no row need go, False once a witness is proved, otherwise None.
+    heaviest : The columns of the terms that are printed, if the plane has too many for all.
     stop, seconds : Why the search ended, and the time that it took.
     """
 
@@ -68,6 +70,7 @@ class FewestErrors(Answer):
     seconds: float = 0.0
     question: Question = field(default=Question((0, 0)))
     conflicts: tuple[WitnessRows, ...] = field(default=(), metadata={"since": 1})
+    heaviest: tuple[int, ...] = field(default=(), metadata={"since": 1})
 
     @property
     def upper(self) -> int:
@@ -117,7 +120,7 @@ class FewestErrors(Answer):
             count = f"{self.upper:,}" if self.optimal else f"{self.lower:,} to {self.upper:,}"
             yield f"Fewest errors: {count}. Without {counted(len(rows), noun)}, {split}."
             yield f"  Drop: {listing(rows, 12)}."
-        equation = equation_text(self.hyperplane, asked.coefficient_names())
+        equation = equation_text(self.hyperplane, asked.coefficient_names(), self.heaviest)
         yield f"  {'Among the rest, class' if rows else 'Class'} {positive} has {equation} > 0"
         if self.proved_lower:
             yield f"  Every plane fails at least {counted(self.proved_lower, noun)} (proved)."
@@ -232,6 +235,7 @@ def fewest_errors(
             seconds=call.seconds,
             question=question,
             conflicts=search.conflicts,
+            heaviest=heaviest_terms(system, search.plane),
         )
         return in_callers_rows(found)
 

@@ -23,15 +23,16 @@ from separability._core.coded import (
     renumbered_witness,
     verify_coded,
 )
+from separability._core.prediction import Predicting
 from separability._core.storage import Record
 from separability._core.summary import (
     boundary_text,
     class_names,
-    equation_text,
     lines_of,
     size_text,
     witness_sentences,
 )
+from separability._core.terms import equation_text, heaviest_terms
 from separability._core.verdict import Verdict
 from separability._core.verification import certificate_holds, system_for
 from separability._engine.protocol import Stop
@@ -46,7 +47,7 @@ from separability._text import counted, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FewestFeatures(Answer):
+class FewestFeatures(Answer, Predicting):
     """Columns that separate the classes alone. Print it for an explanation.
 
     Attributes
@@ -60,6 +61,7 @@ class FewestFeatures(Answer):
         are empty for a lone column, and where time ran out.
     minimum : Whether it is proved that no smaller set separates. False means not known.
     witness : If even all the columns do not separate, the few rows that show it.
+    heaviest : The columns of the terms that are printed, if the plane has too many for all.
     stop, seconds : Why the search ended, and the time that it took.
     """
 
@@ -75,6 +77,7 @@ class FewestFeatures(Answer):
     stop: Stop = Stop.TIME_LIMIT
     seconds: float = 0.0
     question: Question = field(default=Question((0, 0)))
+    heaviest: tuple[int, ...] = field(default=(), metadata={"since": 1})
 
     @property
     def columns(self) -> list[Any]:
@@ -107,7 +110,7 @@ class FewestFeatures(Answer):
             f"{boundary_text(asked)} splits {positive} from {negative} ({size_text(asked)})."
         )
         yield f"  Keep: {listing([names[j] for j in self.positions], 12)}."
-        yield f"  Class {positive} has {equation_text(plane, names)} > 0"
+        yield f"  Class {positive} has {equation_text(plane, names, self.heaviest)} > 0"
         if self.minimum:
             yield "  No smaller set of columns separates (proved)."
         elif self.irreducible:
@@ -227,7 +230,8 @@ def fewest_features(
         if search.plane is not None:
             names = question.columns and [question.columns[j] for j in search.columns]
             warn_of_identifiers(search.narrow.points, names, system.signs, call.budget)
-        return in_callers_rows(replace(_found(search), seconds=call.seconds, question=question))
+        found = replace(_found(search), heaviest=heaviest_terms(system, search.plane))
+        return in_callers_rows(replace(found, seconds=call.seconds, question=question))
 
 
 def _found(search: ColumnSearch) -> FewestFeatures:

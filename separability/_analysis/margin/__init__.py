@@ -21,18 +21,20 @@ from separability._budget import Budget, OutOfTime
 from separability._core.answer import Answer
 from separability._core.asking import Progress, asking
 from separability._core.coded import Renumbering, in_callers_rows, renumbered_witness, verify_coded
-from separability._core.driver import decide
+from separability._core.driver import decide, hint_from
+from separability._core.prediction import Predicting
+from separability._core.start import read_start
 from separability._core.storage import Record, hexadecimal, restored
 from separability._core.summary import (
     UNCHECKED,
     allow_more_time,
     cited,
     class_names,
-    equation_text,
     lines_of,
     size_text,
     witness_sentences,
 )
+from separability._core.terms import equation_text, heaviest_terms
 from separability._core.verdict import Verdict
 from separability._core.verification import certificate_holds, system_for
 from separability._engine.protocol import Stop
@@ -49,7 +51,7 @@ _FINEST_TOL = 1e-13
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MaxMargin(Answer):
+class MaxMargin(Answer, Predicting):
     """The widest margin, between proved bounds. Print it for an explanation.
 
     Attributes
@@ -63,6 +65,7 @@ class MaxMargin(Answer):
     support, weights : The rows that prove `upper`. The weights average either class's rows to its
         point nearest the other class. Without an intercept they sum to 1 over both classes.
     witness : If not separable, the few rows that show it.
+    heaviest : The columns of the terms that are printed, if the plane has too many for all.
     stop, seconds : Why the search ended, and the time that it took.
     """
 
@@ -81,6 +84,7 @@ class MaxMargin(Answer):
     question: Question = field(default=Question((0, 0)))
     _weights: Array = field(default_factory=lambda: np.zeros(0))  # floats, or fractions
     _timed_out: bool | None = False  # None if a stored result does not say
+    heaviest: tuple[int, ...] = field(default=(), metadata={"since": 1})
 
     @property
     def weights(self) -> Floats:
@@ -121,7 +125,8 @@ class MaxMargin(Answer):
         yield f"  The best margin is at least {self.lower!r} and at most {self.upper!r} (proved)."
         if not self.converged:
             yield f"  These bounds are not within {Argument('tol', self.tol)}{self._shortfall()}"
-        yield f"  Class {positive} has {equation_text(plane, asked.coefficient_names())} > 0"
+        equation = equation_text(plane, asked.coefficient_names(), self.heaviest)
+        yield f"  Class {positive} has {equation} > 0"
         if len(self.support):
             noun, rows = cited(self.support, lines)
             yield f"  {counted(len(rows), f'support {noun}')}: {listing(rows, 12)}."
@@ -215,6 +220,7 @@ def max_margin(
     decimal: bool = False,
     one_hot: bool = False,
     missing: str = "error",
+    start: Any = None,
     tol: float = 1e-6,
     time_limit: float | None = None,
     seed: int = 0,
@@ -227,7 +233,7 @@ def max_margin(
 
     Parameters
     ----------
-    X, y, intercept, positive, decimal, one_hot, missing, seed, progress
+    X, y, intercept, positive, decimal, one_hot, missing, start, seed, progress
         As for `check`.
     tol : float, from 1e-13 to below 1
         Stop once the proved bounds are this close, relative to the upper one.
@@ -246,6 +252,7 @@ def max_margin(
         raise InputError(
             Argument("tol"), f" must be at least {_FINEST_TOL:g} and below 1, not {tol!r}"
         )
+    given = read_start(start)
     with asking(time_limit, progress, seed) as call:
         problem = call.read(
             pose,
@@ -260,19 +267,23 @@ def max_margin(
         if problem is None:
             return MaxMargin(None, tol=float(tol), seconds=call.seconds)
         system, question = problem
-        found = widest(system, call.budget, float(tol), seed)
+        w = hint_from(given and given.w_for(question))
+        found = widest(system, call.budget, float(tol), seed, start=w)
+        found = replace(found, heaviest=heaviest_terms(system, found.hyperplane))
         if found.separable:
             warn_of_identifiers(system.points, question.columns, system.signs, call.budget)
         return in_callers_rows(replace(found, question=question, seconds=call.seconds))
 
 
-def widest(system: System, budget: Budget, tol: float = 1e-6, seed: int = 0) -> MaxMargin:
+def widest(
+    system: System, budget: Budget, tol: float = 1e-6, seed: int = 0, start: Floats | None = None
+) -> MaxMargin:
     """`max_margin` for a system. For a bare one the margin is ρ, its rows' hull's distance to 0."""
     search = MarginSearch(system, budget, tol)
     with suppress(OutOfTime):
         search.try_directly()
         if not search.closed:
-            decision = decide(system, budget, seed=seed)
+            decision = decide(system, budget, seed=seed, start=start)
             if decision.witness is not None:
                 return MaxMargin(False, 0.0, 0.0, 0.0, witness=decision.witness, tol=tol)
             if decision.hyperplane is not None:
