@@ -105,7 +105,7 @@ class Dictionary:
                 run.budget.check()
                 trail = np.empty((max(0, min(self.at_once, 100, run.cap - run.pivots)), d + 2))
                 # Only ties bring pivots of rounding error, and a fresh table has the fewest.
-                tied = tied or np.count_nonzero(self.slacks <= 0) > rank
+                tied = tied or int(np.count_nonzero(self.slacks <= 0)) > rank
                 trusted = int(run.pivots == before) if tied else len(trail)
                 outcome, made, stalled, self.column = climb(
                     self.table,
