@@ -25,7 +25,9 @@ from separability._proof.thin import Span, remainders, span_of
 class Dependence:
     """A basis for the columns on the rows `among`, and whether the others leave its span."""
 
-    def __init__(self, work: WorkingSet, among: Indices, rng: np.random.Generator) -> None:
+    def __init__(
+        self, work: WorkingSet, among: Indices, rng: np.random.Generator, thin: float
+    ) -> None:
         self.work, self.among, block = work, among, work.A[among]
         self.columns = used_columns(block)
         most = max(2 * len(work.rows), 1000)
@@ -35,7 +37,7 @@ class Dependence:
             block if len(self.columns) == block.shape[1] else take_columns(block, self.columns)
         )
         self.precise = PreciseRows(work.system, work.rows[among], work.budget)
-        self.span: Span = span_of(self.block, work.budget)
+        self.span: Span = span_of(self.block, work.budget, thin)
         mixture = rng.standard_normal((len(self.span.others), 1))
         self.is_thin = bool(mixture.size and self._remainders(mixture)[1].any())
 

@@ -1,136 +1,102 @@
-"""An interior-point method for the hard-margin problem, whose steps do not grow with the support.
+"""An interior-point method for the squared hinge, for where Newton's steps have become short.
 
-It minimises ½‖w‖² subject to P w + σ b − s = 1 and s ≥ 0, by Mehrotra's predictor and corrector.
-P holds the points times their signs σ, and λ the multipliers, so that w = Pᵀλ at the optimum.
+That happens on a thin margin, and where many rows lie at the hinge's edge. Here each row has a
+weight λ > 0 and a slack s > 0 with A w + λ − 1 = s, and Mehrotra's steps take λ s to zero while
+Aᵀλ stays near it. A step costs a whole Gram matrix, but some thirty do for any margin. So it works
+on the rows nearest to the plane, and takes in others as the plane comes near them.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
-from scipy.sparse.linalg import LinearOperator, cg
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import Block, Floats, densified, dot, joined, matvec, row_norms
+from separability._engine.newton import CLEAR, Iterate
+from separability._problem.arrays import Block, Floats, dot, matvec, scale_rows
+from separability._problem.blocked import cholesky, gram
 
-_MOST_STEPS = 80
-_LARGEST_FACTOR = 3000  # beyond this order, conjugate gradients replace Cholesky
-_ALWAYS_PRIMAL = 100  # columns; the primal equations do not mind how columns are scaled
-
-# Given Θ = λ/s, a function from (h, z, λ) to (Δz, Δλ), where z = (w, b) and Δλ = h − Θ A Δz.
-_Step: TypeAlias = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]
+_MOST_STEPS = 100
+_LEAST_GAP = 1e-14
 
 
-class Centre(NamedTuple):
+def interior_steps(A: Block, scores: Floats, budget: Budget) -> Iterator[Iterate]:
+    """As `newton_steps`, given a rough plane's scores. A residual's `ridge` is the mean of λ s."""
+    count, width = A.shape
+    require_memory(24 * width**2, f"an interior-point system of order {width:,}")
+    size = np.clip(1.3 * np.count_nonzero(scores < 1), 2.5 * width, 5 * width)
+    rows = np.argsort(scores)[: int(size)]
+    w, weights, slacks = np.zeros(width), np.ones(len(rows)), np.ones(len(rows))
+    for steps in range(_MOST_STEPS):
+        budget.check()
+        scores = matvec(A, w)
+        if scores.min() > CLEAR:
+            yield Iterate(w, dot(weights, slacks) / len(rows) / dot(w, w), steps)
+            return
+        if steps > 1:
+            floor, beyond = 0.3 * np.median(slacks), scores - 1
+            beyond[rows] = np.inf
+            near = np.flatnonzero(beyond < floor)
+            near = near[np.argsort(beyond[near])[: width // 2 + 1]]
+            room = np.maximum(np.abs(beyond[near]), floor)
+            weights = np.append(weights, dot(weights, slacks) / len(rows) / room)
+            rows, slacks = np.append(rows, near), np.append(slacks, room)
+        S, gap = A[rows], dot(weights, slacks) / len(rows)
+        residual, pull = np.zeros(count), matvec(S.T, weights)
+        residual[rows] = weights
+        yield Iterate(w, gap, steps, residual, max(gap, np.sqrt(dot(pull, pull)) / weights.sum()))
+        step = _step(S, w, weights, slacks, scores[rows], budget) if gap > _LEAST_GAP else None
+        if step is None:
+            return
+        w, weights, slacks = (
+            old + step.length * new for old, new in zip((w, weights, slacks), step[1:], strict=True)
+        )
+
+
+class _Step(NamedTuple):
+    length: float
     w: Floats
-    weights: Floats  # λ, positive on every row
+    weights: Floats
     slacks: Floats
 
 
-def follow_path(P: Block, signs: Floats | None, z: Floats, gap: float, budget: Budget) -> Centre:
-    """Go from z = (w, b), whose least score is about 2, to this relative duality gap.
+@np.errstate(all="ignore")
+def _step(
+    S: Block, w: Floats, weights: Floats, slacks: Floats, scores: Floats, budget: Budget
+) -> _Step | None:
+    """A predictor, Mehrotra's corrector, and up to two of Gondzio's; None if rounding ends it."""
+    products, unmet = weights * slacks, scores + weights - 1 - slacks
+    gap, theta = products.mean(), weights / (weights + slacks)
+    ridge = gap / max(1.0, dot(w, w))  # keeps w bounded where the rows leave it free
+    scaled = S.copy()
+    scale_rows(scaled, np.sqrt(theta))
+    matrix = gram(scaled, budget)
+    np.fill_diagonal(matrix, matrix.diagonal() * (1 + 1e-13) + ridge)
+    factor = cholesky(matrix, budget)
+    if len(factor.kept) < len(w):
+        return None
 
-    Without an intercept there are no `signs` and no b.
-    """
-    count, width = P.shape
-    A = P if signs is None else joined([P, signs[:, None]], axis=1)
-    primal = width <= max(count, _ALWAYS_PRIMAL) and width <= _LARGEST_FACTOR
-    equations = _primal_equations(A, width) if primal else _dual_equations(P, signs, budget)
-    s = np.maximum(matvec(A, z) - 1, 1)
-    weights = dot(z[:width], z[:width]) / (count * s)
-    unmet = 1.0  # the share of the first residuals that is left
-    for _ in range(_MOST_STEPS):
-        budget.check()
-        products = weights * s
-        if products.sum() <= gap * dot(z[:width], z[:width]) and unmet <= gap:
+    def towards(change: Floats) -> _Step:
+        """The Newton step that changes each λ s by this much."""
+        h = (change - weights * unmet) / (weights + slacks)
+        dw = factor.solve(matvec(S.T, weights + h) - ridge * w, budget)
+        moved = matvec(S, dw)
+        dweights = h - theta * moved
+        dslacks = unmet + moved + dweights
+        steepest = max(-(dslacks / slacks).min(), -(dweights / weights).min())
+        return _Step(1 / max(1.0, steepest / 0.99), dw, dweights, dslacks)
+
+    def reached(step: _Step, length: float) -> Floats:
+        return (weights + length * step.weights) * (slacks + length * step.slacks)
+
+    step = towards(-products)
+    target = (reached(step, step.length).mean() / gap) ** 3 * gap
+    change = target - products - step.length * step.weights * step.slacks
+    step = towards(change)
+    for _ in range(2 if step.length < 0.9 else 0):
+        trial = reached(step, min(1.0, 1.3 * step.length + 0.2))
+        change = change + np.maximum(np.clip(trial, target / 10, 10 * target) - trial, -10 * target)
+        if not (longer := towards(change)).length > 1.02 * step.length:
             break
-        theta, residual = weights / s, matvec(A, z) - 1 - s
-        step = equations(theta)
-        if step is None:
-            break
-        wanted = -products
-        for correcting in (False, True):
-            dz, dweights = step(wanted / s - theta * residual, z, weights)
-            ds = (wanted - s * dweights) / weights
-            length = 1 / max(1.0, -(ds / s).min() / 0.995, -(dweights / weights).min() / 0.995)
-            if not correcting:
-                shrinkage = dot(s + length * ds, weights + length * dweights) / products.sum()
-                wanted = shrinkage**3 * products.mean() - products - length * ds * dweights
-        if not (np.isfinite(dz).all() and np.isfinite(ds).all() and length > 1e-8):
-            break
-        z, s, weights = z + length * dz, s + length * ds, weights + length * dweights
-        unmet *= 1 - length
-    return Centre(z[:width], weights, s)
-
-
-def _primal_equations(A: Block, width: int) -> Callable[[Floats], _Step | None]:
-    """(J + AᵀΘA) Δz = Aᵀ(λ + h) − J z, where J is the identity on w and zero on b."""
-    J = (np.arange(A.shape[1]) < width).astype(np.float64)
-
-    def factorise(theta: Floats) -> _Step | None:
-        B = A * np.sqrt(theta)[:, None]
-        dense = isinstance(B, np.ndarray)
-        matrix = blas.dsyrk(1.0, B.T) if dense else densified(B.T @ B)
-        diagonal = matrix.diagonal() + J
-        np.fill_diagonal(matrix, diagonal)
-        R, failed = lapack.dpotrf(matrix, overwrite_a=True)
-        if dense and (failed or (R.diagonal() ** 2 < 1e-13 * diagonal).any()):
-            # Thin data: QR gives the same factor without squaring the condition number.
-            R = lapack.dgeqrf(np.vstack([B, np.diag(J)]), lwork=64 * len(J))[0][: len(J)]
-        elif failed:
-            return None
-
-        def step(h: Floats, z: Floats, weights: Floats) -> tuple[Floats, Floats]:
-            dz = lapack.dpotrs(R, matvec(A.T, weights + h) - J * z)[0]
-            return dz, h - theta * matvec(A, dz)
-
-        return step
-
-    return factorise
-
-
-def _dual_equations(
-    P: Block, signs: Floats | None, budget: Budget
-) -> Callable[[Floats], _Step | None]:
-    """(P Pᵀ + Θ⁻¹) Δλ + σ Δb = Θ⁻¹h + P (w − Pᵀλ) and σ·(λ + Δλ) = 0, for wide data."""
-    count, width = P.shape
-    kernel = None
-    if count <= _LARGEST_FACTOR:
-        require_memory(32 * count**2, f"the margin of {count:,} rows")
-        kernel = blas.dsyrk(1.0, P.T, trans=1) if isinstance(P, np.ndarray) else densified(P @ P.T)
-    squares = row_norms(P) ** 2
-
-    def factorise(theta: Floats) -> _Step | None:
-        diagonal = squares + 1 / theta
-        if kernel is not None:
-            matrix = kernel.copy(order="F")
-            np.fill_diagonal(matrix, diagonal * (1 + 1e-14))
-            R, failed = lapack.dpotrf(matrix, overwrite_a=True)
-            if failed:
-                return None
-
-        def product(x: Floats) -> Floats:
-            budget.check()
-            return matvec(P, matvec(P.T, x)) + x / theta
-
-        def solve(rhs: Floats) -> Floats:
-            if kernel is not None:
-                return lapack.dpotrs(R, rhs)[0]
-            scale = diagonal**-0.5
-            scaled = LinearOperator((count, count), lambda x: scale * product(scale * x), dtype="d")
-            return scale * cg(scaled, scale * rhs, rtol=1e-9, maxiter=1000)[0]
-
-        per_offset = None if signs is None else solve(signs)
-
-        def step(h: Floats, z: Floats, weights: Floats) -> tuple[Floats, Floats]:
-            excess = z[:width] - matvec(P.T, weights)
-            dweights, db = solve(h / theta + matvec(P, excess)), []
-            if signs is not None and per_offset is not None:
-                db = [np.divide(dot(signs, weights + dweights), dot(signs, per_offset))]
-                dweights -= db[0] * per_offset
-            return np.append(matvec(P.T, dweights) - excess, db), dweights
-
-        return step
-
-    return factorise
+        step = longer
+    return step if step.length > 1e-6 and np.isfinite(step.w).all() else None

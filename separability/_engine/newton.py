@@ -21,6 +21,8 @@ LARGEST_FACTOR = 6000  # the order of a Cholesky factor
 _FIRST_RIDGE, _LAST_RIDGE = 1e-1, 1e-13
 _USELESS_LOSS = 4  # for each row, where w = 0 has 1
 _MOST_STEPS = 300
+_MOST_PRUNINGS, _PRUNING_RIDGE = 25, 1e-11
+_SPARE = 1e-3  # a residual, beside the largest, that a witness can do without
 _SHORT = 0.25  # of a full Newton step
 _CANCELS = 1e-12  # an imbalance that floats cannot tell from none
 _FEWEST_ITERATIONS = 25  # conjugate gradients are tried if a factorisation costs this many
@@ -97,6 +99,31 @@ def newton_steps(
         yield Iterate(w, ridge, steps + 1)
     else:
         yield Iterate(w, ridge, steps + 1, residual, _imbalance(matvec(A.T, residual), residual))
+
+
+def pruned(A: Block, start: Iterate, budget: Budget) -> Iterate | None:
+    """A witness among the active rows, if they have so many to spare that none need come back.
+
+    The residual of least squares on them cancels. Drop rows where it is not positive; repeat.
+    """
+    assert start.residual is not None
+    equations, residual, w = _NewtonEquations(A, budget), start.residual, start.w
+    equations.iterating, active = False, residual > _SPARE * residual.max()
+    for steps in range(start.steps + 1, start.steps + _MOST_PRUNINGS):
+        count = np.count_nonzero(active)
+        if count < 1.1 * A.shape[1]:
+            break
+        step = equations.solve(active, _PRUNING_RIDGE, matvec(A.T, residual * active), w)
+        if step is None:
+            break
+        residual = 1 - matvec(A, w := w + step)
+        active = active & (residual > _SPARE * residual[active].max())
+        if np.count_nonzero(active) == count:
+            residual *= active
+            return Iterate(
+                w, start.ridge, steps, residual, _imbalance(matvec(A.T, residual), residual)
+            )
+    return None
 
 
 def _imbalance(pull: Floats, weights: Floats) -> float:

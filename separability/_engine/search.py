@@ -9,14 +9,16 @@ import numpy as np
 from separability._budget import Budget, OutOfMemory
 from separability._engine.conflicts import crowded_subsets, opposite_rows
 from separability._engine.dependence import Dependence
+from separability._engine.interior_point import interior_steps
 from separability._engine.nearest_point import by_least_squares
-from separability._engine.newton import CLEAR, LARGEST_FACTOR, Iterate, newton_steps
+from separability._engine.newton import CLEAR, LARGEST_FACTOR, Iterate, newton_steps, pruned
 from separability._engine.protocol import Proposal
 from separability._engine.support import NEGLIGIBLE, irreducible_support
 from separability._engine.working_set import Frame, Position, WorkingSet
-from separability._problem.arrays import Array, Floats, Indices, matvec
+from separability._problem.arrays import Array, Block, Floats, Indices, matvec
 from separability._problem.system import System
 from separability._proof.hyperplane import inspect_plane, plane_from
+from separability._proof.thin import THIN
 
 _DIRECT_WORK = 2e4  # rows × columns², up to which one NNLS beats Newton's method
 _LOCAL_DENSITY = 0.1  # sparser rows are searched for local conflicts
@@ -24,10 +26,13 @@ _FIRST_LOOK = 600  # the largest order of a local problem, before anything hints
 _MOST_ENTRIES = 8e6  # of a working set that is larger than it must be
 _JAMMED = 5  # short steps, after which many more rows at once save solving this hard twice
 _NEARLY = 1e-6  # an imbalance at which the residual is close to a witness
+_PRUNE_BELOW = 1e-5  # a ridge
 _HEAVY = 1e-4  # beside the largest residual
 _LEAST_USEFUL_RIDGE = 1e-9  # a smaller one is soon lost in the Gram matrix's rounding
 _MOST_STRETCHES = 8
+_PATIENCE = 30  # short steps, which cost a fair part of what the interior-point method does
 _CHEAP_ORDER = 200
+_WIDE = 300  # columns; with fewer, many short steps and small rounds cost next to nothing
 
 _Step = Generator[Proposal, None, bool]  # which returns whether the search goes on
 
@@ -57,7 +62,7 @@ class Search:
         self.steps = 0
         self.best: Floats | None = None
         self.fewest_errors = count + 1
-        self.widened = width < 300  # small rounds cost less than the pass that widening takes
+        self.widenings = 0
         self.may_polish = count <= 64 * self.batch
 
     def in_floating_point(self) -> Iterator[Proposal]:
@@ -118,30 +123,30 @@ class Search:
     def _descend(
         self, work: WorkingSet, start: Iterate, whitening: Dependence | None = None
     ) -> _Step:
-        """Follow Newton's method, and act on what its residual shows on the way."""
+        """Follow the iterates, and act on what their residual shows on the way."""
         A, (count, width) = work.A if whitening is None else whitening.whitened(), work.A.shape
-        likely_active, self.likely_active = self.likely_active, None
         next_look = 1e-3 if min(count, width) > 100 and whitening is None else 0.0
         nearly, least_ridge = _NEARLY, _LEAST_USEFUL_RIDGE
-        for found in newton_steps(A, start, self.budget, likely_active):
+        for found in self._iterates(A, start):
             self.found = found._replace(w=whitening.unwhitened(found.w)) if whitening else found
             self.steps += found.steps > 0
             if found.residual is None:
                 return (yield from self._check_plane(work, self.found.w))
-            if found.ridge < next_look and found.residual.max() > 0.9:
-                # A local conflict stands out long before the other residuals have died away.
-                next_look = found.ridge / 10
-                rows = self._heavy(np.sqrt(found.ridge))
-                yield from self._locally(work, rows, min(count, width, 6000) // 4)
             if found.short_steps == _JAMMED and self._widen(work):
                 return True
+            if found.ridge < next_look and found.residual.max() > 0.9:
+                # A local conflict stands out long before the other residuals have died away.
+                next_look, rows = found.ridge / 10, self._heavy(np.sqrt(found.ridge))
+                if work.density < _LOCAL_DENSITY or len(rows) < min(count, width) // 10:
+                    yield from self._locally(work, rows, min(count, width, 6000) // 4)
             # Rows to spare, and a ridge that still holds the plane back, mean ill conditioning.
-            squeezed = found.ridge < least_ridge and len(self._heavy(0)) > 1.2 * width
+            squeezed = found.ridge < least_ridge and len(self._heavy(_HEAVY)) > 1.2 * width
+            squeezed &= not found.short_steps
             if not (found.imbalance < nearly or squeezed):
                 continue
             if work.hides_columns:
                 break
-            nearly, least_ridge = min(nearly, found.imbalance / 1000), 0.0
+            nearly, least_ridge = min(nearly, found.imbalance / 100), 0.0
             dependence = yield from self._examine(work)
             if dependence is not None and dependence.is_thin:
                 return (yield from self._stretch(dependence))
@@ -149,6 +154,25 @@ class Search:
                 self.likely_active = found.residual > 0
                 return (yield from self._descend(work, Iterate(0 * found.w, 1e-3), dependence))
         return (yield from self._check_residual(work))
+
+    def _iterates(self, A: Block, start: Iterate) -> Iterator[Iterate]:
+        """Newton's method until it jams, and then the interior-point method."""
+        count, width = A.shape
+        likely_active, self.likely_active = self.likely_active, None
+        may_prune = _CHEAP_ORDER <= width <= LARGEST_FACTOR
+        for start in newton_steps(A, start, self.budget, likely_active):  # noqa: B020
+            spare = start.residual is not None and np.count_nonzero(start.residual) > 1.5 * width
+            if spare and may_prune and (start.short_steps > 1 or start.ridge < _PRUNE_BELOW):
+                may_prune = False
+                if (found := pruned(A, start, self.budget)) is not None:
+                    self.steps += found.steps - start.steps - 1
+                    yield found
+            yield start
+            if start.short_steps >= _PATIENCE and width <= min(count, LARGEST_FACTOR):
+                break
+        else:
+            return
+        yield from interior_steps(A, matvec(A, start.w), self.budget)
 
     def _examine(self, work: WorkingSet) -> Generator[Proposal, None, Dependence | None]:
         """Propose a witness among the heavy rows, unless their columns are too thin for one.
@@ -166,7 +190,7 @@ class Search:
             if positive.any() and cancelling.min() >= -NEGLIGIBLE * weights.max():
                 yield self._witness(work, dependence.support(cancelling))
                 break
-            if positive.mean() < 0.98:
+            if positive.mean() < 0.8:
                 break
             dependence = self._dependence(work, dependence.among[positive])
         return dependence
@@ -208,14 +232,16 @@ class Search:
         return scan.rows
 
     def _widen(self, work: WorkingSet) -> bool:
-        """Take in the rows nearest to the present plane, if there is room for many."""
+        """Take in the rows nearest to a rough plane, and later those nearest a better one."""
         count, width = self.system.shape
-        wanted = int(min(count, 8 * self.batch, _MOST_ENTRIES / (work.density * width)))
-        self.position = work.position(self.found.w)
-        w = work.plane(self.position)
-        if self.widened or wanted < 1.5 * len(self.rows) or not isinstance(w, np.ndarray):
+        if self.widenings == 2 or width < _WIDE or len(self.rows) == count:
             return False
-        self.widened = True
+        wanted = int(_MOST_ENTRIES * (3 if self.widenings else 1) / (work.density * width))
+        wanted = max(2 * self.batch, wanted if self.widenings else min(wanted, 8 * self.batch))
+        self.position = work.position(self.found.w)
+        if not isinstance(w := work.plane(self.position), np.ndarray):
+            return False
+        self.widenings += 1
         self.rows = np.union1d(self.rows, self.system.scan(w, self.budget, wanted, np.inf).rows)
         return True
 
@@ -251,8 +277,10 @@ class Search:
         """None where a stretch could not follow."""
         if self.stretches == _MOST_STRETCHES or np.abs(work.scaling.powers).max() > 400:
             return None
+        # Rounding in the directions leaves some dependence, which more stretches would only chase.
+        thin = THIN if self.stretches < 3 else THIN / 30
         try:
-            return Dependence(work, rows, self.rng) if min(work.A.shape) else None
+            return Dependence(work, rows, self.rng, thin) if min(work.A.shape) else None
         except OutOfMemory:
             return None
 
@@ -273,6 +301,9 @@ class Search:
         self.position, self.found = Position(np.zeros_like(self.position.w)), Iterate(np.zeros(0))
         if 10 * len(span.others) < len(span.basis):  # so little changes that the rows stay
             self.likely_active, self.found = residual > 0, Iterate(np.zeros(0), ridge=1e-6)
+            if len(dependence.among) > 2 * work.A.shape[1] and self.stretches == 1:
+                # Enough to hold a witness. The others could be huge in the new columns.
+                self.rows, self.likely_active = work.rows[dependence.among], None
         return True
 
     def _locally(self, work: WorkingSet, rows: Indices, largest_order: int) -> Iterator[Proposal]:

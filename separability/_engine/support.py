@@ -9,6 +9,7 @@ from separability._problem.arrays import (
     Floats,
     Indices,
     densified,
+    largest,
     matvec,
     scale_rows,
     take_columns,
@@ -91,11 +92,24 @@ def _tableau(points: Floats, budget: Budget) -> tuple[Indices, Indices, Floats]:
         tableau = span.fit(basis, lifted[span.others].T, budget)
         tableau += span.fit(basis, lifted[span.others].T - product(basis, tableau, budget), budget)
         return span.basis.copy(), span.others, np.asfortranarray(tableau)
-    columns = span_of(lifted, budget, _GRAM_TOLERANCE).basis
-    factors, order = lu(lifted[:, columns], budget)
-    rank = len(columns)
+    factors, order = _spanning_lu(lifted, budget)
+    rank = factors.shape[1]
     tableau = triangular_solve(factors[:rank], factors[rank:].T, budget, trans_a=1, diag=1)
     return order[:rank], order[rank:], tableau
+
+
+def _spanning_lu(tall: Floats, budget: Budget) -> LU:
+    """The factors of columns that span the others. A Gram matrix alone would miss thin ones."""
+    span = span_of(tall, budget)
+    rank, (factors, order) = len(span.basis), lu(take_columns(tall, span.basis), budget)
+    others = take_columns(tall, span.others)[order]
+    fitted = triangular_solve(factors[:rank], others[:rank], budget, diag=1)
+    left = others[rank:] - product(factors[rank:], fitted, budget)
+    thin = np.flatnonzero(largest(left, axis=0) > NEGLIGIBLE * largest(others, axis=0))
+    if not len(thin):
+        return LU(factors, order)
+    thin = span.others[thin[span_of(left[:, thin], budget).basis]]
+    return lu(take_columns(tall, np.append(span.basis, thin)), budget)
 
 
 def _reduce(points: Floats, weights: Floats, budget: Budget) -> Floats:

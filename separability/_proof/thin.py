@@ -23,7 +23,7 @@ from separability._problem.arrays import (
 from separability._problem.blocked import Cholesky, cholesky, gram, product
 from separability._proof.precise import PreciseRows
 
-_THIN = 3e-5  # a column's distance from the others' span, beside its length
+THIN = 3e-5  # a column's distance from the others' span, beside its length
 _CLEAR = 2.0**16  # times its rounding; a remainder that large needs no extra precision
 _BEYOND_PRECISION = 2.0**-84  # beside the terms that cancelled; anything smaller counts as zero
 
@@ -45,7 +45,7 @@ class Span(NamedTuple):
         return self.factor.solve(product(block.T, targets, budget) / lengths, budget) / lengths
 
 
-def span_of(block: Block, budget: Budget, thin: float = _THIN) -> Span:
+def span_of(block: Block, budget: Budget, thin: float = THIN) -> Span:
     """The basis begins with the first column, unless that is zero."""
     width = block.shape[1]
     require_memory(16 * width**2, f"the rank of {width:,} columns")

@@ -10,10 +10,9 @@ import pytest
 from scipy import sparse
 
 import separability as sep
+from separability._analysis.margin import central_path, widest
 from separability._analysis.margin import search as margin_search
-from separability._analysis.margin import widest
 from separability._budget import Budget, OutOfTime
-from separability._engine import interior_point
 from separability._problem.question import pose_bare
 from tests.support import hard_cases
 from tests.support.oracles import planted, signed_rows
@@ -127,7 +126,7 @@ def test_every_container_gives_one_answer(tmp_path):
 @pytest.mark.parametrize("largest_factor", [3000, 10], ids=["cholesky", "conjugate gradients"])
 @pytest.mark.parametrize("shape", [(150, 3000), (1500, 40)])
 def test_sparse_working_sets(shape, largest_factor, monkeypatch):
-    monkeypatch.setattr(interior_point, "_LARGEST_FACTOR", largest_factor)
+    monkeypatch.setattr(central_path, "_LARGEST_FACTOR", largest_factor)
     monkeypatch.setattr(margin_search, "_DENSE_ENTRIES", 0)
     monkeypatch.setattr(margin_search, "_EXACT_WORK", 0)
     X = sparse.random_array(shape, density=0.02, rng=0, format="csr")

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.optimize import nnls
 
 from separability._analysis.margin.bounds import ceiling_of, floor_of, groups_of, rounded_down
+from separability._analysis.margin.central_path import follow_path
 from separability._budget import Budget
 from separability._core.driver import GRACE
 from separability._engine import nearest_point
-from separability._engine.interior_point import follow_path
 from separability._engine.support import irreducible_support
 from separability._problem.arrays import (
     Array,
