@@ -29,7 +29,7 @@ _NEARLY = 1e-6  # an imbalance at which the residual is close to a witness
 _PRUNE_BELOW = 1e-5  # a ridge
 _HEAVY = 1e-4  # beside the largest residual
 _LEAST_USEFUL_RIDGE = 1e-9  # a smaller one is soon lost in the Gram matrix's rounding
-_MOST_STRETCHES = 8
+_MOST_STRETCHES = 12
 _PATIENCE = 30  # short steps, which cost a fair part of what the interior-point method does
 _CHEAP_ORDER = 200
 _WIDE = 300  # columns; with fewer, many short steps and small rounds cost next to nothing
@@ -141,7 +141,7 @@ class Search:
                     yield from self._locally(work, rows, min(count, width, 6000) // 4)
             # Rows to spare, and a ridge that still holds the plane back, mean ill conditioning.
             squeezed = found.ridge < least_ridge and len(self._heavy(_HEAVY)) > 1.2 * width
-            squeezed &= not found.short_steps
+            squeezed &= not found.short_steps or self.stretches > 0
             if not (found.imbalance < nearly or squeezed):
                 continue
             if work.hides_columns:
@@ -159,7 +159,7 @@ class Search:
         """Newton's method until it jams, and then the interior-point method."""
         count, width = A.shape
         likely_active, self.likely_active = self.likely_active, None
-        may_prune = _CHEAP_ORDER <= width <= LARGEST_FACTOR
+        may_prune = _CHEAP_ORDER <= width <= LARGEST_FACTOR and self.stretches < 2
         for start in newton_steps(A, start, self.budget, likely_active):  # noqa: B020
             spare = start.residual is not None and np.count_nonzero(start.residual) > 1.5 * width
             if spare and may_prune and (start.short_steps > 1 or start.ridge < _PRUNE_BELOW):
