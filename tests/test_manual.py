@@ -1,42 +1,120 @@
-"""The code in the docs and the examples runs, and the docs match the product."""
+"""The manual's code runs and prints what the manual shows, and the manual matches the product.
 
+A `text` block right after a `python` block is that block's standard output. So is one right after
+a `sh` block that runs `separability`. The two must be equal, apart from times ("0.012 s") and
+blanks at the end of a line. So a page should print nothing that depends on the last bits of a sum,
+which differ between BLAS builds: round it. To rewrite the outputs that differ, from the code:
+
+    UPDATE_MANUAL=1 pytest tests/test_manual.py -k page_prints
+"""
+
+import io
+import os
 import re
 import runpy
-import subprocess
+import shlex
 import sys
+from contextlib import redirect_stdout
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+from typer.testing import CliRunner
 
 import separability as sep
+from separability._cli import app
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), flags=re.M | re.S)
+_LINES = r"(?:(?!```).*\n)*"
+EXAMPLE = re.compile(
+    rf"^```(?P<language>python|sh)\n(?P<code>{_LINES})```\n(?:\s*```text\n(?P<shown>{_LINES})```)?",
+    flags=re.M,
+)
+TIME = re.compile(r"\b\d[\d.,]*(?:e[-+]\d+)? s\b")
 
 
 @pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
+def in_scratch_folder(tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     yield
     plt.close("all")
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_page_runs(page):
+def python_output(code, namespace):
+    with redirect_stdout(io.StringIO()) as printed:
+        exec(code, namespace)
+    return printed.getvalue()
+
+
+def shell_output(code, is_shown):
+    """What the block's `separability` commands print. Unless that is shown, only check flags."""
+    commands = [shlex.split(line) for line in re.split(r"\n|&&", code.replace("\\\n", ""))]
+    printed = ""
+    for program, *arguments in filter(None, commands):
+        if Path(program).name == "separability":
+            done = CliRunner().invoke(app, arguments if is_shown else [*arguments, "--help"])
+            assert done.exit_code in (0, 1, 3), done.output
+            printed += done.stdout
+    return printed
+
+
+def with_real_outputs(text):
+    """A page's text, with each shown output that is not what its code prints replaced."""
     namespace = {"__name__": "manual"}
-    for block in blocks(page, "python"):
-        exec(compile(block, str(page), "exec"), namespace)
-    assert "sep" in namespace
+
+    def corrected(example):
+        language, code, shown = example.groups()
+        if language == "python":
+            printed = python_output(code, namespace)
+        else:
+            printed = shell_output(code, is_shown=shown is not None)
+        printed = "".join(line.rstrip() + "\n" for line in printed.splitlines())
+        if shown is None or TIME.sub("", printed) == TIME.sub("", re.sub(r" +\n", "\n", shown)):
+            return example[0]
+        return f"{text[example.start() : example.start('shown')]}{printed}```"
+
+    return EXAMPLE.sub(corrected, text)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
+)
+def test_page_prints_what_it_shows(page):
+    real = with_real_outputs(page.read_text())
+    if os.environ.get("UPDATE_MANUAL"):
+        page.write_text(real)
+    assert page.read_text() == real
+
+
+@pytest.mark.parametrize(
+    ("language", "code", "real"),
+    [
+        ("python", "print('7 rows in 1e-05 s')", "7 rows in 1e-05 s"),
+        ("sh", "cd . && bin/separability --version", f"separability {sep.__version__}"),
+    ],
+)
+def test_a_wrong_output_is_noticed(language, code, real):
+    page = f"```{language}\n{code}\n```\n\n```text\n{{}}\n```\nProse.\n".format
+    assert with_real_outputs(page("8 rows in 1e-05 s")) == page(real)
+    slower = page(real.replace("1e-05 s", "2.5 s"))
+    assert with_real_outputs(slower) == slower
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), flags=re.M)
+    return {re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    broken = []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{name}#{anchor}")
+    assert broken == []
 
 
 def test_the_api_page_names_everything_public():
@@ -45,19 +123,11 @@ def test_the_api_page_names_everything_public():
     assert [name for m in modules for name in m.__all__ if f"`{name}" not in text] == []
 
 
-def test_the_readme_shows_what_its_command_prints():
-    (shown,) = blocks(ROOT / "README.md", "text")
-    arguments = re.search(r"bin/separability (.*)", blocks(ROOT / "README.md", "sh")[0])[1].split()
-    command = [sys.executable, "-m", "separability", *arguments]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
-    assert done.stdout.splitlines()[0] == shown.splitlines()[0]
-
-
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
-def test_example_runs(script, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", [str(script), "--quick", "--out", str(tmp_path)])
+def test_example_runs(script, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [str(script), "--quick", "--out", "figures"])
     runpy.run_path(str(script), run_name="__main__")
-    assert capsys.readouterr().out or list(tmp_path.iterdir())
+    assert capsys.readouterr().out or list(Path("figures").iterdir())
 
 
 def test_type_checkers_see_every_public_name():
