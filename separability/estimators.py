@@ -8,9 +8,12 @@ import warnings
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
 
 from separability._analysis.kernel_perceptron import Kernel, kernel_perceptron
 from separability._analysis.margin import max_margin
+from separability._budget import Budget
 from separability._core.api import check
 from separability._errors import (
     InputError,
@@ -21,7 +24,7 @@ from separability._errors import (
 )
 from separability._problem.arrays import Array, Floats
 from separability._text import listing
-from separability.methods import Perceptron, Pocket
+from separability.methods import Perceptron, Pocket, Stop
 
 import_extra("sklearn", "sklearn")
 
@@ -33,6 +36,8 @@ from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
 __all__ = ["KernelPerceptronClassifier", "MaxMarginClassifier", "PerceptronClassifier"]
+
+_SEARCH_SHARE = 0.8  # of a time limit; the rest is for a soft margin, if one is needed
 
 
 class _Plane(NamedTuple):
@@ -175,11 +180,15 @@ class MaxMarginClassifier(_Linear):
     tol : float
         The relative gap between the proved bounds on the margin.
     fit_intercept : bool
+    time_limit : seconds
+        For the search of all the boundaries. One that it cuts short keeps the widest plane found,
+        or else gets a soft margin, which is fitted in whatever time is left.
 
     Attributes
     ----------
     coef_, intercept_ : A plane for each boundary, with a normal of length 1.
     separable_, margin_ : For each boundary, the proved verdict and the margin (0 if none).
+        Where time ran out before a verdict they are None and NaN.
     support_ : The rows that support any of the hard margins.
 
     Examples
@@ -189,26 +198,81 @@ class MaxMarginClassifier(_Linear):
     ([1.0], [1, 2])
     """
 
-    def __init__(self, *, C: float = 1.0, tol: float = 1e-6, fit_intercept: bool = True) -> None:
+    time_limit: float | None = None  # which older pickles lack
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        tol: float = 1e-6,
+        fit_intercept: bool = True,
+        time_limit: float | None = None,
+    ) -> None:
         self.C = C
         self.tol = tol
         self.fit_intercept = fit_intercept
+        self.time_limit = time_limit
 
     def fit(self, X: Any, y: Any) -> Self:
         require_number("C", self.C)
+        budget = Budget(self.time_limit)
         X, problems = self._problems(X, y)
-        fits = [max_margin(X, y, intercept=self.fit_intercept, tol=self.tol) for y in problems]
-        pairs = zip(fits, problems, strict=True)
-        self._keep([fit.hyperplane or self._soft_margin(X, signs) for fit, signs in pairs])
-        self.separable_ = np.array([bool(fit) for fit in fits])
-        self.margin_ = np.array([fit.margin for fit in fits])
+        fits, planes = [], []
+        for done, signs in enumerate(problems):
+            share = Budget(budget.remaining / (len(problems) - done))
+            limit = _SEARCH_SHARE * share.remaining
+            fit = max_margin(X, signs, intercept=self.fit_intercept, tol=self.tol, time_limit=limit)
+            fits.append(fit)
+            if fit.hyperplane is None and self.time_limit is not None:
+                planes.append(self._soft_margin_within(share, X, signs))
+            else:
+                planes.append(fit.hyperplane or self._soft_margin(X, signs))
+        self._keep(planes)
+        self.separable_ = np.array([fit.separable for fit in fits])
+        self.margin_ = np.array([fit.margin for fit in fits], float)
         self.support_ = np.unique(np.concatenate([fit.support for fit in fits]))
-        self._warn(~self.separable_, "The data is not separable; a soft margin is fitted instead.")
         self._warn(
-            np.array([not fit.converged for fit in fits]),
+            np.array([fit.separable is False for fit in fits]),
+            "The data is not separable; a soft margin is fitted instead.",
+        )
+        self._warn(
+            np.array([fit.stop is Stop.STOPPING_RULE for fit in fits]),
             "The plane separates, but was not proved to be the widest. Scale the columns.",
         )
+        self._warn(
+            np.array([fit.stop is Stop.TIME_LIMIT for fit in fits]),
+            "Time ran out before the widest plane was proved; the best plane so far is kept. "
+            "Raise time_limit.",
+        )
         return self
+
+    def _soft_margin_within(self, budget: Budget, X: Any, positive: Array) -> _Plane:
+        """The objective of `_soft_margin`, by L-BFGS, which unlike liblinear can be stopped."""
+        signs, width = np.where(positive, 1.0, -1.0), X.shape[1]
+        X = X.astype(np.float64, copy=False)
+        centre = np.ravel(X.mean(axis=0)) * self.fit_intercept
+        squares = (
+            np.ravel(X.power(2).sum(axis=0)) if sparse.issparse(X) else np.einsum("ij,ij->j", X, X)
+        )
+        scatter = np.append(np.maximum(squares - len(signs) * centre**2, 0), len(signs))
+        units = (1 + 2 * self.C * scatter) ** -0.5  # which level the curvature
+
+        def objective(v: Floats) -> tuple[float, Floats]:
+            w = v * units
+            scores = X @ w[:width] + (w[width] - centre @ w[:width])
+            shortfalls = np.maximum(1 - signs * scores, 0)
+            slopes = -2 * self.C * signs * shortfalls
+            total = slopes.sum()
+            gradient = w + np.append(slopes @ X - total * centre, total * self.fit_intercept)
+            return w @ w / 2 + self.C * shortfalls @ shortfalls, gradient * units
+
+        def stop_in_time(_: Floats) -> None:
+            if budget.expired:
+                raise StopIteration
+
+        start = np.zeros(width + 1)
+        w = units * minimize(objective, start, jac=True, method="L-BFGS-B", callback=stop_in_time).x
+        return _Plane(w[:width], float(w[width] - centre @ w[:width]))
 
     def _soft_margin(self, X: Any, positive: Array) -> _Plane:
         X, centre = X.astype(np.float64), np.zeros(X.shape[1])

@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.datasets import load_wine, make_circles
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
@@ -107,3 +108,25 @@ def test_without_scikit_learn_the_error_names_the_extra():
     code = "import sys; sys.modules['sklearn'] = None; import separability.estimators"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "linear-separability[sklearn]" in run.stderr
+
+
+def test_a_time_limit_leaves_a_fit_and_says_what_is_unknown():
+    X = np.random.default_rng(0).normal(size=(400, 30))
+    with pytest.warns(ConvergenceWarning, match="Raise time_limit"):
+        model = MaxMarginClassifier(time_limit=0).fit(X, X[:, 0] > 0)
+    assert model.separable_.tolist() == [None] and np.isnan(model.margin_).all()
+    assert model.score(X, X[:, 0] > 0) > 0.8
+    with pytest.raises(ValueError, match="time_limit"):
+        MaxMarginClassifier(time_limit=-1).fit(X, X[:, 0] > 0)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_time_limit_that_is_not_met_gives_the_same_soft_margin(form):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4)) * [1, 10, 0.1, 1]
+    y = X[:, 0] + rng.normal(size=300) > 0
+    with pytest.warns(ConvergenceWarning, match="not separable"):
+        free, held = (MaxMarginClassifier(time_limit=t).fit(form(X), y) for t in (None, 60))
+    assert np.allclose(free.coef_, held.coef_, atol=1e-2)
+    del vars(free)["time_limit"]  # as in a pickle from before it had one
+    assert clone(free).time_limit is None
