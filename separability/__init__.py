@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from separability import plot as plot
     from separability._analysis.classes import check_classes as check_classes
     from separability._analysis.classes.table import ClassTable as ClassTable
+    from separability._analysis.explain import Explanation as Explanation
+    from separability._analysis.explain import explain as explain
     from separability._analysis.fewest_errors import FewestErrors as FewestErrors
     from separability._analysis.fewest_errors import fewest_errors as fewest_errors
     from separability._analysis.fewest_features import FewestFeatures as FewestFeatures
@@ -63,6 +65,7 @@ _HOMES = {
     "_loading": ("load",),
     "_analysis.classes": ("check_classes",),
     "_analysis.classes.table": ("ClassTable",),
+    "_analysis.explain": ("Explanation", "explain"),
     "_analysis.fewest_errors": ("FewestErrors", "fewest_errors"),
     "_analysis.kernel_perceptron": ("KernelFit", "kernel_perceptron"),
     "_analysis.linear_programs": ("LPResult", "solve_lp"),

@@ -17,6 +17,7 @@ _READERS = {
     "separability-fewest-features": "separability:FewestFeatures.from_json",
     "separability-permutation-test": "separability:PermutationTest.from_json",
     "separability-suspects": "separability:Suspects.from_json",
+    "separability-explanation": "separability:Explanation.from_json",
     "separability-kernel-fit": "separability:KernelFit.from_json",
     "separability-classes": "separability:ClassTable.from_json",
     "separability-diagnosis": "separability:Diagnosis.from_json",

@@ -49,6 +49,9 @@ QUESTIONS = {
     "fewest_features, not separable": Row(sep.fewest_features, (X, MIXED), (X, SPLIT)),
     "permutation_test": Row(sep.permutation_test, (X, SPLIT), (X, MIXED)),
     "suspects": Row(sep.suspects, (X, MIXED), None),
+    "explain": Row(sep.explain, (X, SPLIT), (X, MIXED)),
+    "explain, not separable": Row(sep.explain, (X, MIXED), (X, SPLIT)),
+    "explain, many classes": Row(sep.explain, (X, [*SPLIT[:4], "c"]), (X, [*MIXED[:4], "c"])),
     "kernel_perceptron": Row(sep.kernel_perceptron, (X, MIXED), None, draws=False),
     "diagnose": Row(sep.diagnose, (X, SPLIT), (X, MIXED), draws=False),
 }

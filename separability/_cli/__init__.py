@@ -87,6 +87,7 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
     commands.check,
+    causes.explain,
     commands.verify,
     commands.classes,
     commands.margin,

@@ -1,6 +1,7 @@
 """The commands that ask why: which columns, which labels, and whether it is only chance."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -10,8 +11,10 @@ from separability._cli.options import (
     File,
     Json,
     Positive,
+    Robust,
     SelectionFlags,
     SolvingFlags,
+    check_outputs,
     finish,
     load,
     load_problem,
@@ -19,7 +22,42 @@ from separability._cli.options import (
     select_problem,
 )
 from separability._errors import InputError
+from separability._files import written_whole
 from separability._tables import Reading
+
+
+def explain(
+    file: File,
+    chosen: SelectionFlags,
+    *,
+    positive: Positive = None,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the report as a page, with pictures.")
+    ] = None,
+    robust: Robust = False,
+    solving: SolvingFlags,
+    as_json: Json = False,
+    reading: Reading,
+) -> None:
+    """Give the verdict and what matters for it, in one report.
+
+    It names what did not fit in the time limit, which is 30 seconds by default.
+
+    \b
+    Example:
+      separability explain examples/breast_cancer.csv --target diagnosis --html report.html
+    """
+    from separability._analysis import explain as analysis
+
+    check_outputs(file, html)
+    data = load_problem(file, chosen, reading)
+    label = None if positive is None else positive_label(data, positive)
+    report = analysis.explain(data.X, data.y, positive=label, robust=robust, **solving.options())
+    report = report._with_results(lambda result: with_names(result, data))
+    if html:
+        with written_whole(html) as draft:
+            draft.write_text(report.to_html(data.lines), encoding="utf-8")
+    finish_with(report, data, as_json)
 
 
 def fewest_features(

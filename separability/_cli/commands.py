@@ -14,6 +14,7 @@ from separability._cli.options import (
     Json,
     PlotFile,
     Positive,
+    Robust,
     SelectionFlags,
     SolvingFlags,
     TimeLimit,
@@ -44,6 +45,7 @@ def check(
     positive: Positive = None,
     method: Method = "auto",
     lift: Lift = None,
+    robust: Robust = False,
     solving: SolvingFlags,
     as_json: Json = False,
     certificate: Annotated[
@@ -64,7 +66,7 @@ def check(
     check_outputs(file, certificate, plot)
     ax = plot and axes_for_file(plot)
     data = load_problem(file, chosen, reading)
-    options = solving.for_pair(data, positive)
+    options = solving.for_pair(data, positive) | {"robust": robust}
     result = with_names(api.check(data.X, data.y, method=method, lift=_lift(lift), **options), data)
     if certificate and result.separable is None:
         print("note: no certificate was written, as nothing was proved", file=sys.stderr)
@@ -165,6 +167,7 @@ def classes(
     ] = "pairwise",
     method: Method = "auto",
     lift: Lift = None,
+    robust: Robust = False,
     jobs: Annotated[int, Option(help="Workers; -1 for all cores.")] = 1,
     solving: SolvingFlags,
     as_json: Json = False,
@@ -180,8 +183,9 @@ def classes(
     from separability._analysis.classes.table import table_of
 
     data = load_problem(file, chosen, reading)
+    options = solving.options() | {"robust": robust}
     table = check_classes(
-        data.X, data.y, scheme, method=method, lift=_lift(lift), n_jobs=jobs, **solving.options()
+        data.X, data.y, scheme, method=method, lift=_lift(lift), n_jobs=jobs, **options
     )
     results = [with_names(result, data) for result in table["result"]]
     record = table_of(results).to_record(data.lines)

@@ -47,6 +47,9 @@ Missing = Annotated[
 MergeCase = Annotated[
     bool, Option("--merge-case", help="Take text that differs only in letter case as the same.")
 ]
+Robust = Annotated[
+    bool, Option("--robust", help="Ask whether a plane survives rounding of the numbers.")
+]
 PlotFile = Annotated[
     Path | None, Option("--plot", metavar="FILE", help="Draw a picture (.png, .svg or .pdf).")
 ]

@@ -64,7 +64,8 @@ def classes_text(results: Sequence["Result"], lines: Any) -> str:
 
     def evidence(result: "Result") -> str:
         if result.witness is not None:
-            return f"lines {listing(lines[result.witness.rows].tolist())}"
+            kind = "up to rounding, " * result.witness.up_to_rounding
+            return f"{kind}lines {listing(lines[result.witness.rows].tolist())}"
         if result.separable is None:
             return str(result.stop)
         cautions = ["; fragile"] * bool(result.fragile)

@@ -86,7 +86,7 @@ class Predicting:
         scores, asked = self.decision_function(X), self.question
         if not asked.labelled:
             raise InputError("this result has no classes to predict; use decision_function")
-        classes = _as_array(asked.classes or (asked.negative, asked.positive))
+        classes = label_array(asked.classes or (asked.negative, asked.positive))
         labels = classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
         if (gaps := np.isnan(scores.reshape(len(scores), -1)[:, 0])).any():
             labels = labels.astype(object)
@@ -155,8 +155,8 @@ def _float_of(score: Fraction) -> float:
     return -size if score < 0 else size
 
 
-def _as_array(labels: Sequence[Any]) -> Array:
-    """In numpy's own type for them, unless that would change one."""
+def label_array(labels: Sequence[Any]) -> Array:
+    """The labels in numpy's own type for them, unless that would change one."""
     objects = np.fromiter(labels, object)
     if len({*map(type, labels)}) > 1 or not np.isscalar(labels[0]):
         return objects

@@ -37,3 +37,25 @@ def test_suspects():
     text = run("suspects twice.csv --target y --json", code=0).stdout
     assert sorted(json.loads(text)["lines"][:2]) == [3, 5] and len(sep.load(text)) == 4
     assert "--time-limit" in run("suspects twice.csv --target y --time-limit 0", code=3).stdout
+
+
+def test_explain(tmp_path):
+    command = "explain visits.csv --target y --missing drop --ignore ward"
+    assert "Keep: a." in run(command, "--html", "report.html", code=0).stdout
+    assert "support lines: " in (tmp_path / "report.html").read_text()
+    report = sep.load(run("explain twice.csv --target y --json", code=1).stdout)
+    assert report.pairs["separable"].tolist() == [True, True, False]
+    assert "named twice" in run(command, "--html", "visits.csv", code=2).stderr
+    assert "--time-limit" in run(command, "--time-limit", "0", code=3).stdout
+
+
+def test_robust_verdicts_have_certificates(tmp_path):
+    (tmp_path / "thin.csv").write_text("x,y\n0,a\n1,a\n1.0000000000000002,b\n2,b\n")
+    assert "Fragile" in run("check thin.csv --target y", code=0).stdout
+    for file, code, words in ("thin.csv", 1, "Not robustly"), ("visits.csv", 0, "Separable"):
+        flags = ["--columns", "a"] * (file == "visits.csv")
+        run("check --target y --robust --certificate proof.json", file, *flags, code=code)
+        assert f"Verified. {words}" in run("verify", file, "proof.json", code=0).stdout
+    assert (
+        "up to rounding, lines 3, 4" in run("classes thin.csv --target y --robust", code=1).stdout
+    )

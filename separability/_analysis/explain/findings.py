@@ -1,0 +1,73 @@
+"""The parts of an explanation, which its text and its page both read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from separability._analysis.classes.table import ClassTable, table_of
+from separability._analysis.explain.held_out import HeldOut
+from separability._analysis.fewest_errors import FewestErrors
+from separability._analysis.fewest_features import FewestFeatures
+from separability._analysis.margin import MaxMargin
+from separability._analysis.permutations import PermutationTest
+from separability._analysis.suspects.table import Suspects
+from separability._core.result import Result
+from separability._problem.arrays import Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Some of the rows, placed on two axes. It is kept so that the page needs no data."""
+
+    rows: Indices
+    across: Floats
+    up: Floats
+    codes: Indices  # each row's position in `classes`
+    classes: tuple[str, ...]
+    axes: tuple[str, str]
+    marked: Indices  # among `rows`
+    mark: str  # what those are
+    has_plane: bool  # if so, it is where `across` is zero
+    margin: float
+
+    def __post_init__(self) -> None:
+        if not len(self.rows) == len(self.across) == len(self.up) == len(self.codes) > 0:
+            raise ValueError("the picture's lists differ in length")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    """The fields of an `Explanation`, which describes them."""
+
+    verdict: Result
+    margin: MaxMargin | None = None
+    shuffles: PermutationTest | None = None
+    features: FewestFeatures | None = None
+    held_out: HeldOut | None = None
+    errors: FewestErrors | None = None
+    suspects: Suspects | None = None
+    pairs: ClassTable | None = None
+    picture: Picture | None = None
+    unfinished: tuple[str, ...] = ()
+    too_large: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+    @property
+    def separable(self) -> bool | None:
+        """Two classes that overlap settle it even if the joint test ran out of time."""
+        if self.pairs is not None and any(r.separable is False for r in self.pairs["result"]):
+            return False
+        return self.verdict.separable
+
+    def _with_results(self, change: Callable[[Any], Any]) -> Self:
+        """With `change` applied to every result that has a `question`, wherever it is held."""
+        parts = {
+            name: change(part)
+            for name in ("verdict", "margin", "features", "errors")
+            if (part := getattr(self, name)) is not None
+        }
+        if self.shuffles is not None:
+            parts["shuffles"] = replace(self.shuffles, observed=change(self.shuffles.observed))
+        if self.pairs is not None:
+            parts["pairs"] = table_of([change(result) for result in self.pairs["result"]])
+        return replace(self, **parts)
