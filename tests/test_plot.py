@@ -1,7 +1,10 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import sparse
 
 import separability as sep
 from separability.methods import Perceptron
@@ -34,6 +37,54 @@ def test_the_witness_is_ringed(ax):
     assert np.array_equal(drawn(ax, "in both hulls"), [result.witness.point])
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_second_axis_is_the_main_direction_of_what_is_left(ax, form):
+    X, y = planted(200, 5)
+    X[:, 3] *= 30
+    widest = sep.max_margin(X, y)
+    sep.plot.points(form(X), y, widest, ax)
+    assert np.allclose(np.abs(drawn(ax, "support")[:, 0]), widest.margin, rtol=1e-4)
+    normal = widest.hyperplane.coef
+    rest = X - X.mean(axis=0) - np.outer((X - X.mean(axis=0)) @ normal, normal)
+    heights = np.concatenate([drawn(ax, name)[:, 1] for name in ("True", "False")])
+    assert np.linalg.norm(heights) == pytest.approx(np.linalg.norm(rest, 2))
+
+
+def test_errors_and_suspects_are_marked_at_the_callers_rows():
+    X, y = planted(40, 2, flips=2)
+    X[0] = np.nan
+    errors, ranked = sep.fewest_errors(X, y, missing="drop"), sep.suspects(X, y, missing="drop")
+    for result, name, rows in (
+        (errors, "error", errors.rows),
+        (ranked[:3], "suspect", ranked.row[:3]),
+    ):
+        ax = sep.plot.points(X, y, result, Figure().add_subplot())
+        assert len(rows) and np.array_equal(drawn(ax, name), X[np.sort(rows)])
+
+
+@pytest.mark.parametrize("width", [1, 2, 5])
+def test_any_result_is_drawn_in_any_dimension(width):
+    X = np.random.default_rng(0).normal(size=(18, width))
+    many = np.digitize(X[:, 0], [-0.4, 0.4])
+    mixed = np.arange(18) % 3
+    cases = [
+        (many > 0, ask) for ask in (sep.fewest_features, partial(sep.permutation_test, draws=1))
+    ]
+    for y in many, mixed:
+        cases += [(y, sep.check_classes), (y, sep.explain)]
+    for y, ask in cases:
+        ax = sep.plot.points(X, y, ask(X, y), Figure().add_subplot())
+        assert sum(len(drawn(ax, str(name))) for name in np.unique(y)) == 18
+    ax = sep.plot.points(X, None, sep.find_halfspace(X), Figure().add_subplot())
+    assert len(drawn(ax, "rows")) == 18
+
+
+def test_a_rare_class_is_in_the_sample(ax):
+    X, y = np.random.default_rng(0).normal(size=(60_000, 3)), np.arange(60_000) < 7
+    sep.plot.points(X, y, sep.check(X, y), ax)
+    assert len(drawn(ax, "True")) == 7 and "of 60,000 rows" in ax.get_title()
+
+
 def test_names_are_not_markup(ax):
     X, y = pd.DataFrame({r"$\bad$": [0, 1], "b": [0, 1]}), ["_hidden", r"$\worse$"]
     sep.plot.points(X, y, sep.check(X, y), ax).figure.draw_without_rendering()
@@ -63,8 +114,8 @@ def test_against_draws_medians(ax):
 
 def test_what_cannot_be_drawn_is_refused(ax):
     X, y = planted(30, 2)
-    with pytest.raises(sep.InputError, match="not FewestErrors"):
-        sep.plot.points(X, y, sep.fewest_errors(X, y), ax)
+    with pytest.raises(sep.InputError, match="not LPResult"):
+        sep.plot.points(X, y, sep.solve_lp([1]), ax)
     with pytest.raises(sep.InputError, match="most must be"):
         sep.plot.steps(X, y, sep.check(X, y, method=Perceptron(trace=True)), ax, most=0)
     with pytest.raises(sep.InputError, match="column of numbers 'claim'"):

@@ -30,21 +30,14 @@ def uncoded(result: R) -> R:
     return plain._renumbered(coding.kept_rows)
 
 
-def as_tested(result: R, X: Any, y: Any) -> tuple[R, Any, Any] | None:
-    """The `uncoded` result with its matrix and labels. None if X and y do not code as they did."""
+def verify_coded(result: Any, X: Any, y: Any) -> bool:
+    """False too if X and y do not code as they did."""
     asked = result.question
-    if asked.coding is None:
-        return result, X, y
     require_aligned(X, y=y)
     data = asked.coding.again(X, y, asked.decimal)
     if data is None or (asked.columns and data.points.columns not in (None, asked.columns)):
-        return None
-    return uncoded(result), data.points.source, data.y
-
-
-def verify_coded(result: Any, X: Any, y: Any) -> bool:
-    tested = as_tested(result, X, y)
-    return tested is not None and bool(tested[0].verify(*tested[1:]))
+        return False
+    return bool(uncoded(result).verify(data.points.source, data.y))
 
 
 def renumbered_sets(

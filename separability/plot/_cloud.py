@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-_MOST_POINTS, _MOST_ENTRIES = 5_000, 2**24
+MOST_POINTS, _MOST_ENTRIES = 5_000, 2**24
 SIDES = ((-1, "tab:blue", "o"), (1, "tab:orange", "^"))
 
 
@@ -36,7 +36,7 @@ def labelled_rows(X: Any, y: Any, asked: Question) -> tuple[Source, Array, Indic
 
 
 def sample_rows(rows: Indices, width: int) -> Indices:
-    size = min(len(rows), _MOST_POINTS, max(100, _MOST_ENTRIES // width))
+    size = min(len(rows), MOST_POINTS, max(100, _MOST_ENTRIES // width))
     return np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
 
 
