@@ -21,6 +21,7 @@ class CycleCone:
     """As `ExactCone`, for rows that each also hold the effects at the two ends of an edge."""
 
     def __init__(self, A: Block, graph: Graph, budget: Budget, spacings: Floats | None) -> None:
+        budget.check()
         self.A, self.graph, self.budget = A, graph.on_cycles(), budget
         self.by_column = A if isinstance(A, np.ndarray) else A.tocsc()
         self.spacings, self.rng = spacings, np.random.default_rng(0)
@@ -107,6 +108,7 @@ class CycleCone:
     def _first_cycles(self) -> Block:
         if not len(self.graph.rows):
             return self.graph.no_cycles()
+        self.budget.check()
         edges = self.graph.shallow_edges(20 * self.batch)
         return self.graph.walks_through(sample(edges, self.batch, self.rng), self.budget)
 

@@ -37,7 +37,7 @@ class Elimination:
         self.order = _solving_order(S[self.held], budget)
         self.spent = self.held[[row for _, row in self.order if row >= 0]]
         self.levels_of = S.indices.reshape(S.shape[0], -1)
-        self.by_parameter = self._in_parameters() if self.order else None
+        self.by_parameter: Block = self._in_parameters() if self.order else None
         self.is_possible = self.by_parameter is not None
 
     def early_checks(self, count: int) -> tuple[Indices, Indices]:

@@ -61,25 +61,26 @@ class ExactCone:
         """Demand A w = 0 on the rows of this mask."""
         while len(rows := np.flatnonzero(tied[self.untied])):
             rows = sample(rows, self._batch(), self.rng)
-            basis = certified_null_space(
-                self.reduced, rows, None, self._allowance(), self.budget, self.computed
-            )
+            basis = self._certified(rows, None)
             self._restrict(self._null_space(rows) if basis is None else basis)
 
     def settle(self) -> None:
-        """Shrink the subspace until the open rows can all be strict at once."""
+        """Shrink the subspace until the untied rows can all be strict at once."""
         growth = 1
         while len(self.untied):
             rows = sample(np.arange(len(self.untied)), growth * self._batch(), self.rng)
-            basis = self._balance(rows)
+            held, weights = self._balance(rows)
+            basis = self._certified(held, weights) if len(held) else None
             is_cheap = self.dimension < _MANY_COLUMNS or not self.reduced.A.is_dense
             if basis is None and len(rows) < len(self.untied) and growth == 1 and is_cheap:
                 growth = 8  # where an outcome is rare, a small sample separates by chance
                 continue
             if basis is None:
-                # A sign can turn on last bits that the plane does not, and a sum hides their size.
+                # Only a clear plane can excuse computed columns. Signs can turn on last bits even
+                # so, and a sum hides their size.
                 if (
-                    has_cheap_signs(len(self.untied), len(self.free_columns()))
+                    len(held)
+                    or has_cheap_signs(len(self.untied), len(self.free_columns()))
                     or self.reduced.A.sums is not None
                 ):
                     self._require_typed(self.reduced.basis)
@@ -168,17 +169,19 @@ class ExactCone:
             possible[within] = exact_scores(System.bare(rows), count + within, plane.exact)[0] > 0
         return possible[: len(asked)], possible[len(asked) :]
 
-    def _balance(self, rows: Indices) -> list[Vector] | None:
-        """The null space of as many of these rows as one set of positive weights balances."""
+    def _balance(self, rows: Indices) -> tuple[Indices, Floats]:
+        """As many of these rows as one set of positive weights seems to balance, and those."""
         block = self.reduced.take(rows)
         block = block[:, used_columns(block)]
         norms = rescale(block, intercept=False).norms
         residual = descend(block, Iterate(np.zeros(block.shape[1])), self.budget).residual
         if residual is None or not (held := residual > 1e-5).any():
-            return None
-        weights = (residual / norms)[held]
+            return rows[:0], norms[:0]
+        return rows[held], (residual / norms)[held]
+
+    def _certified(self, rows: Indices, weights: Floats | None) -> list[Vector] | None:
         return certified_null_space(
-            self.reduced, rows[held], weights, self._allowance(), self.budget, self.computed
+            self.reduced, rows, weights, self._allowance(), self.budget, self.computed
         )
 
     def _batch(self) -> int:

@@ -192,7 +192,7 @@ def _are_independent(rows: Rows, basis: list[Vector], budget: Budget) -> bool:
     digits, places = shortest_decimals(block.ravel())
     tenths = np.array([pow(10, -k, _PRIME) for k in range(places.min(), places.max() + 1)])
     residues = digits % _PRIME * tenths[places - places.min()] % _PRIME
-    return bool(nmod_mat(*block.shape, residues.tolist(), _PRIME).rank() == len(basis))
+    return bool(nmod_mat(len(block), len(basis), residues.tolist(), _PRIME).rank() == len(basis))
 
 
 def _eliminate(rows: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
@@ -203,11 +203,11 @@ def _eliminate(rows: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
         products[:, used] // shared[used],
         [basis[q] for q in np.flatnonzero(shared == 0)],
     )
-    require_time(budget, *whole.shape)
+    require_time(budget, len(whole), len(used))
     matrix = flint_matrix(whole)
     if (free_count := len(used) - len(independent_columns(matrix))) == 0:
         return vectors
-    require_time(budget, *whole.shape, bit_length(whole), solves=1 + free_count // 20)
+    require_time(budget, len(whole), len(used), bit_length(whole), solves=1 + free_count // 20)
     echelon, scale, rank = matrix.rref()
     table = python_matrix(echelon)[:rank]
     pivots = [int(np.flatnonzero(row)[0]) for row in table]

@@ -61,9 +61,11 @@ class Reduced(Source):
             column = self._product(block, list(vector.values()), terms, budget)[:, None]
             parts.append(column if A.is_dense else sparse.coo_array(column))
         floats = joined(parts, axis=1) if len(parts) > 1 else parts[0]
+        budget.check()
         self.nonzero_rows = rows = np.flatnonzero(filled_rows(floats))
         self.A, self.floats = (A, floats) if len(rows) == A.shape[0] else (A[rows], floats[rows])
         self.shape = self.floats.shape
+        budget.check()
         self.sizes = largest(self.floats, axis=0)
         self.magnitude = float(self.sizes.max(initial=0))
         self.entries_per_row = self.floats.size / max(1, self.shape[0])

@@ -20,7 +20,7 @@ from separability._problem.arrays import (
     matvec,
     row_norms,
 )
-from separability._problem.blocked import pieces, product
+from separability._problem.blocked import matmul, pieces, product
 from separability._regression.cone.rows import Rows, sample
 from separability._regression.cone.units import OWN, CannotJudgeRounding, in_units
 from separability._regression.model.digits import SPACING
@@ -36,6 +36,7 @@ class RoundedCone:
         self.tied, self.tied_count = self.Z[:0], 0  # the tied rows, or a triangle as good as they
         self.basis: Block = sparse.eye_array(A.shape[1], format="csr")
         self.inverse = self.tied.T
+        budget.check()
         self.untied = np.flatnonzero(row_norms(self.Z) > 1)
         self.rows = self.Z if len(self.untied) == len(self.Z) else self.Z[self.untied]
         self.plane: Floats | None = None  # once settled, it makes the untied rows strict
@@ -115,27 +116,35 @@ class RoundedCone:
 
     def _probes(self) -> tuple[Indices, Floats]:
         rows = self.uncentre.toarray()
-        return self._reduce(rows / (4 * OWN * row_norms(rows))[:, None], Budget())
+        return self._reduce(
+            rows / (4 * OWN * row_norms(rows))[:, None], np.arange(len(rows)), Budget()
+        )
 
     def _batch(self) -> int:
         return 4 * self.dimension + 300
 
-    def _reduce(self, Z: Floats, budget: Budget) -> tuple[Indices, Floats]:
+    def _reduce(self, Z: Floats, among: Indices, budget: Budget) -> tuple[Indices, Floats]:
         """The rows that are clearly not zero on the subspace, again in units of their rounding."""
-        rows = product(Z, self.basis, budget) if self.tied_count else Z
-        live = np.flatnonzero(row_norms(rows) > 1)
-        # A row in the span of the tied rows inherits their rounding through its coefficients.
-        rows = rows[live] / (1 + 2 * row_norms(product(Z[live], self.inverse, budget)))[:, None]
-        clear = row_norms(rows) > 1
-        return live[clear], rows[clear]
+        live, reduced, count = among.copy(), np.empty((len(among), self.dimension)), 0
+        for part in pieces(
+            len(among) if self.dimension else 0, budget, Z.shape[1] ** 2, Z.shape[1]
+        ):
+            block = Z[among[part]]
+            rows = matmul(block, self.basis)
+            some = np.flatnonzero(row_norms(rows) > 1)
+            # A row in the span of the tied rows inherits their rounding through its coefficients.
+            rows = rows[some] / (1 + 2 * row_norms(matmul(block[some], self.inverse)))[:, None]
+            clear = row_norms(rows) > 1
+            span = slice(count, count := count + int(clear.sum()))
+            live[span], reduced[span] = among[part][some[clear]], rows[clear]
+        return live[:count], reduced[:count]
 
     def _restrict(self, rows: Indices) -> None:
         self.tied = _triangle(np.vstack([self.tied, self.Z[self.untied[rows]]]), self.budget)
         self.tied_count += len(rows)
         self.inverse, self.basis = _axes(self.tied, np.sqrt(self.tied_count), self.budget)
-        self.untied = np.delete(self.untied, rows)
-        live, self.rows = self._reduce(self.Z[self.untied], self.budget)
-        self.untied = self.untied[live]
+        del self.rows  # as large as the data, like what replaces it
+        self.untied, self.rows = self._reduce(self.Z, np.delete(self.untied, rows), self.budget)
 
     def _search(self, rows: Floats, budget: Budget) -> tuple[Floats | None, Indices]:
         """A unit plane that clears the rounding of every row, or else rows that balance."""

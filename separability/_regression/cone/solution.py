@@ -29,7 +29,7 @@ from separability._regression.model.inequalities import (
 
 _MOST_ROUNDED_COEFFICIENTS, _MOST_ROUNDED_CELLS = 1500, 5e7  # that judgement is dense
 _MOST_ROUNDED_LEVELS = 300
-_MOST_EXACT_COLUMNS = 200  # in dependencies among computed columns, whose fractions are long
+_MOST_EXACT_COLUMNS = 200  # computed ones, whose exact dependencies have long fractions
 
 _Poser: TypeAlias = Callable[[Constraints, Indices], Posed]  # with its columns' places in X
 
@@ -147,7 +147,7 @@ def _up_to_rounding(model: Model, budget: Budget) -> Solution:
     roughly = partial(_rounded, model, budget, units)
     watchfully, exactly = (partial(_exactly, model, budget, watch) for watch in (True, False))
     dependencies = _dependencies(model, roughly, budget)[0]
-    basis = Basis.PROVED if _are_exact(dependencies, model, exactly, budget) else Basis.ROUNDED
+    basis = Basis.PROVED if _are_exact(dependencies, model, budget) else Basis.ROUNDED
     if dependencies:  # which may be all that rounding touches
         with suppress(RoundingMatters):
             return _settle(model, dependencies, watchfully, basis, budget)
@@ -165,19 +165,24 @@ def _up_to_rounding(model: Model, budget: Budget) -> Solution:
     return proved if _agree(proved.posed, rounded.posed, budget) else rounded
 
 
-def _are_exact(
-    dependencies: dict[int, Indices], model: Model, exactly: _Poser, budget: Budget
-) -> bool:
+def _are_exact(dependencies: dict[int, Indices], model: Model, budget: Budget) -> bool:
     """Whether the decimals are shown to alias the same columns, where that is not dear."""
-    groups = [[*on, j] for j, on in dependencies.items() if model.spacings[[*on, j]].any()]
-    if len(set().union(*groups)) > _MOST_EXACT_COLUMNS:
+
+    def aliased_among(columns: Indices, watchful: bool) -> list[int]:
+        part = model.with_columns(columns)
+        found = _dependencies(part, partial(_exactly, part, budget, watchful), budget)[0]
+        return columns[list(found)].tolist()
+
+    every, aliased = np.arange(model.X.shape[1]), list(dependencies)
+    if np.count_nonzero(model.spacings) <= _MOST_EXACT_COLUMNS:
+        return aliased_among(every, False) == aliased
+    involved = np.unique(np.concatenate([every[aliased], *dependencies.values()]))
+    if np.count_nonzero(model.spacings[involved]) > _MOST_EXACT_COLUMNS:
         return False
-    if groups and len(dependencies) > 1:  # the longest dependency usually shows that they do not
-        last = max(groups, key=len)[-1]
-        start = np.append(np.setdiff1d(np.arange(last), list(dependencies)), last)
-        if not _dependencies(model.with_columns(start), exactly, budget)[0]:
-            return False
-    return _dependencies(model, exactly, budget)[0].keys() == dependencies.keys()
+    with suppress(RoundingMatters):
+        is_confirmed = aliased_among(involved, False) == aliased
+        return is_confirmed and not aliased_among(np.delete(every, aliased), True)
+    return False
 
 
 def _agree(proved: Posed, rounded: Posed, budget: Budget) -> bool:
@@ -220,6 +225,7 @@ def _settle(
     budget.report("looking for separated rows")
     kept = np.delete(np.arange(model.X.shape[1]), list(dependencies))
     system = constraints(model.with_columns(kept))
+    budget.check()
     posed = pose(system, kept[system.columns])
     own = _basis_of(posed)
     return Solution(model, dependencies, system, posed, basis if own is Basis.PROVED else own)

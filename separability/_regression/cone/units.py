@@ -5,6 +5,7 @@ from scipy import sparse
 
 from separability._budget import Budget, require_memory
 from separability._problem.arrays import Array, Block, Floats, row_norms, scale_columns, scale_rows
+from separability._problem.blocked import pieces
 from separability._regression.cone.rows import Rows
 from separability._regression.model.digits import INHERITED, SPACING, column_values
 
@@ -61,6 +62,7 @@ def _blurred_zeros(values: Floats) -> Array:
 def in_units(A: Rows, units: Floats, intercepts: Array, budget: Budget) -> tuple[Floats, Block]:
     """The rows, each known to within a distance of 1, and the matrix that undoes their centring."""
     require_memory(32 * A.shape[0] * A.shape[1], "judging the model up to rounding")
+    budget.check()
     Z = A.entries.copy() if A.is_dense else A.entries.toarray()
     budget.check()
     scale_columns(Z, 1 / units)
@@ -69,12 +71,12 @@ def in_units(A: Rows, units: Floats, intercepts: Array, budget: Budget) -> tuple
     rounding = A.summed(np.sqrt(entries) + OWN * row_norms(Z), sizes=True)
     budget.check()
     Z = A.summed(Z)
-    uncentre = _centre(Z, intercepts)
+    uncentre = _centre(Z, intercepts, budget)
     scale_rows(Z, 1 / rounding)
     return Z, uncentre
 
 
-def _centre(Z: Floats, intercepts: Array) -> Block:
+def _centre(Z: Floats, intercepts: Array, budget: Budget) -> Block:
     """Centre each column, in place, on the run of intercepts or thresholds before it.
 
     Otherwise a doubt about a slope, times the column's offset, swamps the differences between
@@ -87,6 +89,7 @@ def _centre(Z: Floats, intercepts: Array) -> Block:
         some = np.flatnonzero(ones)
         some = some[:: max(1, len(some) // 31)]
         centres = np.median(Z[some, middle:end] / ones[some, None], axis=0)
-        Z[:, middle:end] -= np.outer(ones, centres)
+        for part in pieces(len(Z), budget, entries=Z.shape[1]):
+            Z[part, middle:end] -= np.outer(ones[part], centres)
         change[start:middle, middle:end] = np.tile(-centres, (middle - start, 1))
     return change.tocsr()

@@ -41,7 +41,7 @@ from separability._regression.model.syntax import (
 )
 from separability._regression.pacing import require_time
 
-_WRITTEN_PER_SECOND = 1e8  # dense entries; formulaic is no faster than this, and cannot be stopped
+_WRITTEN_PER_SECOND = 3e7  # entries of the model matrix, by formulaic, which cannot be stopped
 
 
 def from_formula(

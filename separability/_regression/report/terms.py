@@ -78,7 +78,7 @@ class _Search:
 
     def fewest(self, terms: list[Term], rivals: list[Term]) -> list[Term]:
         """Try every smaller set while the work allows; past that, drop terms while it does."""
-        left = _SEARCH_WORK / 2
+        left = _SEARCH_WORK / 2 if len(terms) <= _MANY_TERMS else 0
         for size in range(1, len(terms)):
             if math.comb(len(rivals), size) * _WORK_OF_ANY_SOLVE > left:
                 rivals = terms
