@@ -1,5 +1,6 @@
 """The command that diagnoses separation in a regression model."""
 
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -108,18 +109,21 @@ def diagnose(
     model: dict[str, Any] = {"X": formula, "data": frame}
     if target is not None:  # no formula is built, so no column's name is ever parsed
         model = {"X": frame.drop(columns=target), "y": frame[target]}
-    found = api.diagnose(
-        **model,
-        family=family,
-        weights=weights,
-        offset=offset,
-        intercept=intercept,
-        positive=None if positive is None else _label(positive, classes),
-        order=_order(order, classes) if order else None,
-        missing=missing,
-        time_limit=time_limit,
-        progress=at_terminal(),
-    )
+    with warnings.catch_warnings():
+        # The table has noted an identifier, with the flag to use, and the printout notes a cast.
+        warnings.filterwarnings("ignore", "column .* only to number the rows|.* hinges on a cast")
+        found = api.diagnose(
+            **model,
+            family=family,
+            weights=weights,
+            offset=offset,
+            intercept=intercept,
+            positive=None if positive is None else _label(positive, classes),
+            order=_order(order, classes) if order else None,
+            missing=missing,
+            time_limit=time_limit,
+            progress=at_terminal(),
+        )
     verdict = None if found.kind is None else not found.separated
     extras = list(_extras(found, table, fit, hinges, direction))
     if not as_json:

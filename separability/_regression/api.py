@@ -1,5 +1,6 @@
 """`diagnose`: from any form of model to its `Diagnosis`."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,9 +10,11 @@ import numpy as np
 
 from separability._budget import OutOfTime
 from separability._core.asking import Progress, asking
-from separability._regression.cone.solution import Basis, solve
+from separability._problem.identifiers import warn_of_identifiers
+from separability._problem.sources import Stored
+from separability._regression.cone.solution import Basis, Solution, solve
 from separability._regression.model.families import read_family
-from separability._regression.model.reading import read_study
+from separability._regression.model.reading import Study, read_study
 from separability._regression.report.diagnosis import Diagnosis
 from separability._regression.report.text import cast_note
 
@@ -94,8 +97,17 @@ def diagnose(
             call.budget.check()
             solution = solve(study.model, call.budget)
         found = Diagnosis._of(study, solution, time_limit, call.seconds)
+        if solution and found.separated and (suspects := _unpicked_and_infinite(study, solution)):
+            points = Stored(study.design.X[:, list(suspects.values())], math.inf, decimal=False)
+            warn_of_identifiers(points, list(suspects), study.model.response.codes, call.budget)
     if solution and solution.basis is Basis.ROUNDED and study.design.cast:
         warnings.warn(
             f"the diagnosis hinges on a cast. {cast_note(study.design.cast)}", stacklevel=2
         )
     return found
+
+
+def _unpicked_and_infinite(study: Study, solution: Solution) -> dict[str, int]:
+    """Such columns, by their places in X. One that a formula names was meant as a predictor."""
+    names, unpicked = study.design.names, set(study.design.unpicked)
+    return {names[j]: j for j in solution.moving_columns.tolist() if names[j] in unpicked}

@@ -104,8 +104,14 @@ def test_names_from_r():
         found, expected = (sep.diagnose(formula, frame) for formula in (ours, plain))
         assert found.rows.tolist() == expected.rows.tolist() != []
         assert list(found.coefficients.values()) == list(expected.coefficients.values())
-    with pytest.raises(sep.InputError, match=re.escape("'i' is not known; write C(g)")):
-        sep.diagnose("s + f ~ i(g)", frame)
+    for term, ours in {
+        "i(g)": "'i' is not known; write C(g)",
+        "cut(x, 3)": "np.digitize",
+        "as.numeric(g)": "1 * x",
+        "I(x > 2 & g == 1)": "each in brackets",
+    }.items():
+        with pytest.raises(sep.InputError, match=re.escape(ours)):
+            sep.diagnose(f"s + f ~ {term}", frame)
 
 
 def test_ns_spans_the_natural_splines_with_knots_at_the_quantiles():
@@ -124,6 +130,7 @@ def test_ns_spans_the_natural_splines_with_knots_at_the_quantiles():
         ("logit", "binomial"),
         ("Probit", "binomial"),
         ("negative_binomial", "poisson"),
+        ("quasipoisson", "poisson"),
         (sm.families.Poisson, "poisson"),
         (sm.families.NegativeBinomial(alpha=2), "poisson"),
         (sm.families.Binomial(sm.families.links.CLogLog()), "binomial"),
@@ -215,3 +222,29 @@ def test_ties_blurred_in_float32_and_then_cast_are_restored_with_a_warning(recwa
         assert (found.kind, found.rows.tolist()) == answer(X, y, "binomial", signs=False)[:2]
         assert len(recwarn) - before == ("float32" in str(found)) == (not found.exact)
     assert len(recwarn) >= 2
+
+
+NUMBERED = pd.DataFrame({"Id": range(1, 9), "x": [1, 2, 3, 4] * 2, "y": [0] * 4 + [1] * 4})
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        (NUMBERED[["Id", "x"]], NUMBERED.y),
+        (NUMBERED[["Id"]].assign(g=[*"ab"] * 4), NUMBERED.y),
+        (pa.table(NUMBERED[["Id", "x"]]), NUMBERED.y),
+        ("y ~ .", NUMBERED),
+    ],
+    ids=["numbers", "with a factor", "arrow", "a dot"],
+)
+def test_a_frame_s_identifier_is_pointed_out_and_kept(model):
+    with pytest.warns(UserWarning, match="'Id' seems only to number") as caught:
+        assert sep.diagnose(*model).kind == "complete"
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_identifier_that_was_asked_for_or_does_no_harm_draws_no_warning():
+    assert sep.diagnose("y ~ Id + x", NUMBERED).separated
+    mixed = NUMBERED.assign(y=[0, 1, 0, 1, 1, 0, 1, 1], x=[0] * 7 + [1])
+    assert sep.diagnose("y ~ .", mixed).terms == ("x",)

@@ -65,6 +65,11 @@ class Solution:
         return separated_rows(self.model, self.system, self.posed.strict)
 
     @property
+    def moving_columns(self) -> Indices:
+        """The columns of X that have a coefficient which is not finite."""
+        return np.unique(self.kept[self.system.columns[self.posed.free_columns()]])
+
+    @property
     def kind(self) -> str:
         if not (strict := len(self.posed.strict)):
             return "overlap"

@@ -58,6 +58,7 @@ class Design:
     y: pd.DataFrame
     in_use: Observations
     cast: tuple[str, ...] = ()  # the columns that were float32 before they came as float64
+    unpicked: tuple[str, ...] = ()  # a frame's columns that came with the rest, or with a `.`
     effects: tuple[Grouping, ...] = ()
     strata: Grouping | None = None
     offset_apart: bool = False  # whether an offset came from outside the formula

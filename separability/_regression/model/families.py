@@ -19,6 +19,7 @@ _OTHER_NAMES = {
     **dict.fromkeys(["logit", "logistic"], Family("binomial")),
     **{link: Family("binomial", link) for link in ("probit", "cloglog", "loglog", "cauchy")},
     **dict.fromkeys(["negativebinomial", "negbin"], Family("poisson", "negative binomial")),
+    **{f"quasi{name}": Family(name, f"quasi-{name}") for name in ("binomial", "poisson")},
 }
 
 

@@ -144,7 +144,8 @@ def _from_text(
     design = from_formula(parts, frame, None, options.rows_of(frame, family.name == "cox"), budget)
     if parts.is_survival and design.y.shape[1] == 1:  # Surv(time): nothing is censored
         design = replace(design, y=pd.DataFrame({"time": design.y.iloc[:, 0], "event": 1}))
-    return design, family
+    picked = columns_read(parse(formula, []).factors(), table.names)
+    return replace(design, unpicked=tuple(frame.columns.difference(picked))), family
 
 
 def _from_table(
@@ -159,7 +160,8 @@ def _from_table(
         names = columns = [name for name in table.names if name not in named]
         if not _is_plain(frame[names]):
             response = in_use.table(y, "y", budget)
-            return from_formula(main_effects(names, intercept), frame, response, in_use, budget)
+            design = from_formula(main_effects(names, intercept), frame, response, in_use, budget)
+            return replace(design, unpicked=tuple(names))
         X = frame[names].to_numpy(np.float64)
     else:
         X = read_matrix(X, budget)
@@ -167,7 +169,8 @@ def _from_table(
         in_use = options.rows_of(pd.DataFrame(index=pd.RangeIndex(X.shape[0])), family == "cox")
         names = [f"x{j}" for j in range(X.shape[1])]
     design = from_matrix(X, names, in_use.table(y, "y", budget), in_use, budget)
-    design = replace(design, encode=partial(_encode_matrix, columns, intercept))
+    encode = partial(_encode_matrix, columns, intercept)
+    design = replace(design, encode=encode, unpicked=tuple(columns or ()))
     return design.with_intercept() if intercept and family != "cox" else design
 
 

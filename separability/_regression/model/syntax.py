@@ -25,6 +25,7 @@ _OUR_SPELLING = {
     "interaction": "write a:b",
     "ordered": "write C(x, contr.poly)",
     "cluster": "leave it out, as clustering changes only standard errors",
+    "cut": "write C(np.digitize(x, [10, 20])), with the breaks in the list",
     "rcs": "write ns(x, df)",
     "s": "write ns(x, df) or bs(x, df)",
     **dict.fromkeys(["strata", "offset"], "it must be a term of its own, on the right of ~"),
@@ -191,5 +192,10 @@ def formula_errors() -> Iterator[None]:
         elif not isinstance(error, FormulaicError):
             reason = f"{type(error).__name__}: {reason}"
         if isinstance(error, SyntaxError):
-            reason += '; inside a call, write Q("name") for a column whose name is no Python name'
+            reason += (
+                '; inside a call the language is Python, so write Q("name") for a column whose '
+                "name is no Python name, x == 0 for R's !x, and 1 * x for as.numeric(x)"
+            )
+        elif "truth value of a Series" in reason:
+            reason = "join comparisons with & or |, each in brackets, as in I((a > 1) & (b == 0))"
         raise InputError(f"the formula cannot be used: {reason}") from error

@@ -20,7 +20,7 @@ _WORK_OF_ANY_SOLVE, _WORK_OF_A_GRAPH = 2e4, 40  # the second is for each row
 def explaining_terms(design: Design, solution: Solution, budget: Budget) -> list[Term]:
     """Among the terms that move; and among all, where an aliased one could stand for several."""
     moving = np.zeros(len(design.names), bool)
-    moving[solution.kept[solution.system.columns[solution.posed.free_columns()]]] = True
+    moving[solution.moving_columns] = True
     suspects = [term for term in design.terms if moving[term.columns].any()]
     every = np.arange(design.X.shape[0])
     whole = _Search(design, solution, every, budget)
