@@ -23,4 +23,4 @@ print(sep.check(X[["mean_radius", "mean_texture"]], y), end="\n\n")
 
 proof = out / "proof.json"
 proof.write_text(result.to_json())
-print("The stored proof holds:", sep.Result.from_json(proof.read_text()).verify(X, y))
+print("The stored proof holds:", sep.load(proof.read_text()).verify(X, y))

@@ -8,6 +8,10 @@ which differ between BLAS builds: round it. To rewrite the outputs that differ, 
     UPDATE_MANUAL=1 pytest tests/test_manual.py -k page_prints
 """
 
+import ast
+import dataclasses
+import doctest
+import inspect
 import io
 import os
 import re
@@ -26,6 +30,9 @@ from separability._cli import app
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MODULES = sep, sep.methods, sep.experiments, sep.plot, sep.estimators
+PUBLIC = {name: getattr(module, name) for module in MODULES for name in module.__all__}
+FUNCTIONS = [name for name, value in PUBLIC.items() if inspect.isfunction(value)]
 _LINES = r"(?:(?!```).*\n)*"
 EXAMPLE = re.compile(
     rf"^```(?P<language>python|sh)\n(?P<code>{_LINES})```\n(?:\s*```text\n(?P<shown>{_LINES})```)?",
@@ -117,10 +124,35 @@ def test_links_lead_somewhere(page):
     assert broken == []
 
 
+def test_the_readme_lists_every_page():
+    manual = (ROOT / "README.md").read_text().split("## Manual")[1]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in manual] == []
+
+
 def test_the_api_page_names_everything_public():
     text = (ROOT / "docs" / "api.md").read_text()
-    modules = sep, sep.methods, sep.experiments, sep.plot, sep.estimators
-    assert [name for m in modules for name in m.__all__ if f"`{name}" not in text] == []
+    fields = [
+        f.name
+        for kind in (sep.Result, sep.Hyperplane, sep.Witness)
+        for f in dataclasses.fields(kind)
+    ]
+    assert [name for name in [*PUBLIC, *fields] if not re.search(rf"`{name}[`(]", text)] == []
+
+
+@pytest.mark.parametrize("name", [*FUNCTIONS, *sep.estimators.__all__])
+def test_the_api_page_gives_every_argument(name):
+    listed = re.search(rf"`{name}\((.*?)\)`", (ROOT / "docs" / "api.md").read_text())[1]
+    shown = dict(re.findall(r"(\w+)(?:=([^,]+))?", listed))
+    parameters = inspect.signature(PUBLIC[name]).parameters
+    assert list(shown) == list(parameters)
+    for argument, default in shown.items():
+        assert not default or ast.literal_eval(default) == parameters[argument].default
+
+
+@pytest.mark.parametrize("name", [*FUNCTIONS, *sep.estimators.__all__])
+def test_a_public_function_has_an_example(name):
+    """`test_contract.py` runs the examples."""
+    assert doctest.DocTestParser().get_examples(PUBLIC[name].__doc__)
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
