@@ -10,9 +10,10 @@ import separability as sep
 from separability.experiments import planted_margin
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--quick", action="store_true")
-parser.add_argument("--out", type=Path, default=Path())
+parser.add_argument("--quick", action="store_true", help="run at a small size")
+parser.add_argument("--out", type=Path, default=Path(), help="the folder for the figure")
 arguments = parser.parse_args()
+arguments.out.mkdir(parents=True, exist_ok=True)
 
 usual = {"n": 100 if arguments.quick else 500, "d": 10, "margin": 0.03}
 methods = ["auto", "perceptron", "simplex", "linprog", "cvxpy"]

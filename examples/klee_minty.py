@@ -18,7 +18,7 @@ args.out.mkdir(parents=True, exist_ok=True)
 cube = partial(klee_minty, base=3, unit_cube=True)
 rules = ["dantzig", "bland", "steepest-edge", "random-edge", "shadow-vertex"]
 methods = {rule: Simplex(rule) for rule in rules} | {"perceptron": "perceptron"}
-dimensions, trials = ([3, 4], 1) if args.quick else ([2, 4, 6, 8, 10, 12, 14, 16], 11)
+dimensions, trials = ([2, 3], 1) if args.quick else ([2, 4, 6, 8, 10, 12, 14, 16], 11)
 sigmas = [0.01, 0.1] if args.quick else [1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1]
 
 by_size = smoothed(cube, sizes={"d": dimensions}, sigmas=[0, 0.001], trials=trials, methods=methods)

@@ -25,7 +25,7 @@ animation.save(args.out / "updates.gif", writer="pillow", dpi=80)
 figure, ((proof, globe), (region, curved)) = plt.subplots(
     2, 2, figsize=(10, 9.5), layout="constrained"
 )
-sep.plot.novikoff(*lab.planted_margin(200, 10, margin=0.05), proof)
+sep.plot.novikoff(*lab.planted_margin(200, 10, margin=0.2 if args.quick else 0.05), proof)
 sep.plot.sphere(X, y, globe)
 
 polygon = lab.random_program(14, 2, seed=3)

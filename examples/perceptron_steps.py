@@ -10,9 +10,10 @@ from separability.experiments import planted_margin
 from separability.methods import MirrorProx, Perceptron, Smooth, VonNeumann
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--quick", action="store_true")
-parser.add_argument("--out", type=Path, default=Path())
+parser.add_argument("--quick", action="store_true", help="run at a small size")
+parser.add_argument("--out", type=Path, default=Path(), help="the folder for the figure")
 arguments = parser.parse_args()
+arguments.out.mkdir(parents=True, exist_ok=True)
 
 figure, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 4), layout="constrained")
 X, y = planted_margin(60, 2, margin=0.05, seed=3)

@@ -11,6 +11,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--quick", action="store_true", help="no effect: this is already small")
 parser.add_argument("--out", type=Path, default=Path(), help="where to store the proof")
 out = parser.parse_args().out
+out.mkdir(parents=True, exist_ok=True)
 
 X = pd.read_csv(Path(__file__).with_name("breast_cancer.csv"))
 y = X.pop("diagnosis")

@@ -19,7 +19,7 @@ instances = {
 }
 figure, axes = plt.subplots(1, 2, figsize=(9, 4.5), sharey=True, layout="constrained")
 for (title, A), ax in zip(instances.items(), axes, strict=True):
-    sweep = smoothed(A, sigmas=[0.01, 0.1], trials=20 if args.quick else 1500, methods="auto")
+    sweep = smoothed(A, sigmas=[0.01, 0.1], trials=10 if args.quick else 1500, methods="auto")
     print(title, sweep.small_margins([1e-4, 1e-3, 1e-2]).to_string(index=False), sep="\n")
     sweep.plot("margins", ax=ax).set_title(title)
 figure.savefig(args.out / "smoothed_margins.png", dpi=100)

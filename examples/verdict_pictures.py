@@ -10,8 +10,9 @@ import separability as sep
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--quick", action="store_true", help="no effect: this is already small")
-parser.add_argument("--out", type=Path, default=Path())
+parser.add_argument("--out", type=Path, default=Path(), help="the folder for the figure")
 out = parser.parse_args().out
+out.mkdir(parents=True, exist_ok=True)
 
 rng = np.random.default_rng(4)
 y = np.repeat(["a", "b"], 40)

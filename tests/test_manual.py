@@ -19,10 +19,12 @@ import runpy
 import shlex
 import sys
 from contextlib import redirect_stdout
+from importlib import import_module
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from typer.testing import CliRunner
 
 import separability as sep
@@ -151,13 +153,30 @@ def test_the_api_page_gives_every_argument(name):
 
 @pytest.mark.parametrize("name", [*FUNCTIONS, *sep.estimators.__all__])
 def test_a_public_function_has_an_example(name):
-    """`test_contract.py` runs the examples."""
     assert doctest.DocTestParser().get_examples(PUBLIC[name].__doc__)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        path.relative_to(ROOT)
+        for path in sorted((ROOT / "separability").rglob("*.py"))
+        if ">>>" in path.read_text()
+    ],
+    ids=str,
+)
+def test_docstring_examples_hold(source):
+    module = import_module(".".join(source.with_suffix("").parts).removesuffix(".__init__"))
+    outcome = doctest.testmod(module, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    assert outcome.failed == 0
+    assert outcome.attempted == (ROOT / source).read_text().count(">>> ")
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
 def test_example_runs(script, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [str(script), "--quick", "--out", "figures"])
+    # Arranging the axes takes most of a small run, and nobody looks at these figures.
+    monkeypatch.setattr(ConstrainedLayoutEngine, "execute", lambda engine, figure: None)
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out or list(Path("figures").iterdir())
 
