@@ -146,9 +146,9 @@ def _sift_precisely(
     for part in pieces(len(rows), budget, entries=4 * system.points.entries_per_row):
         values, errors = PreciseRows(system, rows[part], budget).times(parts, accuracy=1e-12)
         with np.errstate(all="ignore"):
-            sizes = matvec(abs(system.take(rows[part])), lost)
+            sizes = matvec(abs(system.take(rows[part])), lost) + len(lost) * TINY
             error = errors.sum(axis=1) + 2 * UNIT_ROUNDOFF * np.abs(values).sum(axis=1)
-            error = 2 * (error + 2 * sizes + system.points.absolute_error * lost.sum() + TINY)
+            error = 2 * (error + 2 * sizes + system.points.absolute_error * lost.sum())
             scores = values.sum(axis=1)
             low[part], high[part] = (
                 np.fmax(scores - error, -np.inf),

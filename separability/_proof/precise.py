@@ -63,8 +63,8 @@ def precise_product(left: Block, right: Floats, slices: int) -> tuple[Floats, Fl
     # Doubling covers second-order terms, and underflow in the scaling and the products.
     rest = 2 * (slices + 1) * (terms + 8) * terms * UNIT_ROUNDOFF * 2.0 ** (-bits * slices)
     units = np.outer(row_sizes, column_sizes)
-    error = (40 * UNIT_ROUNDOFF * np.abs(total) + rest) * units + 2 * (terms + 2) * TINY
-    return total * units, error
+    total *= units
+    return total, 40 * UNIT_ROUNDOFF * np.abs(total) + rest * units + 2 * (terms + 2) * TINY
 
 
 def _sliced(block: Block, bits: int, count: int) -> tuple[list[Block], list[Block]]:
