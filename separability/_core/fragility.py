@@ -19,6 +19,7 @@ from separability._core.driver import decide
 from separability._problem.arrays import Array, Block, Floats, Indices
 from separability._problem.moved import (
     STEPS,
+    meeting_pair,
     moved_system,
     movement,
     moves_freely,
@@ -133,6 +134,9 @@ def _by_moved_copies(system: System, rows: Indices, first: Indices, budget: Budg
     copied, moves = first, np.zeros((len(first), points.shape[1]), np.int8)
     rng = np.random.default_rng(0)
     for _ in range(_MOST_ROUNDS):
+        # Copies lie on a grid, which can miss the little room that two points have in common.
+        if (pair := meeting_pair(system, np.unique(copied), budget)) is not None:
+            return Outcome(witness=_witness(system, pair, np.ones(2)))
         found = decide(moved_system(system, copied, moves), budget)
         if found.witness is not None:
             return Outcome(

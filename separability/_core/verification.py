@@ -9,7 +9,7 @@ import numpy as np
 
 from separability._budget import Budget
 from separability._core.chance import reduced_rank, smaller_class
-from separability._core.fragility import holds_up_to_rounding, survives
+from separability._core.fragility import holds_up_to_rounding, settle, survives
 from separability._core.verdict import Verdict
 from separability._engine.protocol import Stop
 from separability._errors import InputError
@@ -23,6 +23,7 @@ from separability._problem.sources import Source
 from separability._problem.system import System
 from separability._proof.hyperplane import (
     Hyperplane,
+    Inspection,
     ScoreError,
     exact_scores,
     inspect_plane,
@@ -57,8 +58,7 @@ def verify(result: Verdict, X: Any, y: Any) -> bool:
         claim is not None
         and claim.tested.shape[0] == asked.shape[0]
         and result.stop is Stop.PROVED
-        and certificate_holds(replace(result, witness=claim.witness), claim.system)
-        and _fragility_holds(result, claim.system)
+        and _verdict_holds(replace(result, witness=claim.witness), claim.system)
         and result.rounding_witness is None
         and result.smaller_class in (None, smaller_class(claim.tested))
         and (result.rank is None or _rank_holds(result.rank, claim.tested))
@@ -135,12 +135,22 @@ def system_for(asked: Question, X: Any, y: Any) -> System | None:
     return claim.system if claim is not None and points.shape == asked.shape else None
 
 
+def _verdict_holds(result: Verdict, system: System) -> bool:
+    """The certificate, and what the result says of its margin and of rounding."""
+    if result.separable:
+        inspection = _inspected(result, system)
+        return inspection is not None and _fragility_holds(result, system, inspection.sturdy)
+    up_to_rounding = result.witness is not None and result.witness.up_to_rounding
+    fits = result.margin is None and result.fragile == up_to_rounding
+    return fits and certificate_holds(result, system)
+
+
 def certificate_holds(result: Verdict, system: System) -> bool:
     """Prove the verdict, and see that the floats shown beside the certificate belong to it."""
-    plane, witness = result.hyperplane, result.witness
     if result.separable:
-        return witness is None and plane is not None and _plane_holds(plane, system, result.margin)
-    if plane is not None or witness is None:
+        return _inspected(result, system) is not None
+    witness = result.witness
+    if result.hyperplane is not None or witness is None:
         return False
     if witness.up_to_rounding:
         return result.question.robust and _rounding_witness_holds(witness, system)
@@ -166,15 +176,18 @@ def is_well_formed(claimed: Hyperplane, system: System) -> bool:
     return np.array_equal(plane.coef, claimed.coef) and plane.intercept == claimed.intercept
 
 
-def _plane_holds(plane: Hyperplane, system: System, margin: float | None) -> bool:
-    if not is_well_formed(plane, system):
-        return False
+def _inspected(result: Verdict, system: System) -> Inspection | None:
+    """The inspection of the result's plane, if that separates and has the result's margin."""
+    plane, margin = result.hyperplane, result.margin
+    if plane is None or result.witness is not None or not is_well_formed(plane, system):
+        return None
     inspection = inspect_plane(system, plane, Budget())
-    return not len(inspection.failing) and (
+    holds = not len(inspection.failing) and (
         margin is None
         or math.isclose(margin, inspection.margin, rel_tol=_DIGITS)
         or any(math.isclose(margin, d, rel_tol=_DIGITS) for d in _tied_distances(plane, system))
     )
+    return inspection if holds else None
 
 
 @np.errstate(all="ignore")
@@ -200,15 +213,15 @@ def _rank_holds(claimed: int, system: System) -> bool:
     return rank is not None and rank <= claimed < min(system.shape)
 
 
-def _fragility_holds(result: Verdict, system: System) -> bool:
-    """A sturdy plane refutes a warning about rounding. Nothing stored could prove the warning."""
-    if result.hyperplane is None:
+def _fragility_holds(result: Verdict, system: System, sturdy: bool) -> bool:
+    """A warning about rounding is not proved again, but a result may not have lost one."""
+    plane, robust = result.hyperplane, result.question.robust
+    if result.fragile is not False:
+        return not (sturdy or robust)
+    if sturdy or (plane is not None and survives(system, plane, Budget())):
         return True
-    if result.question.robust:
-        return result.fragile is False and survives(system, result.hyperplane, Budget())
-    if result.fragile is False:
-        return True
-    return not inspect_plane(system, result.hyperplane, Budget()).sturdy
+    # A method other than `auto` keeps its own plane, though another may survive.
+    return not robust and settle(system, Budget()).plane is not None
 
 
 def _witness_holds(claimed: Witness, system: System) -> bool:

@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 from scipy import sparse
 
+from separability._budget import Budget
 from separability._problem.arrays import (
     TINY,
     UNIT_ROUNDOFF,
@@ -13,6 +14,7 @@ from separability._problem.arrays import (
     Indices,
     densified,
     joined,
+    matvec,
 )
 from separability._problem.lifts import Lifted, lifted
 from separability._problem.rationals import Rationals
@@ -50,6 +52,31 @@ def own_points(system: System) -> tuple[Source, int]:
     """The caller's points behind a system, and the degree of its rows as polynomials in them."""
     points = system.points.base.points if isinstance(system.points, RivalRows) else system.points
     return (points.base, points.degree) if isinstance(points, Lifted) else (points, 1)
+
+
+@np.errstate(all="ignore")
+def meeting_pair(system: System, rows: Indices, budget: Budget) -> Indices | None:
+    """Two of these rising rows that oppose each other, and whose points can move to one place."""
+    places, own, rivals = rows, system.signs[rows], -system.signs[rows]
+    if isinstance(system.points, RivalRows):
+        places, rivals = system.points.locate(rows)
+        own = system.points.codes[places]
+    points = own_points(system)[0]
+    places, place_of = np.unique(places, return_inverse=True)
+    block, share = points.take(places), movement(points)
+    # Points that meet have nearly the same sum, which spares most pairs the exact test.
+    factors = np.random.default_rng(0).random(points.shape[1])
+    sums = matvec(block, factors)[place_of]
+    slack = matvec(abs(block), factors)[place_of] * (2 * share + len(factors) * UNIT_ROUNDOFF)
+    slack += len(factors) * (points.absolute_error + TINY)
+    for i in range(len(rows)):
+        budget.check()
+        opposed = (own[:i] == rivals[i]) & (rivals[:i] == own[i])
+        for j in np.flatnonzero(opposed & ~(np.abs(sums[:i] - sums[i]) > slack[:i] + slack[i])):
+            p, q = points.exact(places[place_of[[j, i]]], np.arange(points.shape[1]))[0]
+            if (abs(p - q) <= Fraction(share) * (abs(p) + abs(q))).all():
+                return rows[[j, i]]
+    return None
 
 
 def moved_system(system: System, rows: Indices, moves: Array) -> System:
