@@ -251,6 +251,19 @@ def test_verify_rejects_a_forgery(forgery):
     assert not replace(result, **forgery).verify(**TEXTBOOK)
 
 
+def test_a_message_that_verify_does_not_bear_out_is_marked():
+    def marked(result):
+        return ["not checked" in line for line in str(result).splitlines()]
+
+    optimal, infeasible = sep.solve_lp(**TEXTBOOK), sep.solve_lp([1], [[1]], [-1])
+    assert marked(optimal) == [False, False, False, True]
+    assert marked(infeasible) == [False, True]
+    assert marked(sep.solve_lp([-1])) == [False, False, True]
+    for forgery in {"message": infeasible.message}, {"status": 1}, {"lower": -50.0}:
+        assert marked(replace(optimal, **forgery))[0]
+    assert marked(replace(infeasible, message=infeasible.message.replace("0", "1")))[0]
+
+
 def test_verify_works_out_weights_that_time_did_not_allow():
     for program in TEXTBOOK, {**TEXTBOOK, "b_ub": [4, 12, -1]}:
         result = sep.solve_lp(**program)

@@ -13,12 +13,15 @@ from separability._analysis.linear_programs.regions import rounded
 from separability._budget import Budget
 from separability._core.answer import Answer, always_true
 from separability._core.storage import Record, jsonable
+from separability._core.summary import UNCHECKED
 from separability._engine.protocol import Stop
+from separability._errors import Argument
 from separability._problem.arrays import Floats
 from separability._text import counted, listing, printable
 
 OPTIMAL, LIMIT, INFEASIBLE, UNBOUNDED, UNDECIDED = range(5)
 OUTCOMES = {OPTIMAL: "optimal", INFEASIBLE: "infeasible", UNBOUNDED: "unbounded"}
+PROVED_OPTIMAL, PROVED_UNBOUNDED = "Optimal (proved).", "Unbounded (proved)."
 
 
 class Multipliers(NamedTuple):
@@ -109,16 +112,26 @@ class LPResult(Answer):
         return always_true(self, ".success")
 
     def summary(self) -> str:
-        lines = [printable(self.message)]
+        says_more = self.certificate and self.message not in self._proved_messages()
+        lines = [printable(_marked(self.message) if says_more else self.message)]
         if self.x is not None:
             lines.append(f"  The objective is {self.fun:.12g} at x = {_shown(self.x)}.")
             lines.append(f"  Proved: {self.lower:.12g} <= optimum <= {self.upper:.12g}.")
         if self.ray is not None:
             lines.append(f"  The objective improves for ever along {_shown(self.ray)}.")
         asked = f"{counted(self.questions, 'halfspace question')}, " if self.questions else ""
-        return "\n".join(
-            [*lines, "  " + printable(f"{self.method}: {asked}{self.nit:,} {self.unit}.")]
-        )
+        work = _marked(f"{self.method}: {asked}{self.nit:,} {self.unit}")
+        return "\n".join([*lines, f"  {printable(work)}"])
+
+    def _proved_messages(self) -> list[str]:
+        """The messages that say no more than `verify` checks of the other fields."""
+        if self.status == OPTIMAL:
+            is_tight = self.upper <= math.nextafter(self.lower, math.inf)
+            within = optimal_message(self.tol, self.exact)
+            return [within, PROVED_OPTIMAL] if is_tight else [within]
+        if self.status == INFEASIBLE:
+            return [conflict_message(self.conflict or ())]
+        return [PROVED_UNBOUNDED] if self.status == UNBOUNDED else []
 
     def to_dict(self) -> Record:
         return super().to_dict() | {
@@ -131,10 +144,11 @@ class LPResult(Answer):
         """Check the answer again, in exact arithmetic. Pass the program as to `solve_lp`.
 
         It checks the status, the bracket, and every number that describes the point, the weights or
-        the ray; not the message, the history or the counts of work. With status 1 or 4 it is True
-        if there is a point, and that and the bracket hold. Where `exact` is False, x may miss each
-        constraint by `tol`; an answer that holds up to any other tolerance gives False. Names of
-        your own in `conflict` are checked if you pass `names` again.
+        the ray. It does not check the history or the counts of work, and the summary marks a
+        message that says anything more. With status 1 or 4 it is True if there is a point, and that
+        and the bracket hold. Where `exact` is False, x may miss each constraint by `tol`; an answer
+        that holds up to any other tolerance gives False. Names of your own in `conflict` are
+        checked if you pass `names` again.
         """
         given, proof = read_program(*program, **arguments), self.certificate
         if proof is None or not proof.fits(given) or not 0 < self.tol < 1:
@@ -166,6 +180,21 @@ class LPResult(Answer):
 
 
 _DERIVED = ("x", "fun", "slack", "con", "ray", "duals", "farkas")
+
+
+def optimal_message(tol: float, exact: bool) -> str:
+    named = Argument("tol", tol)
+    if exact:
+        return f"Optimal (proved to within {named})."
+    return f"Optimal up to {named}: x may miss each constraint by that much."
+
+
+def conflict_message(names: tuple[str, ...]) -> str:
+    return f"Infeasible (proved): these cannot all hold: {listing(names, 12)}."
+
+
+def _marked(sentence: str) -> str:
+    return f"{sentence.removesuffix('.')} {UNCHECKED}."
 
 
 def bracket(

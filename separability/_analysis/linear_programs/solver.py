@@ -19,12 +19,16 @@ from separability._analysis.linear_programs.result import (
     INFEASIBLE,
     LIMIT,
     OPTIMAL,
+    PROVED_OPTIMAL,
+    PROVED_UNBOUNDED,
     UNBOUNDED,
     UNDECIDED,
     LPResult,
     Step,
     bracket,
+    conflict_message,
     objective,
+    optimal_message,
     with_certificate,
 )
 from separability._analysis.linear_programs.search import (
@@ -41,7 +45,6 @@ from separability._core.driver import GRACE
 from separability._engine.protocol import Stop
 from separability._errors import Argument
 from separability._problem.arrays import Array, Indices
-from separability._text import listing
 from separability.methods._simplex import Simplex, Walk
 
 _BOXES, _BOX_GROWTH = 8, 16
@@ -100,10 +103,10 @@ class Solver:
         if floor == math.inf:
             return self._conflict(proof)
         if ceiling == -math.inf:
-            return self._result(UNBOUNDED, "Unbounded (proved).", proof, floor, ceiling)
+            return self._result(UNBOUNDED, PROVED_UNBOUNDED, proof, floor, ceiling)
         if floor == ceiling:
             self._note(floor, ceiling)
-            return self._result(OPTIMAL, "Optimal (proved).", proof, floor, ceiling)
+            return self._result(OPTIMAL, PROVED_OPTIMAL, proof, floor, ceiling)
         if walk.stop not in (Stop.ITERATION_LIMIT, Stop.TIME_LIMIT):
             return None
         result = LPResult(LIMIT, f"Undecided: {walk.claim}.")
@@ -237,24 +240,18 @@ class Solver:
             self.history.append(Step(self.oracle.questions, self.oracle.iterations, *state))
 
     def _optimal(self, descent: Descent) -> LPResult:
-        tol = Argument("tol", self.tol)
-        if self.relaxed:
-            message = f"Optimal up to {tol}: x may miss each constraint by that much."
-        elif descent.lower == descent.upper:
-            message = "Optimal (proved)."
-        else:
-            message = f"Optimal (proved to within {tol})."
+        is_tight = not self.relaxed and descent.lower == descent.upper
+        message = PROVED_OPTIMAL if is_tight else optimal_message(self.tol, not self.relaxed)
         return self._at(descent, OPTIMAL, message)
 
     def _conflict(self, proof: Certificate) -> LPResult:
         result = self._result(INFEASIBLE, "", proof, math.inf)
-        names = listing(result.conflict or (), 12)
-        return replace(result, message=f"Infeasible (proved): these cannot all hold: {names}.")
+        return replace(result, message=conflict_message(result.conflict or ()))
 
     def _unbounded(self, start: Array, ray: Ray) -> LPResult:
         proof = Certificate(vector(start[:-1]), vector(ray.direction))
         if ray.exact and not self.relaxed:
-            return self._result(UNBOUNDED, "Unbounded (proved).", proof, ceiling=-math.inf)
+            return self._result(UNBOUNDED, PROVED_UNBOUNDED, proof, ceiling=-math.inf)
         message = "Unbounded up to a tolerance: proved once the data's last digits may change."
         return replace(self._result(UNBOUNDED, message, proof), exact=False)
 
