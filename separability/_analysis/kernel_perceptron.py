@@ -14,6 +14,8 @@ from separability._budget import Budget, OutOfTime, require_memory
 from separability._core.answer import Answer, always_true
 from separability._core.asking import Progress, asking
 from separability._core.coded import Renumbering, in_callers_rows
+from separability._core.new_rows import read_new_rows
+from separability._core.prediction import labels_of
 from separability._core.storage import Record, jsonable, restored
 from separability._core.summary import allow_more_time, class_names, lines_of, size_text
 from separability._engine.protocol import Stop
@@ -25,7 +27,6 @@ from separability._errors import (
     require_number,
 )
 from separability._problem.arrays import Array, Block, Floats, Indices, densified, joined, row_norms
-from separability._problem.points import read_points
 from separability._problem.question import Question, outline, pose
 from separability._problem.sources import Source
 from separability._text import counted
@@ -109,23 +110,22 @@ class KernelFit(Answer):
         return always_true(self, ".errors == 0")
 
     def decision_function(self, X: Any) -> Floats:
-        """f at each row of X."""
+        """f at each row of X, which is read as by `Result.decision_function`."""
         if self.kernel is None:
             raise InputError("this fit was stored without its kernel, so it cannot score rows")
-        coding = self.question.coding
-        source, columns = coding.points(X) if coding else read_points(X)
-        width, names = self.question.shape[1], self.question.columns
-        if source.shape[1] != width:
-            raise InputError(f"X has {counted(source.shape[1], 'column')}; the fit had {width:,}")
-        if columns and names and columns != names:
-            raise InputError("X must have the columns that were fitted, in the same order")
-        scores = np.full(source.shape[0], self.intercept)
-        if len(self.support):
+        source, is_scored = read_new_rows(X, self.question)
+        scores, places = np.where(is_scored, self.intercept, np.nan), np.flatnonzero(is_scored)
+        if source is not None and len(self.support):
             step = max(1, _ENTRIES_AT_ONCE // len(self.support))
-            for start in range(0, len(scores), step):
+            for start in range(0, len(places), step):
                 rows = slice(start, start + step)
-                scores[rows] += _values(self.kernel, source.take(rows), self.points) @ self.weights
+                values = _values(self.kernel, source.take(rows), self.points)
+                scores[places[rows]] += values @ self.weights
         return scores
+
+    def predict(self, X: Any) -> Array:
+        """Each row's label: the positive one where f is above zero."""
+        return labels_of(self.decision_function(X), self.question)
 
     def _renumbered(self, function: Renumbering) -> Self:
         return replace(self, support=function(self.support))

@@ -51,10 +51,9 @@ class Predicting:
         if self.separable is None and plane is None:
             raise UndecidedError("this result is undecided, so it has no plane to predict with")
         if plane is None:
-            raise InputError(
-                "the data is not separable, so this result has no plane to predict with; "
-                "fewest_errors gives one that fails few rows"
-            )
+            fault = f"the data is not {'robustly ' * asked.robust}separable"
+            hint = "" if asked.classes else "; fewest_errors gives one that fails few rows"
+            raise InputError(f"{fault}, so this result has no plane to predict with{hint}")
         points, is_scored = read_new_rows(X, asked)
         shape = (len(is_scored),) if asked.classes is None else (len(is_scored), len(asked.classes))
         scores = np.full(shape, np.nan)
@@ -83,15 +82,18 @@ class Predicting:
         >>> sep.check([0, 1, 3], ["low", "low", "up"]).predict([-4, 9]).tolist()
         ['low', 'up']
         """
-        scores, asked = self.decision_function(X), self.question
-        if not asked.labelled:
-            raise InputError("this result has no classes to predict; use decision_function")
-        classes = label_array(asked.classes or (asked.negative, asked.positive))
-        labels = classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
-        if (gaps := np.isnan(scores.reshape(len(scores), -1)[:, 0])).any():
-            labels = labels.astype(object)
-            labels[gaps] = np.nan
-        return labels
+        return labels_of(self.decision_function(X), self.question)
+
+
+def labels_of(scores: Floats, asked: Question) -> Array:
+    if not asked.labelled:
+        raise InputError("this result has no classes to predict; use decision_function")
+    classes = label_array(asked.classes or (asked.negative, asked.positive))
+    labels = classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
+    if (gaps := np.isnan(scores.reshape(len(scores), -1)[:, 0])).any():
+        labels = labels.astype(object)
+        labels[gaps] = np.nan
+    return labels
 
 
 def plane_scores(system: System, plane: Hyperplane) -> Floats:

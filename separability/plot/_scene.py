@@ -40,9 +40,9 @@ def scene_of(result: Any) -> Scene:
     if isinstance(result, PermutationTest):
         return scene_of(result.observed)
     if isinstance(result, Explanation):
-        parts = result.margin, result.errors
-        best = next((p for p in parts if p is not None and p.hyperplane), result.verdict)
-        scene = scene_of(best)
+        scene = scene_of(result._with_best_plane)
+        if result.pairs is not None and result.verdict.separable is None:
+            scene = scene_of(result.pairs)
         if result.suspects is None:
             return scene
         return replace(scene, marks=scene_of(result.suspects).marks)

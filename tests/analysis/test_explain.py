@@ -48,6 +48,29 @@ def test_separable_data_gets_margin_chance_features_and_accuracy(form):
     assert sep.load(report.to_json()).to_html() == report.to_html()
 
 
+def test_a_report_predicts_with_its_best_plane():
+    report = sep.load(sep.explain([0, 1, 3], ["low", "low", "up"]).to_json())
+    assert report.decision_function([0, 5]) == pytest.approx([-2, 3])
+    assert sep.check([0, 1, 3], ["low", "low", "up"], start=report).iterations == 0
+    x = [0, 1, 2, 3, 4, 5, 6]
+    assert sep.explain(x, list("abaaabb")).predict(x).tolist() == list("aaaaabb")
+    assert sep.explain(x, list("aabbbcc")).predict(x).tolist() == list("aabbbcc")
+
+
+@pytest.mark.parametrize(
+    ("y", "headline"),
+    [("aabbcc", "Undecided (time limit) for all"), ("ababcc", "Not separable (proved): some")],
+)
+def test_the_pairs_stand_when_the_joint_test_does_not_finish(y, headline, monkeypatch):
+    def hurried(*data, **options):
+        return sep.check_classes(*data, **options | {"time_limit": 0 if "scheme" in options else 9})
+
+    monkeypatch.setattr(inquiry, "check_classes", hurried)
+    report = sep.explain(range(6), list(y))
+    assert str(report).startswith(headline) and report.unfinished == ("the joint test",)
+    assert report.verify(range(6), list(y)) is (report.separable is False)
+
+
 def test_held_out_rows_are_not_seen_by_their_fit():
     wide, y = np.random.default_rng(0).normal(size=(60, 200)), np.arange(60) % 2
     assert SVC(kernel="linear", C=1e6).fit(wide, y).score(wide, y) == 1

@@ -90,13 +90,20 @@ def test_bad_settings(options, message):
         kernel_perceptron(*XOR, **options)
 
 
-def test_other_columns_are_refused():
+def test_columns_are_matched_by_name():
     frame = pd.DataFrame(XOR[0], columns=["a", "b"])
-    fit = kernel_perceptron(frame, XOR[1])
-    with pytest.raises(sep.InputError, match="same order"):
-        fit.decision_function(frame[["b", "a"]])
-    with pytest.raises(sep.InputError, match="1 column"):
+    fit = sep.load(kernel_perceptron(frame, list("uvuu")).to_json())
+    assert fit.predict(frame[["b", "a"]]).tolist() == list("uvuu")
+    with pytest.raises(sep.InputError, match="'b'"):
         fit.decision_function(frame[["a"]])
+    with pytest.raises(sep.InputError, match="1 column"):
+        fit.decision_function([0, 1])
+
+
+def test_rows_that_were_left_out_score_nan():
+    X = [[0, 0], [np.nan, 1], [1, 1]]
+    scores = kernel_perceptron(X, [0, 0, 1], missing="drop").decision_function(X)
+    assert np.array_equal(np.sign(scores), [-1, np.nan, 1], equal_nan=True)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -149,10 +149,10 @@ def test_new_rows_are_coded_by_name_and_by_the_stored_levels():
     points = fit.question.coding.points(new)
     assert points.source.take(slice(None)).tolist() == [[1.5, 0, 0, 1], [2, 0, 1, 0]]
     assert fit.decision_function(new).tolist() == fit.decision_function(points.source).tolist()
+    assert np.isnan(fit.decision_function(new.assign(x=[1, None]))).tolist() == [False, True]
     for bad, message in [
         (new.assign(c="z"), "'z' is not among the categories"),
         (new.drop(columns="c"), "one column named 'c'"),
-        (new.assign(x=[1, None]), "row 1, column 'x'"),
     ]:
         with pytest.raises(sep.InputError, match=message):
             fit.decision_function(bad)

@@ -16,13 +16,15 @@ from separability._analysis.permutations import PermutationTest
 from separability._analysis.suspects.table import Suspects
 from separability._core.answer import Answer
 from separability._core.asking import Progress, asking
+from separability._core.prediction import Predicting
 from separability._core.result import Result
 from separability._core.run import not_begun
 from separability._core.storage import Record, jsonable, restored
 from separability._engine.auto import Auto
 from separability._engine.protocol import Stop
 from separability._errors import UndecidedError, require_flags
-from separability._problem.question import read_labelled
+from separability._problem.question import Question, read_labelled
+from separability._proof.hyperplane import Hyperplane
 
 # The parts that are stored in formats of their own.
 _RESULTS: dict[str, Any] = {
@@ -37,7 +39,7 @@ _RESULTS: dict[str, Any] = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation(Findings, Answer):
+class Explanation(Findings, Answer, Predicting):
     """A verdict with what matters for it. Print it, show it in a notebook, or use `to_html`.
 
     A part is None if the verdict does not call for it, or if there was no time to begin it.
@@ -50,6 +52,7 @@ class Explanation(Findings, Answer):
     held_out : If separable, `accuracy` by cross-validation, and the larger class's, `majority`.
     errors, suspects : If not, a `FewestErrors`, and the first 100 rows of `suspects`.
     pairs : For many classes, the `ClassTable` of all pairs.
+    hyperplane : What `predict` uses: the widest plane, or else the one that fails fewest rows.
     picture : The places of the rows that the page draws.
     unfinished, too_large : The names of the parts for which time, or memory, was too short.
     stop, seconds : Why the work ended, and the time that it took.
@@ -62,6 +65,14 @@ class Explanation(Findings, Answer):
         if self.unfinished or self.too_large:
             return Stop.TIME_LIMIT if self.unfinished else Stop.MEMORY_LIMIT
         return self.verdict.stop
+
+    @property
+    def hyperplane(self) -> Hyperplane | None:
+        return self._with_best_plane.hyperplane
+
+    @property
+    def question(self) -> Question:
+        return self.verdict.question
 
     def __bool__(self) -> bool:
         if self.separable is None:

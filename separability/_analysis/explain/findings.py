@@ -15,6 +15,10 @@ from separability._core.result import Result
 from separability._problem.arrays import Floats, Indices
 
 
+def any_overlap(pairs: ClassTable | None) -> bool:
+    return pairs is not None and any(result.separable is False for result in pairs["result"])
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     """Some of the rows, placed on two axes. It is kept so that the page needs no data."""
@@ -55,9 +59,13 @@ class Findings:
     @property
     def separable(self) -> bool | None:
         """Two classes that overlap settle it even if the joint test ran out of time."""
-        if self.pairs is not None and any(r.separable is False for r in self.pairs["result"]):
-            return False
-        return self.verdict.separable
+        return False if any_overlap(self.pairs) else self.verdict.separable
+
+    @property
+    def _with_best_plane(self) -> MaxMargin | FewestErrors | Result:
+        """The widest plane, or the one that fails fewest rows. Without either, the verdict."""
+        parts = self.margin, self.errors
+        return next((p for p in parts if p is not None and p.hyperplane), self.verdict)
 
     def _with_results(self, change: Callable[[Any], Any]) -> Self:
         """With `change` applied to every result that has a `question`, wherever it is held."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from separability._analysis.classes import check_classes, require_few_classes
-from separability._analysis.explain.findings import Findings, Picture
+from separability._analysis.explain.findings import Findings, Picture, any_overlap
 from separability._analysis.explain.held_out import folds_for, held_out
 from separability._analysis.explain.text import HELD_OUT
 from separability._analysis.fewest_errors import fewest_errors
@@ -98,8 +98,10 @@ class Inquiry:
 
     def _of_many_classes(self) -> Findings:
         robust = self.asked.robust
-        pairs = self._ask("the pairs of classes", check_classes, 0.55, robust=robust)
-        joint = self._ask("the joint test", check_classes, 0.7, scheme="joint", robust=robust)
+        pairs = self._ask("the pairs of classes", check_classes, 0.8, robust=robust)
+        # A pair that overlaps settles the verdict, and then the suspects matter more.
+        share = 0.3 if any_overlap(pairs) else 0.8
+        joint = self._ask("the joint test", check_classes, share, scheme="joint", robust=robust)
         verdict = self._undecided() if joint is None else joint["result"][0]
         found = Findings(verdict, pairs=pairs)
         if found.separable:
@@ -154,15 +156,8 @@ class Inquiry:
     def _picture(self, found: Findings) -> Picture:
         codes: Array = self.labels.codes
         classes = tuple(map(printable, self.labels.classes))
-        best = next(
-            (
-                p
-                for p in (found.margin, found.errors, found.verdict)
-                if p is not None and p.hyperplane
-            ),
-            None,
-        )
-        plane = best.hyperplane if best is not None and self.system is not None else None
+        best = found._with_best_plane
+        plane = None if self.system is None else best.hyperplane
         if self.system is not None and found.verdict.question.labelled:
             codes = (self.system.signs > 0).view(np.int8)
             classes = class_names(found.verdict.question)[::-1]

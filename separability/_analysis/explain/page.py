@@ -34,8 +34,9 @@ _STYLE = """
 & .scroll{overflow-x:auto;margin-top:.4em}
 & table{border-collapse:collapse;font-size:.93em;margin:0;table-layout:auto;color:inherit}
 & th,& td{text-align:left;padding:.15em .9em .15em 0;white-space:nowrap;vertical-align:top}
+& td:last-child{white-space:normal;min-width:7em;padding-right:0}
 & .pairs{border-collapse:separate;border-spacing:2px}
-& .pairs td,& .pairs th{min-width:1.7em;padding:.1em 0;text-align:center;vertical-align:bottom}
+& .pairs tr>:is(td,th){min-width:1.7em;padding:.1em 0;text-align:center;vertical-align:bottom}
 & .pairs th div{white-space:nowrap;overflow:hidden;text-overflow:ellipsis;max-inline-size:9em}
 & .pairs [scope=row]{text-align:right;padding-right:.4em}
 & .turned{writing-mode:vertical-rl;transform:rotate(180deg);margin:auto}

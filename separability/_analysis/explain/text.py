@@ -75,14 +75,19 @@ def _details(summary: str) -> list[str]:
 
 def _verdict(found: Findings, lines: Any) -> Section:
     verdict, margin = found.verdict, found.margin
-    if verdict.separable is None and found.separable is False:
+    if verdict.separable is None and found.pairs is not None:
         size = size_text(verdict.question)
-        return Section(f"Not separable (proved): some pairs of classes overlap ({size}).", [])
+        if found.separable is None:
+            return Section(f"Undecided ({verdict.stop}) for all the classes at once ({size}).", [])
+        kind = "robustly " * verdict.question.robust
+        return Section(f"Not {kind}separable (proved): some pairs of classes overlap ({size}).", [])
     if margin is not None and margin.hyperplane is not None and verdict.fragile is False:
         verdict = replace(
             verdict, hyperplane=margin.hyperplane, margin=margin.margin, heaviest=margin.heaviest
         )
     headline, *details, _account_of_the_run = verdict.summary(lines).splitlines()
+    if found.errors is not None and found.errors.conflicts:
+        details = []  # of the witness; the conflicts say more
     return Section(headline, [line.strip() for line in details])
 
 
@@ -133,10 +138,9 @@ def _errors(errors: FewestErrors, lines: Any) -> Iterator[str]:
 
 def _conflicts(errors: FewestErrors, lines: Any) -> Iterator[str]:
     noun = cited(errors.rows[:0], lines)[0]
-    yield (
-        f"A conflict is a set of {noun}s that no plane splits. "
-        f"Found: {len(errors.conflicts):,}, with no {noun} in common (proved)."
-    )
+    count = len(errors.conflicts)
+    apart = f", with no {noun} in common" * (count > 1)
+    yield f"A conflict is a set of {noun}s that no plane splits. Found {count:,}{apart} (proved)."
     for conflict in errors.conflicts[:_CONFLICTS]:
         rows = cited(np.array(conflict), lines)[1]
         yield f"{counted(len(rows), noun)}: {listing(rows, 12)}."
@@ -168,7 +172,8 @@ def _pairs(pairs: ClassTable) -> Section:
 
     sentences = [f"A plane splits {len(apart):,} of {counted(len(results), 'pair')} (proved)."]
     if mixed:
-        sentences.append(f"No plane splits {len(mixed):,} (proved): {named(mixed)}.")
+        kind = "Up to rounding, no" if mixed[0].question.robust else "No"
+        sentences.append(f"{kind} plane splits {len(mixed):,} (proved): {named(mixed)}.")
     if undecided:
         sentences.append(f"Undecided: {named(undecided)}.")
     if lucky := [result for result in apart if result.shuffled_chance >= 0.5]:
