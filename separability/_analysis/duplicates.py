@@ -12,7 +12,9 @@ from separability._problem.sources import Rounded, Source, Stored
 def floats_tell_apart(points: Source) -> bool:
     """Whether entries with equal floats are sure to be equal numbers."""
     while not isinstance(points, Stored):
-        points = points.base  # type: ignore[attr-defined]
+        if not isinstance(base := getattr(points, "base", None), Source):
+            return False  # such as a file's numbers with more digits than a float keeps
+        points = base
     is_long_integer = points.values.dtype.kind != "f" and points.magnitude >= 2**53
     return not (isinstance(points, Rounded) or is_long_integer)
 

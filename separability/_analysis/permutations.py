@@ -29,7 +29,7 @@ from separability._core.terms import heaviest_terms
 from separability._core.workers import run_jobs
 from separability._engine.protocol import Stop
 from separability._errors import Argument, InputError, require_integer, require_jobs
-from separability._problem.arrays import Array, Block, Floats, Indices, matvec
+from separability._problem.arrays import TINY, Array, Block, Floats, Indices, matvec
 from separability._problem.columns import Column, as_categories
 from separability._problem.labels import label_column, require_aligned
 from separability._problem.question import Question, pose
@@ -325,5 +325,6 @@ def _margin_bound(system: System, budget: Budget) -> float:
     points = system.points
     gap = np.sum([total for _, total in points.map(part, weights, budget)], axis=0)
     entry_error = points.magnitude * (points.relative_error + len(weights) * 2.0**-52)
-    error = (entry_error + points.absolute_error) * math.sqrt(len(gap))
+    underflow = (len(weights) + 2) * TINY
+    error = (entry_error + points.absolute_error + underflow) * math.sqrt(len(gap))
     return math.hypot(*gap.tolist()) * (1 + _ROUNDING) + error

@@ -95,3 +95,9 @@ def test_workers_do_not_change_the_result():
     with parallel_config("threading"):
         one, two = (sep.permutation_test(X, y, draws=20, n_jobs=jobs) for jobs in (1, 2))
     assert str(one) == str(two) and 0 < one.separated < 20
+
+
+def test_underflow_hides_no_shuffle_with_as_wide_a_margin():
+    X, y = np.array([[-2.0], [-2], [2], [2]]), [0, 0, 1, 1]
+    usual, tiny = (sep.permutation_test(X * unit, y, draws=19) for unit in (1, 5e-324))
+    assert tiny.as_wide == usual.as_wide > 0

@@ -59,3 +59,17 @@ def test_robust_verdicts_have_certificates(tmp_path):
     assert (
         "up to rounding, lines 3, 4" in run("classes thin.csv --target y --robust", code=1).stdout
     )
+
+
+def test_numbers_with_more_digits_than_a_float(tmp_path):
+    low, high = "0.10000000000000000001", "0.10000000000000000002"
+    (tmp_path / "long.csv").write_text(f"a,b,y\n{low},1,0\n{high},1,1\n{high},1,0\n3,2,1\n")
+
+    def answer(command, code):
+        return sep.load(run(command, "long.csv", "--target", "y", "--json", code=code).stdout)
+
+    assert answer("fewest-errors", 1).conflicts == ((1, 2),)
+    assert answer("fewest-features", 1).separable is False
+    assert answer("explain", 1).errors.upper == 1
+    ranked = answer("suspects", 0)
+    assert sorted(ranked["row"][ranked["score"] >= 1]) == [1, 2]
