@@ -79,6 +79,12 @@ def test_any_result_is_drawn_in_any_dimension(width):
     assert len(drawn(ax, "rows")) == 18
 
 
+def test_a_conflict_up_to_rounding_is_titled_so(ax):
+    x, y = [0, 1, 1 + 2**-52, 2], [0, 0, 1, 1]
+    title = sep.plot.points(x, y, sep.check(x, y, robust=True), ax).get_title()
+    assert title == "Not robustly separable"
+
+
 def test_a_rare_class_is_in_the_sample(ax):
     X, y = np.random.default_rng(0).normal(size=(60_000, 3)), np.arange(60_000) < 7
     sep.plot.points(X, y, sep.check(X, y), ax)

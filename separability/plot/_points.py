@@ -74,6 +74,8 @@ def points(
         name_axes(ax, asked)
     else:
         ax.set(xlabel=seen.across, ylabel=seen.up)
+        if not seen.up:
+            ax.set_yticks([])
     if (plane := scene.plane) is not None and asked.classes is not None:
         if seen is None:
             _draw_regions(ax, plane, asked, label)
@@ -85,7 +87,7 @@ def points(
             if scene.margin is not None:
                 ax.axvspan(-scene.margin, scene.margin, color="0.85", zorder=0, label="margin")
     for name, marked in marks.items():
-        _ring(ax, places[np.isin(rows, marked)], name)
+        _ring(ax, places[np.isin(rows, marked)], name, marker="s" if name == "suspect" else "o")
     if witness is not None:
         chosen = np.isin(rows, conflict)
         _ring(ax, places[chosen], "witness", size=130)
@@ -184,9 +186,9 @@ def _scatter_many(ax: "Axes", places: Floats, codes: Array, classes: tuple[Any, 
         ax.scatter(*places[codes == code].T, s=size, linewidths=0, alpha=0.8, **style)
 
 
-def _ring(ax: "Axes", places: Floats, name: str, size: int = 90) -> None:
+def _ring(ax: "Axes", places: Floats, name: str, size: int = 90, marker: str = "o") -> None:
     style: Any = {"facecolors": "none", "edgecolors": "black", "linewidths": 0.8, "zorder": 4}
-    ax.scatter(places[:, 0], places[:, 1], s=size, label=name, **style)
+    ax.scatter(places[:, 0], places[:, 1], s=size, marker=marker, label=name, **style)
 
 
 def _kernel_points(X: Any, y: Any, fit: KernelFit, ax: "Axes | None", label: str | None) -> "Axes":

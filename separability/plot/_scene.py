@@ -66,6 +66,8 @@ def scene_of(result: Any) -> Scene:
     margin = getattr(result, "margin", None) if plane and asked.classes is None else None
     if margin is not None:
         title += f", margin {margin:.3g}"
+    elif result.witness is not None and result.witness.up_to_rounding:
+        title = "Not robustly separable"
     elif plane and isinstance(result, FewestFeatures):
         title += f" on {counted(len(result.positions), 'column')}"
     marks = {"support": result.support} if isinstance(result, MaxMargin) else {}
