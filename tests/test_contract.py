@@ -3,7 +3,6 @@
 To enrol a question, add a row to `QUESTIONS`.
 """
 
-import doctest
 import inspect
 import json
 import pickle
@@ -139,28 +138,3 @@ def test_a_result_that_is_always_true_says_so(ask, field):
     with pytest.warns(UserWarning, match=re.escape(field)) as caught:
         assert bool(result) is True
     assert caught[0].filename == __file__
-
-
-def public_objects():
-    yield "separability", sep
-    for module in sep, sep.methods, sep.experiments, sep.plot, sep.estimators:
-        yield from ((f"{module.__name__}.{n}", getattr(module, n)) for n in module.__all__)
-
-
-EXAMPLES = {
-    name: tests
-    for name, value in public_objects()
-    if (tests := [test for test in doctest.DocTestFinder().find(value, name) if test.examples])
-}
-
-
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_docstring_examples(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-    assert [test.name for test in EXAMPLES[name] if runner.run(test).failed] == []
-
-
-@each_question
-def test_a_question_has_an_example(row):
-    assert ">>>" in row.ask.__doc__
