@@ -14,7 +14,7 @@ from separability._problem.arrays import Array, densified
 from separability._tables import reading
 from separability._tables.loading import blaming_the_file, require_small_archive
 from separability._tables.numerals import Notation
-from separability._tables.table import Choices, Selection, Table, frame_labels, narrowed
+from separability._tables.table import Choices, Selection, Table, as_integers_if_whole, frame_labels
 from separability._tables.texts import quoted
 from separability._text import listing
 
@@ -53,7 +53,9 @@ class ArrayTable(Table):
         if not sparse.issparse(X):
             for name, values in zip(names, X.T, strict=True):
                 self._note_numbering(name, values, y)
-        return Selection(X, narrowed(y) if y.dtype.kind == "f" else y, names, self.lines[kept])
+        return Selection(
+            X, as_integers_if_whole(y) if y.dtype.kind == "f" else y, names, self.lines[kept]
+        )
 
     def matrix(self, *, columns: Sequence[str] = (), ignore: Sequence[str] = ()) -> Selection:
         X, names = self._select(None, columns, ignore)

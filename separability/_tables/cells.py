@@ -21,7 +21,7 @@ from separability._tables.exact import TypedPoints
 from separability._tables.grid import Grid
 from separability._tables.meaning import ColumnReader
 from separability._tables.reading import Reading
-from separability._tables.table import Choices, Selection, Table, frame_labels, narrowed
+from separability._tables.table import Choices, Selection, Table, as_integers_if_whole, frame_labels
 from separability._tables.texts import flag_with, quoted
 from separability._text import counted, listing
 
@@ -106,7 +106,7 @@ class CellTable(Table):
             elif name == target:
                 data[name] = frame_labels(values, missing)
             else:
-                data[name] = narrowed(np.where(missing, np.nan, values))
+                data[name] = as_integers_if_whole(np.where(missing, np.nan, values))
             if name != target and levels is None:
                 self._note_numbering(name, values[~missing], labels and labels.values[~missing])
             elif name != target and levels:
@@ -180,7 +180,7 @@ class CellTable(Table):
             exact = [self._grid.notation.exact(cells.text(row)) for row in rows]
             if is_huge or len(set(exact)) > len(np.unique(values)):
                 return np.array([int(x) if x == int(x) else x for x in exact], object)
-        return narrowed(values)
+        return as_integers_if_whole(values)
 
     def _points(
         self, variables: dict[int, Column], rows: Indices, one_hot: bool, flag: str = ""

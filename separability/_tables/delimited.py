@@ -15,8 +15,8 @@ from pyarrow import csv as arrow_csv
 
 from separability._errors import InputError
 from separability._problem.arrays import Array
-from separability._tables.grid import Grid, blank_rows, grid_of, taken
-from separability._tables.layout import Layout, Record, find_layout, fitted
+from separability._tables.grid import Grid, blank_rows, grid_of, take_rows
+from separability._tables.layout import Layout, Record, cells_by_column, find_layout
 from separability._tables.loading import Content, as_utf8, undecodable
 from separability._tables.numerals import notation_of
 from separability._tables.reading import Reading, require_shape
@@ -127,7 +127,7 @@ def _split(data: Content, delimiter: str, layout: Layout) -> tuple[list[Any], Ar
     for column in columns:
         blank = blank_rows(column, blank)
     filled = np.delete(np.arange(len(columns[0])), blank)
-    return [taken(column, filled) for column in columns], first.line + filled
+    return [take_rows(column, filled) for column in columns], first.line + filled
 
 
 def _unpadded(data: Content, start: int, delimiter: bytes) -> bytes | memoryview | None:
@@ -152,7 +152,9 @@ def _split_untidy(data: Content, delimiter: str, layout: Layout) -> tuple[list[A
     writer = csv.writer(tidied, quoting=csv.QUOTE_ALL)
     for record in _records(data, delimiter, first.start, first.line):
         if not record.is_empty:
-            writer.writerow(fitted(record, layout, advice=", or see --delimiter and --skip-lines"))
+            writer.writerow(
+                cells_by_column(record, layout, advice=", or see --delimiter and --skip-lines")
+            )
             lines.append(record.line)
     return _texts(tidied.getvalue().encode(), ",", layout.width, has_quotes=True), np.array(lines)
 

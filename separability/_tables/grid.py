@@ -41,7 +41,7 @@ class Cells(NamedTuple):
         return _distinct(self.stored)
 
 
-class Declared(NamedTuple):
+class DeclaredCategories(NamedTuple):
     """The categories that a file's own format gives a column."""
 
     levels: list[str]
@@ -57,7 +57,7 @@ class Grid(NamedTuple):
     notes: Sequence[str] = ()
     unit: str = "line"  # what `lines` count
     saved_indices: tuple[int, ...] = ()  # columns that the file itself calls an index
-    declared: Mapping[int, Declared] | None = None
+    declared: Mapping[int, DeclaredCategories] | None = None
 
 
 def grid_of(
@@ -85,7 +85,7 @@ def _read_cells(stored: Any, numbers: Floats, notation: Notation) -> Cells:
     rest = np.flatnonzero(np.isnan(numbers))
     if not len(rest):
         return Cells(stored, numbers, rest, [], rounded)
-    codes, texts = _distinct(taken(stored, rest))
+    codes, texts = _distinct(take_rows(stored, rest))
     words: dict[str, int] = {}
     values, positions = [notation.nearest(text) for text in texts], []
     for text, number in zip(texts, values, strict=True):
@@ -120,7 +120,7 @@ def _as_numpy(column: Any) -> Array:
     return np.from_dlpack(column.combine_chunks())
 
 
-def taken(column: Any, rows: Indices) -> Any:
+def take_rows(column: Any, rows: Indices) -> Any:
     """Some of the rows of an Arrow column, in rising order."""
     if not len(rows) or rows[-1] == len(rows) - 1:
         return column[: len(rows)]
@@ -132,7 +132,7 @@ def blank_rows(texts: Any, among: Indices) -> Indices:
     """Those of the rows whose text is only padding."""
     if not len(among):
         return among
-    return among[_as_numpy(pc.binary_length(pc.utf8_trim(taken(texts, among), PADDING))) == 0]
+    return among[_as_numpy(pc.binary_length(pc.utf8_trim(take_rows(texts, among), PADDING))) == 0]
 
 
 def text_column(texts: Sequence[str]) -> Any:

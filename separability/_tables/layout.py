@@ -171,7 +171,9 @@ def _has_row_names(names: int, body: list[Record], shape: _Shape, is_comma_separ
     return all(first.isdecimal() for first in firsts)
 
 
-def fitted(record: Record, layout: Layout, unit: str = "line", advice: str = "") -> list[str]:
+def cells_by_column(
+    record: Record, layout: Layout, unit: str = "line", advice: str = ""
+) -> list[str]:
     """A row's cells, one for each column."""
     cells, width = record.cells, layout.width
     if len(cells) == width:

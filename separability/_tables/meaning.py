@@ -9,7 +9,7 @@ from separability._errors import InputError
 from separability._problem.arrays import Array
 from separability._problem.columns import Column
 from separability._problem.one_hot import with_used_levels
-from separability._tables.grid import Declared, Grid
+from separability._tables.grid import DeclaredCategories, Grid
 from separability._tables.numerals import is_ambiguous, looks_missing, looks_numeric, readings
 from separability._tables.reading import Reading
 from separability._tables.texts import flag_with, quoted, tidy
@@ -140,7 +140,7 @@ class ColumnReader:
 
 
 def _recoded(
-    column: Column, rename: Callable[[str], str], declared: Declared | None = None
+    column: Column, rename: Callable[[str], str], declared: DeclaredCategories | None = None
 ) -> Column:
     """Rename the levels, and keep those in use once each: as declared, or else sorted."""
     names = [rename(level) for level in column.levels or ()]

@@ -148,7 +148,7 @@ class Table(ABC):
             self.notes.append(note)
 
 
-def narrowed(values: Floats) -> Array:
+def as_integers_if_whole(values: Floats) -> Array:
     """Whole numbers as integers, so that a label prints as 1 and not 1.0."""
     is_whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
     return values.astype(np.int64) if is_whole else values
@@ -156,7 +156,7 @@ def narrowed(values: Floats) -> Array:
 
 def frame_labels(values: Floats, missing: Array) -> Any:
     """Numeric labels for a data frame, in which a gap does not turn 1 into 1.0."""
-    return Column("", narrowed(np.where(missing, 0, values)), missing).to_pandas()
+    return Column("", as_integers_if_whole(np.where(missing, 0, values)), missing).to_pandas()
 
 
 def _loose(name: str) -> str:

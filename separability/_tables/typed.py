@@ -12,7 +12,7 @@ from separability._budget import Budget, require_memory
 from separability._errors import InputError, import_extra
 from separability._problem.cells import widened_by_digits
 from separability._problem.columns import read_column
-from separability._tables.grid import Declared, Grid, grid_of, text_column
+from separability._tables.grid import DeclaredCategories, Grid, grid_of, text_column
 from separability._tables.loading import as_utf8, blaming_the_file
 from separability._tables.numerals import Notation
 from separability._tables.reading import Reading, require_shape
@@ -63,7 +63,7 @@ def _grid_of_table(table: Any) -> Grid:
             ordered = noted[name]["metadata"]["ordered"]
         else:
             continue
-        declared[j] = Declared([tidy(str(level)) for level in levels], ordered)
+        declared[j] = DeclaredCategories([tidy(str(level)) for level in levels], ordered)
     saved = about.get("index_columns", [])
     return grid_of(
         [tidy(name) for name in table.column_names],
@@ -113,7 +113,7 @@ def read_arff(data: bytes, reading: Reading) -> Grid:
         Notation("."),
         notes=notes,
         declared={
-            j: Declared(sorted(map(tidy, filter(None, kind))), ordered=False)
+            j: DeclaredCategories(sorted(map(tidy, filter(None, kind))), ordered=False)
             for j, kind in enumerate(kinds)
             if isinstance(kind, list)
         },

@@ -10,7 +10,7 @@ import numpy as np
 from separability._errors import InputError, import_extra
 from separability._tables import reading as limits
 from separability._tables.grid import Grid, grid_of, text_column
-from separability._tables.layout import Record, find_layout, fitted
+from separability._tables.layout import Record, cells_by_column, find_layout
 from separability._tables.loading import blaming_the_file, require_small_archive
 from separability._tables.numerals import notation_of
 from separability._tables.reading import Reading, require_shape
@@ -42,7 +42,7 @@ def read_workbook(data: bytes, reading: Reading) -> Grid:
     layout = find_layout(records, reading, "row")
     records = [r for r in records if r.line >= layout.body[0].line and not r.is_empty]
     require_shape(len(records), layout.width)
-    rows = [fitted(record, layout, "row", ", or name the column") for record in records]
+    rows = [cells_by_column(record, layout, "row", ", or name the column") for record in records]
     columns = [text_column(cells) for cells in zip(*rows, strict=True)]
     lines = np.array([record.line for record in records])
     return grid_of(layout.header, columns, lines, notation, notes=notes + layout.notes, unit="row")

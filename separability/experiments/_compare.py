@@ -20,8 +20,8 @@ from separability._problem.lifts import Lift
 from separability._problem.points import read_points
 from separability._problem.question import Question, pose, pose_bare
 from separability._problem.system import System
-from separability.experiments._contenders import contenders
 from separability.experiments._fingerprint import describe
+from separability.experiments._labelled_methods import labelled_methods
 from separability.experiments._theory import obeys_novikoff
 from separability.experiments._warm_up import warm_up
 from separability.methods import Perceptron
@@ -95,7 +95,7 @@ def compare(
     """
     import pandas
 
-    chosen = contenders(METHODS if methods is None else methods)
+    chosen = labelled_methods(METHODS if methods is None else methods)
     require_integer("repeats", repeats, least=1)
     Budget(time_limit)  # it is for each run, so it is only checked here
     if y is None and (positive is not None or lift is not None):

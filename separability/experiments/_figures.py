@@ -20,10 +20,10 @@ from separability.experiments._instances import as_list
 from separability.experiments._measurements import Measurements
 from separability.experiments._report import setting, symbol
 from separability.experiments._tables import (
-    along,
     cell_columns,
     groups,
     held_fixed,
+    points_on_axis,
     quantiles,
 )
 from separability.experiments._theory import candes_sur_boundary, cover_probability
@@ -54,7 +54,7 @@ def _table(sweep: Measurements, kind: str, q: float = 0.5, of: str = "iterations
         return sweep.small_margins() if kind == "margins" else sweep.feasibility()
     table = sweep.quantiles([q], of=of)
     if kind not in cell_columns(sweep.trials):
-        placed, held = along(sweep.trials, kind)
+        placed, held = points_on_axis(sweep.trials, kind)
         table = quantiles(placed, [q], of, 0.95, set(), [*held, kind])
     return table[(table[kind] > 0) & table["low"].notna()] if len(table) else table
 
@@ -112,7 +112,7 @@ def _costs(
     """`fitted` is False where the sweep's slopes rest on points that are not shown."""
     fits = sweep.exponents(q, of=of, against=against)
     units = {method["label"]: method["unit"] for method in sweep.settings["methods"]}
-    by = ["method", *along(sweep.trials, against)[1]]
+    by = ["method", *points_on_axis(sweep.trials, against)[1]]
     for label, line in _series(table, by, name):
         line = line.sort_values(against)
         first = line.iloc[0]

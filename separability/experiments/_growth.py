@@ -10,7 +10,7 @@ Settings = dict[str, Any]
 _GROWING = ("sizes", "sigmas", "trials", "methods")
 
 
-def joined(stored: Settings, wanted: Settings, name: str) -> Settings:
+def merged_settings(stored: Settings, wanted: Settings, name: str) -> Settings:
     """The smallest sweep that holds both, with the wanted sizes, σ and methods first."""
     sizes, methods = size_places(stored, wanted), method_places(stored, wanted)
     other_sizes = [size for k, size in enumerate(stored["sizes"]) if k not in sizes]

@@ -28,7 +28,7 @@ from separability.experiments._perturbation import (
 Size = dict[str, Any]
 
 
-class Posing(NamedTuple):
+class DataOptions(NamedTuple):
     """The arguments of `check` that turn data into a system."""
 
     intercept: bool
@@ -76,7 +76,12 @@ class Instances:
 
 
 def instances_of(
-    source: Any, y: Any, size: Size, posing: Posing, model: Perturbation, noiseless: bool = False
+    source: Any,
+    y: Any,
+    size: Size,
+    data_options: DataOptions,
+    model: Perturbation,
+    noiseless: bool = False,
 ) -> Instances:
     """Build one instance now, so that bad data or a bad size is refused before any trial."""
     if not isinstance(model, Perturbation):
@@ -86,12 +91,12 @@ def instances_of(
     if not callable(source):
         if size:
             raise InputError(Argument("sizes"), " is for a family, and not for fixed data")
-        fixed = _instance(_system(source, y, posing), model, noiseless)
+        fixed = _instance(_system(source, y, data_options), model, noiseless)
         return Instances(model, fixed.rows.shape, _fingerprint(fixed), fixed, fixed)
     if y is not None:
         raise InputError("a family makes its own labels, so y cannot be given with one")
     seed = {"seed": 0} if _takes_seed(source, size) else {}
-    make = partial(_from_family, source, size, posing)
+    make = partial(_from_family, source, size, data_options)
     first = _instance(make(**seed), model, noiseless and not seed)
     if _fingerprint(first) != _fingerprint(_instance(make(**seed), model, False)):
         raise InputError(
@@ -167,17 +172,17 @@ def _takes_seed(family: Callable[..., Any], size: Size) -> bool:
 
 
 def _from_family(
-    family: Callable[..., Any], size: Size, posing: Posing, **seed: int
+    family: Callable[..., Any], size: Size, data_options: DataOptions, **seed: int
 ) -> System | Program:
     made = family(**size, **seed)
     if not _is_pair(made):
-        return _system(made, None, posing)
+        return _system(made, None, data_options)
     X, y = made
-    if posing.positive is None and _are_signs(y, np.shape(X)[0]):
+    if data_options.positive is None and _are_signs(y, np.shape(X)[0]):
         # Fair coins sometimes give one class. `pose` would refuse that draw, which is feasible.
-        points = read_points(X, decimal=posing.decimal).source
-        return System(points, y.astype(np.int8), posing.intercept)
-    return _system(X, y, posing)
+        points = read_points(X, decimal=data_options.decimal).source
+        return System(points, y.astype(np.int8), data_options.intercept)
+    return _system(X, y, data_options)
 
 
 def _is_pair(data: Any) -> bool:
@@ -190,18 +195,18 @@ def _are_signs(y: Any, count: int) -> bool:
     return bool((np.abs(y) == 1).all())
 
 
-def _system(X: Any, y: Any, posing: Posing) -> System | Program:
+def _system(X: Any, y: Any, data_options: DataOptions) -> System | Program:
     if isinstance(X, Program):
-        if y is not None or posing.positive is not None:
+        if y is not None or data_options.positive is not None:
             raise InputError(
                 "a Program has no labels, so pass neither y nor ", Argument("positive")
             )
         return X
     if y is not None:
-        return pose(X, y, **posing._asdict())[0]
-    if posing.positive is not None:
+        return pose(X, y, **data_options._asdict())[0]
+    if data_options.positive is not None:
         raise InputError(Argument("positive"), " names a class, but a bare matrix has no labels")
-    return pose_bare(X, decimal=posing.decimal)[0]
+    return pose_bare(X, decimal=data_options.decimal)[0]
 
 
 def _instance(system: System | Program, model: Perturbation, noiseless: bool) -> Instance:

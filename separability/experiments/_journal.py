@@ -18,7 +18,7 @@ from typing import Any, BinaryIO, NamedTuple
 from separability import __version__
 from separability._errors import InputError
 from separability._files import require_writable, written_whole
-from separability.experiments._growth import joined, method_places, size_places
+from separability.experiments._growth import merged_settings, method_places, size_places
 from separability.experiments._plan import Key
 
 FORMAT, VERSION = "separability-sweep", 2
@@ -143,7 +143,7 @@ def opened(
     require_writable(path)
     if Path(path).exists() and Path(path).stat().st_size:
         stored, length = read(path)
-        contents = stored.arranged_as(joined(stored.settings, wanted, repr(str(path))))
+        contents = stored.arranged_as(merged_settings(stored.settings, wanted, repr(str(path))))
         length = length if contents.settings == stored.settings else None
 
     with ExitStack() as closing:

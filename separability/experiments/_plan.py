@@ -10,15 +10,15 @@ from separability._analysis.linear_programs import require_tol
 from separability._budget import Budget, require_memory
 from separability._engine.protocol import Method
 from separability._errors import Argument, InputError, require_integer
-from separability.experiments._contenders import contenders
 from separability.experiments._fingerprint import describe, digest
 from separability.experiments._instances import (
+    DataOptions,
     Instances,
-    Posing,
     as_list,
     instances_of,
     size_grid,
 )
+from separability.experiments._labelled_methods import labelled_methods
 from separability.experiments._perturbation import Perturbation, require_sigma
 from separability.experiments._program_trial import ShadowSize
 from separability.experiments._shadow import shadow_size
@@ -74,7 +74,7 @@ def make_plan(
     max_iterations: int | None,
     time_limit: float | None,
     tol: float,
-    posing: Posing,
+    data_options: DataOptions,
 ) -> Plan:
     levels = _noise_levels(sigmas)
     require_integer("trials", trials, 1)
@@ -85,7 +85,7 @@ def make_plan(
     grid = size_grid(sizes)
     rows = int(trials) * len(grid) * len(levels) * len(labelled)
     require_memory(_BYTES_PER_ROW * rows, f"a table of {rows:,} rows")
-    instances = [instances_of(source, y, size, posing, model, 0 in levels) for size in grid]
+    instances = [instances_of(source, y, size, data_options, model, 0 in levels) for size in grid]
     programs = {made.first.program is not None for made in instances}
     if len(programs) > 1:
         raise InputError("the family must give a Program at every size, or at none")
@@ -105,7 +105,7 @@ def make_plan(
         "model": {"scale": model.scale, "entries": model.entries, "law": describe(model.law)},
         "programs": any(programs),
         "tol": float(tol) if any(programs) else None,
-        "decimal": posing.decimal,
+        "decimal": data_options.decimal,
         "time_limit": describe(time_limit),
         "methods": [
             {"label": label, "name": method.name, "unit": method.unit, "settings": describe(method)}
@@ -118,13 +118,13 @@ def make_plan(
 def _capped_methods(methods: Any, cap: int | None) -> dict[str, Method]:
     if cap is not None:
         require_integer("max_iterations", cap, 1)
-    labelled = contenders(methods, lambda method: _contender(method, cap))
+    labelled = labelled_methods(methods, lambda method: _capped_method(method, cap))
     if any(getattr(method, "sigma", None) for method in labelled.values()):
         raise InputError("a sweep adds the noise, the same for every method; leave out sigma=")
     return {label: capped(method, cap) for label, method in labelled.items()}
 
 
-def _contender(given: Any, cap: int | None) -> Any:
+def _capped_method(given: Any, cap: int | None) -> Any:
     if given is shadow_size or (isinstance(given, str) and given == ShadowSize.name):
         return ShadowSize()
     method = resolve(given)

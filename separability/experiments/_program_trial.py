@@ -34,7 +34,7 @@ class ShadowSize:
     unit: ClassVar[str] = "vertices"
 
 
-def facts_of(program: Program) -> dict[str, Any]:
+def program_facts(program: Program) -> dict[str, Any]:
     """The outcome is proved, by way of no method under test. The geometry is the constraints'."""
     given = read_program(program)
     walk = walk_on(given, Simplex("steepest-edge", 100 * sum(program.A.shape)), Budget(), 0)
@@ -46,7 +46,7 @@ def facts_of(program: Program) -> dict[str, Any]:
     return geometry(scaled(cone, Perturbation())) | {"feasible": feasible} | outcome
 
 
-def run_on(
+def run_on_program(
     program: Program, facts: dict[str, Any], method: Any, budget: Budget, seed: int, tol: float
 ) -> dict[str, Any]:
     started, given = perf_counter(), read_program(program)

@@ -10,7 +10,7 @@ from separability._errors import InputError, require_flags, require_integer, req
 from separability._files import require_writable
 from separability.experiments import _journal
 from separability.experiments._condition import geometry
-from separability.experiments._instances import Posing, instances_of
+from separability.experiments._instances import DataOptions, instances_of
 from separability.experiments._perturbation import Perturbation, require_sigma, theorem_notes
 from separability.experiments._plan import Key, Plan, keys_of, make_plan, trial_count
 from separability.experiments._sweep import Sweep
@@ -111,7 +111,7 @@ def smoothed(
             max_iterations=max_iterations,
             time_limit=time_limit,
             tol=tol,
-            posing=Posing(bool(intercept), positive, bool(decimal)),
+            data_options=DataOptions(bool(intercept), positive, bool(decimal)),
         )
     for method in plan.methods.values():
         warm_up(method)
@@ -161,7 +161,9 @@ def rebuild(
     require_integer("seed", seed)
     require_flags(intercept=intercept)
     with one_blas_thread():
-        instances = instances_of(A, y, size or {}, Posing(bool(intercept), positive, False), model)
+        instances = instances_of(
+            A, y, size or {}, DataOptions(bool(intercept), positive, False), model
+        )
         drawn = instances.draw(abs(float(sigma)), int(seed))
     return drawn.program or drawn.rows
 

@@ -211,7 +211,7 @@ def exponents(
 ) -> pd.DataFrame:
     rows = []
     for against in axes or ("sigma", "d", "m"):
-        placed, held = along(trials, against)
+        placed, held = points_on_axis(trials, against)
         if not axes and against == "m" and "d" not in held:
             continue  # m and d move together, and the fit in d has said all there is
         for fixed, line in groups(placed, ["method", *held]):
@@ -231,7 +231,7 @@ def exponents(
     return pd.DataFrame(rows, columns=["method", "against", *cell_columns(trials), *results])
 
 
-def along(trials: pd.DataFrame, against: str) -> tuple[pd.DataFrame, list[str]]:
+def points_on_axis(trials: pd.DataFrame, against: str) -> tuple[pd.DataFrame, list[str]]:
     """The rows that have a place on a log axis, and the columns that tell one line from another.
 
     A column that differs from draw to draw is cut into bins of equal width on that axis, and each

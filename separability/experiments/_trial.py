@@ -14,7 +14,7 @@ from separability._problem.system import System
 from separability.experiments._condition import finite, geometry
 from separability.experiments._instances import Instances
 from separability.experiments._journal import Record
-from separability.experiments._program_trial import facts_of, run_on
+from separability.experiments._program_trial import program_facts, run_on_program
 from separability.experiments._warm_up import warm_up
 from separability.methods._function import UNCOUNTED
 
@@ -34,7 +34,7 @@ def run_trial(
         seed = record["seed"]
         A, _, known, program = instances.draw(record["sigma"], seed)
         if "feasible" not in record:
-            record = record | (geometry(A, known) if program is None else facts_of(program))
+            record = record | (geometry(A, known) if program is None else program_facts(program))
         if not record["feasible"]:
             return record | {"runs": []}
         runs, system = list(record["runs"]), pose_bare(A)[0]
@@ -45,7 +45,7 @@ def run_trial(
                 runs[place] = (
                     _run(method, system, budget, seed)
                     if program is None
-                    else run_on(program, record, method, budget, seed, tol)
+                    else run_on_program(program, record, method, budget, seed, tol)
                 )
         return record | {"runs": runs}
 

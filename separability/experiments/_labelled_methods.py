@@ -10,7 +10,7 @@ from separability.experiments._instances import as_list
 from separability.methods._table import resolve, settings_of
 
 
-def contenders(methods: Any, build: Callable[[Any], Any] = resolve) -> dict[str, Method]:
+def labelled_methods(methods: Any, build: Callable[[Any], Any] = resolve) -> dict[str, Method]:
     given = list(methods.values()) if isinstance(methods, Mapping) else as_list(methods)
     if not given:
         raise InputError("methods is empty; name at least one")
