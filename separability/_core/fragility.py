@@ -3,6 +3,7 @@
 Where each entry of A moves by itself, that is one more system, which `auto` decides with proof.
 The entries of a lift or a joint test move together, so there that system can only show that a
 surface survives. That none does is shown by moved copies of the points that none separates.
+A surface that must bend within the last bits can escape both, and the question then stays open.
 """
 
 from collections.abc import Iterator
@@ -71,9 +72,10 @@ def settle(system: System, budget: Budget, rows: Indices | None = None) -> Outco
             suspects, weights = rows[found.witness.rows[own]], found.witness.weights[own]
             if moves_freely(system):
                 return Outcome(witness=_witness(system, suspects, weights))
-            plane, _, witness = _by_moved_copies(system, rows, suspects, budget)
-            if plane is None:
-                return Outcome(witness=witness)
+            outcome = _by_moved_copies(system, rows, suspects, budget)
+            if outcome.plane is None:
+                return outcome
+            plane = outcome.plane
         return Outcome(plane, inspect_plane(part, plane, budget).margin)
     return Outcome()
 

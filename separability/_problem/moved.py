@@ -73,9 +73,10 @@ def meeting_pair(system: System, rows: Indices, budget: Budget) -> Indices | Non
         budget.check()
         opposed = (own[:i] == rivals[i]) & (rivals[:i] == own[i])
         for j in np.flatnonzero(opposed & ~(np.abs(sums[:i] - sums[i]) > slack[:i] + slack[i])):
-            p, q = points.exact(places[place_of[[j, i]]], np.arange(points.shape[1]))[0]
+            pair = np.array([j, i])
+            p, q = points.exact(places[place_of[pair]], np.arange(points.shape[1]))[0]
             if (abs(p - q) <= Fraction(share) * (abs(p) + abs(q))).all():
-                return rows[[j, i]]
+                return rows[pair]
     return None
 
 

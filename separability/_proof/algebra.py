@@ -69,13 +69,13 @@ def integer_combination(
 
 def only_dependency(rows: Array, budget: Budget) -> Array | None:
     """Integers λ with λᵀ rows = 0 and Σλ > 0, if they exist and are unique up to scale."""
-    count = len(rows)
-    require_time(budget, *rows.shape)
+    count, width = rows.shape
+    require_time(budget, count, width)
     matrix = flint_matrix(rows)
     pivots = independent_columns(matrix)
     if len(pivots) == count:
         return None
-    require_time(budget, *rows.shape, bit_length(rows), solves=1)
+    require_time(budget, count, width, bit_length(rows), solves=1)
     if len(pivots) < count - 1:
         basis, nullity = matrix.transpose().nullspace()
         weights = np.array([int(basis[i, 0]) for i in range(count)], dtype=object)

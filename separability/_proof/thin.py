@@ -93,7 +93,7 @@ def remainders(
 
     sizes, reach = take_out_basis(densified(take_columns(block, span.others) @ mixture))
     reach += tops[span.others] @ abs(mixture)
-    noise = 0.0
+    noise = np.zeros(count)
     if (sizes < _CLEAR * max(UNIT_ROUNDOFF, rows.system.points.relative_error) * reach).any():
         values, errors = rows.times(directions, accuracy=1e-24)
         sizes = take_out_basis(values / norms[:, None])[0]

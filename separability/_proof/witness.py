@@ -63,7 +63,7 @@ def witness_of(system: System, rows: Indices, weights: Floats, **flags: bool) ->
             point = matvec(system.points.take(rows[positive]).T, shares)
     for array in (rows, weights, point):
         array.flags.writeable = False
-    return Witness(rows, weights, point, **flags)
+    return Witness(rows, weights, point, None, **flags)
 
 
 def _integer_rows(system: System, rows: Indices, budget: Budget) -> Array:
