@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Array, Block, Indices
+from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Array, Block, Floats, Indices, matvec
 from separability._problem.rationals import Rationals, rationals
 
 T = TypeVar("T")
@@ -45,6 +45,21 @@ class Source:
         for rows in _scattered(list(self.spans())):
             budget.check()
             yield rows.start, function(self.take(rows), per_row[rows])
+
+    def map_products(
+        self,
+        vector: Floats,
+        function: Callable[[Block, Floats, Array], T],
+        per_row: Array,
+        budget: Budget,
+    ) -> Iterator[tuple[int, T]]:
+        """As `map`, with each block's product with the vector. A block may only be indexed."""
+
+        def on_block(block: Block, part: Array) -> T:
+            with np.errstate(all="ignore"):
+                return function(block, matvec(block, vector), part)
+
+        return self.map(on_block, per_row, budget)
 
     def spans(self) -> Iterator[slice]:
         step = max(1, int(_BLOCK_ENTRIES / max(1, self.entries_per_row)))

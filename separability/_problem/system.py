@@ -14,7 +14,6 @@ from separability._problem.arrays import (
     Indices,
     densified,
     joined,
-    matvec,
     scale_rows,
     used_columns,
 )
@@ -129,14 +128,12 @@ class System:
         """One pass: each block's first row number, and `function(points, their part of A w)`."""
         coef, offset = w[: self.points.shape[1]], w[-1] if self.intercept else 0.0
 
-        def on_block(points: Block, signs: Array) -> T:
-            with np.errstate(all="ignore"):
-                scores = matvec(points, coef)
-                scores += offset
-                scores *= signs
-                return function(points, scores)
+        def on_block(points: Block, scores: Floats, signs: Array) -> T:
+            scores += offset
+            scores *= signs
+            return function(points, scores)
 
-        return self.points.map(on_block, self.signs, budget)
+        return self.points.map_products(coef, on_block, self.signs, budget)
 
     def scan(
         self, w: Floats, budget: Budget, count: int = 0, below: float = 0.0, enough: float = np.inf

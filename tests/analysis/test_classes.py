@@ -1,13 +1,20 @@
 import json
 from dataclasses import replace
+from functools import partial
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_digits, load_iris
 
 import separability as sep
+from separability._budget import Budget
+from separability._problem.arrays import densified
+from separability._problem.points import read_points
+from separability._problem.rivals import RivalRows
+from separability._problem.system import System
 
 # Three intervals: the middle one cannot be cut from the rest, yet three scores order them.
 LINE = np.array([[0.0], [1], [3], [4], [6], [7]]), np.array(list("aabbcc"))
@@ -128,6 +135,32 @@ def test_an_edited_table_is_rejected():
     table = sep.check_classes(*LINE, "one-vs-rest")
     assert table.verify(*LINE)
     assert not table.assign(separable=True).verify(*LINE)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, partial(da.from_array, chunks=70)])
+def test_rival_rows_are_scored_without_being_made(form, intercept):
+    rng = np.random.default_rng(0)
+    X, codes = rng.integers(-3, 4, (200, 6)).astype(float), rng.integers(4, size=200)
+    system = System.bare(RivalRows(read_points(form(X)).source, codes, 4, intercept))
+    A, w = system.dense(), rng.integers(-5, 6, system.shape[1]).astype(float)
+    some = np.array([0, 5, 31])
+    parts = dict(system.map_scores(w, lambda rows, scores: (rows[some], scores), Budget()))
+    assert np.array_equal(np.concatenate([parts[start][1] for start in sorted(parts)]), A @ w)
+    assert all(np.array_equal(densified(parts[start][0]), A[start + some]) for start in parts)
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_joint_on_wide_data(flipped):
+    X, y = load_digits(return_X_y=True)
+    if flipped:
+        X, y = np.vstack([X, (X[3] + X[13]) / 2]), np.append(y, 8)
+    (result,) = sep.check_classes(X, y, "joint").result
+    assert result.separable is not flipped and result.verify(X, y)
+    if flipped:
+        assert set(y[result.witness.rows]) == {3, 8}
+    else:
+        assert ((X @ result.surface.coef.T + result.surface.intercept).argmax(axis=1) == y).all()
 
 
 def test_a_joint_summary_names_its_lift():

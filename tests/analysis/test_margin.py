@@ -10,12 +10,13 @@ import pytest
 from scipy import sparse
 
 import separability as sep
-from separability._analysis.margin import central_path, widest
+from separability._analysis.margin import central_path, pivoting, widest
 from separability._analysis.margin import search as margin_search
 from separability._budget import Budget, OutOfTime
 from separability._problem.question import pose_bare
 from tests.support import hard_cases
 from tests.support.oracles import planted, signed_rows
+from tests.support.structured_cases import FAMILIES
 
 
 def qp_margin(X, y, intercept=True):
@@ -126,13 +127,46 @@ def test_every_container_gives_one_answer(tmp_path):
 @pytest.mark.parametrize("largest_factor", [3000, 10], ids=["cholesky", "conjugate gradients"])
 @pytest.mark.parametrize("shape", [(150, 3000), (1500, 40)])
 def test_sparse_working_sets(shape, largest_factor, monkeypatch):
-    monkeypatch.setattr(central_path, "_LARGEST_FACTOR", largest_factor)
+    monkeypatch.setattr(central_path, "LARGEST_FACTOR", largest_factor)
+    monkeypatch.setattr(margin_search, "_WIDE", np.inf)
     monkeypatch.setattr(margin_search, "_DENSE_ENTRIES", 0)
     monkeypatch.setattr(margin_search, "_EXACT_WORK", 0)
     X = sparse.random_array(shape, density=0.02, rng=0, format="csr")
     y = X @ np.random.default_rng(0).normal(size=shape[1]) > 0.1
     result = sep.max_margin(X, y)
     assert result.converged and result.margin == pytest.approx(qp_margin(X, y), 1e-5)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("form", ["counts", "dense", "dense and large"])
+def test_pivoting_alone_closes_the_bounds(form, intercept, monkeypatch):
+    monkeypatch.setattr(margin_search, "_DENSE_ENTRIES", 0)
+    monkeypatch.setattr(margin_search.MarginSearch, "widen", None)
+    X, y, _ = FAMILIES["text"](250, True)
+    X = X[:, np.unique(X.indices)]
+    if form != "counts":
+        X = X.toarray()[:, :1500]
+        monkeypatch.setattr(pivoting, "LARGEST_FACTOR", 3000 if form == "dense" else 10)
+    result = sep.max_margin(X, y, intercept=intercept)
+    assert result.converged and result.verify(X, y)
+
+
+def test_a_loose_tolerance_stops_sooner():
+    X, y, _ = FAMILIES["text"](1500, True)
+    rough, fine = sep.max_margin(X, y, tol=0.1), sep.max_margin(X, y)
+    assert rough.converged and fine.converged and rough.verify(X, y)
+    assert rough.lower < fine.lower <= fine.upper < rough.upper
+
+
+@pytest.mark.parametrize("flips", [0, 3])
+def test_no_start_changes_the_margin(flips):
+    X, y = planted(3000, 30)
+    y[:flips] = ~y[:flips]
+    cold, rng = sep.max_margin(X, y), np.random.default_rng(1)
+    for start in sep.max_margin(X[100:], y[100:]), (rng.normal(size=30), 5.0), (np.zeros(30), 1.0):
+        warm = sep.max_margin(X, y, start=start)
+        assert warm.separable is cold.separable and warm.verify(X, y)
+        assert warm.margin == pytest.approx(cold.margin, 2e-6)
 
 
 def test_finest_tolerance():

@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from separability._analysis.classes.joint import JointAuto
 from separability._analysis.classes.table import ClassTable, table_of
 from separability._budget import Budget
 from separability._core.asking import Progress, asking
 from separability._core.chance import reduced_rank
 from separability._core.coded import in_callers_rows
-from separability._core.driver import decide
 from separability._core.result import Result
 from separability._core.run import not_begun, run
 from separability._core.start import Start, read_start
 from separability._core.workers import run_jobs
 from separability._engine.auto import Auto
-from separability._engine.protocol import Method, Proposal
+from separability._engine.protocol import Method
 from separability._errors import Argument, InputError, require_choice, require_flags, require_jobs
-from separability._problem.arrays import Array, Floats
+from separability._problem.arrays import Array
 from separability._problem.identifiers import warn_of_identifiers
 from separability._problem.labels import Labels
 from separability._problem.lifts import Lift
@@ -194,7 +194,7 @@ class _Tester:
     def _joint(self, question: Question, budget: Budget, start: Array | None) -> Result:
         labels = self.labels
         rival_rows = RivalRows(self.points, labels.codes, len(labels.classes), self.intercept)
-        method = _PairsFirst(self, rival_rows) if isinstance(self.method, Auto) else self.method
+        method = JointAuto(rival_rows, self.seed) if isinstance(self.method, Auto) else self.method
         result = run(System.bare(rival_rows), question, method, budget, self.seed, start)
 
         def located(witness: Witness | None) -> Witness | None:
@@ -209,37 +209,3 @@ class _Tester:
             rounding_witness=located(result.rounding_witness),
             rank=reduced_rank(rival_rows.base, budget),
         )
-
-
-@dataclass(frozen=True)
-class _PairsFirst(Auto):
-    """Two classes that overlap refute the joint scheme, sooner and with fewer rows."""
-
-    tester: _Tester
-    rival_rows: RivalRows
-
-    def propose(
-        self,
-        system: System,
-        budget: Budget,
-        rng: np.random.Generator,
-        start: Floats | None = None,
-        rounding_suffices: bool = False,
-    ) -> Iterator[Proposal]:
-        labels, steps = self.tester.labels, 0
-        for first, second in combinations(range(len(labels.classes)), 2):
-            budget.check()
-            rows = labels.rows_in_pair(first, second)
-            found = decide(
-                self.tester.against_rest(second).subset(rows),
-                budget,
-                seed=self.tester.seed,
-                rounding_suffices=rounding_suffices,
-            )
-            steps += found.last.iterations
-            if witness := found.witness or found.rounding_witness:
-                rows = rows[witness.rows]
-                rivals = np.where(labels.codes[rows] == first, second, first)
-                yield Proposal(steps, "not separable", rows=self.rival_rows.number(rows, rivals))
-        for proposal in super().propose(system, budget, rng, start, rounding_suffices):
-            yield replace(proposal, iterations=steps + proposal.iterations)

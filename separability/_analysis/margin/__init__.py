@@ -282,6 +282,8 @@ def widest(
     search = MarginSearch(system, budget, tol)
     with suppress(OutOfTime):
         search.try_directly()
+        if start is not None:
+            search.resume(start)
         if not search.closed:
             decision = decide(system, budget, seed=seed, start=start)
             if decision.witness is not None:

@@ -8,14 +8,16 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
+from separability._analysis.margin.pivoting import LARGEST_FACTOR
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import Block, Floats, densified, dot, joined, matvec, row_norms
+from separability._problem.arrays import Block, Floats, dot, joined, matvec, row_norms
+from separability._problem.blocked import Cholesky, cholesky, gram
 
 _MOST_STEPS = 80
-_LARGEST_FACTOR = 3000  # beyond this order, conjugate gradients replace Cholesky
+_QR_SPEED = 1e10  # multiplications a second
 _ALWAYS_PRIMAL = 100  # columns; the primal equations do not mind how columns are scaled
 
 # Given Θ = λ/s, a function from (h, z, λ) to (Δz, Δλ), where z = (w, b) and Δλ = h − Θ A Δz.
@@ -35,8 +37,8 @@ def follow_path(P: Block, signs: Floats | None, z: Floats, gap: float, budget: B
     """
     count, width = P.shape
     A = P if signs is None else joined([P, signs[:, None]], axis=1)
-    primal = width <= max(count, _ALWAYS_PRIMAL) and width <= _LARGEST_FACTOR
-    equations = _primal_equations(A, width) if primal else _dual_equations(P, signs, budget)
+    primal = width <= max(count, _ALWAYS_PRIMAL) and width <= LARGEST_FACTOR
+    equations = _primal_equations(A, width, budget) if primal else _dual_equations(P, signs, budget)
     s = np.maximum(matvec(A, z) - 1, 1)
     weights = dot(z[:width], z[:width]) / (count * s)
     unmet = 1.0  # the share of the first residuals that is left
@@ -64,25 +66,29 @@ def follow_path(P: Block, signs: Floats | None, z: Floats, gap: float, budget: B
     return Centre(z[:width], weights, s)
 
 
-def _primal_equations(A: Block, width: int) -> Callable[[Floats], _Step | None]:
+def _primal_equations(A: Block, width: int, budget: Budget) -> Callable[[Floats], _Step | None]:
     """(J + AᵀΘA) Δz = Aᵀ(λ + h) − J z, where J is the identity on w and zero on b."""
     J = (np.arange(A.shape[1]) < width).astype(np.float64)
 
     def factorise(theta: Floats) -> _Step | None:
         B = A * np.sqrt(theta)[:, None]
-        dense = isinstance(B, np.ndarray)
-        matrix = blas.dsyrk(1.0, B.T) if dense else densified(B.T @ B)
+        matrix = gram(B, budget)
         diagonal = matrix.diagonal() + J
         np.fill_diagonal(matrix, diagonal)
-        R, failed = lapack.dpotrf(matrix, overwrite_a=True)
-        if dense and (failed or (R.diagonal() ** 2 < 1e-13 * diagonal).any()):
+        factor = cholesky(matrix, budget)
+        failed = len(factor.kept) < len(J)
+        if isinstance(B, np.ndarray) and (
+            failed or (factor.L.diagonal() ** 2 < 1e-13 * diagonal).any()
+        ):
             # Thin data: QR gives the same factor without squaring the condition number.
+            budget.check(needed=B.size * len(J) / _QR_SPEED)
             R = lapack.dgeqrf(np.vstack([B, np.diag(J)]), lwork=64 * len(J))[0][: len(J)]
+            factor = Cholesky(np.asfortranarray(R.T), np.arange(len(J)))
         elif failed:
             return None
 
         def step(h: Floats, z: Floats, weights: Floats) -> tuple[Floats, Floats]:
-            dz = lapack.dpotrs(R, matvec(A.T, weights + h) - J * z)[0]
+            dz = factor.solve(matvec(A.T, weights + h) - J * z, budget)
             return dz, h - theta * matvec(A, dz)
 
         return step
@@ -96,9 +102,9 @@ def _dual_equations(
     """(P Pᵀ + Θ⁻¹) Δλ + σ Δb = Θ⁻¹h + P (w − Pᵀλ) and σ·(λ + Δλ) = 0, for wide data."""
     count, width = P.shape
     kernel = None
-    if count <= _LARGEST_FACTOR:
+    if count <= LARGEST_FACTOR:
         require_memory(32 * count**2, f"the margin of {count:,} rows")
-        kernel = blas.dsyrk(1.0, P.T, trans=1) if isinstance(P, np.ndarray) else densified(P @ P.T)
+        kernel = gram(P.T, budget)
     squares = row_norms(P) ** 2
 
     def factorise(theta: Floats) -> _Step | None:
@@ -106,8 +112,8 @@ def _dual_equations(
         if kernel is not None:
             matrix = kernel.copy(order="F")
             np.fill_diagonal(matrix, diagonal * (1 + 1e-14))
-            R, failed = lapack.dpotrf(matrix, overwrite_a=True)
-            if failed:
+            factor = cholesky(matrix, budget)
+            if len(factor.kept) < count:
                 return None
 
         def product(x: Floats) -> Floats:
@@ -116,7 +122,7 @@ def _dual_equations(
 
         def solve(rhs: Floats) -> Floats:
             if kernel is not None:
-                return lapack.dpotrs(R, rhs)[0]
+                return factor.solve(rhs, budget)
             scale = diagonal**-0.5
             scaled = LinearOperator((count, count), lambda x: scale * product(scale * x), dtype="d")
             return scale * cg(scaled, scale * rhs, rtol=1e-9, maxiter=1000)[0]
