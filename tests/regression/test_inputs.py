@@ -11,6 +11,7 @@ import pytest
 from scipy import sparse
 
 import separability as sep
+from separability._regression.report import terms
 
 
 @pytest.fixture
@@ -359,3 +360,26 @@ FRAME = {"y": [0, 1, 0], "x": [1, 2, 3]}
 def test_bad_input(X, y, options, message):
     with pytest.raises(sep.InputError, match=re.escape(message)):
         sep.diagnose(X, y, **options)
+
+
+@pytest.mark.parametrize(("causes", "solves"), [([3, 70, 111], 80), (range(120), 1)])
+def test_the_search_for_terms_is_short_among_many_columns(causes, solves, monkeypatch):
+    X = np.random.default_rng(0).integers(-50, 50, (1500, 120)) * 10 ** (np.arange(120) % 4)
+    found = sep.diagnose(X, (X / 10 ** (np.arange(120) % 4))[:, causes].sum(axis=1) > 0.5)
+    models, solve = [], terms.solve
+    monkeypatch.setattr(terms, "solve", lambda *args: models.append(args[0]) or solve(*args))
+    assert found.terms == tuple(f"x{j}" for j in causes)
+    assert len(models) <= solves and max(model.X.shape[1] for model in models) <= 31
+
+
+def test_many_dummies_together_are_a_combination_and_no_list_of_cells():
+    X = np.arange(2**13)[:, None] >> np.arange(13) & 1
+    (cause,) = sep.diagnose(X, X.sum(axis=1) > 6).cause
+    assert cause.startswith("a combination of x0, x1") and cause.endswith("in 8,192 rows")
+
+
+def test_terms_that_are_all_needed_rule_out_every_smaller_set(monkeypatch):
+    X = np.arange(2**9)[:, None] >> np.arange(9) & 1
+    found, tried, solve = sep.diagnose(X, X.sum(axis=1) > 4), [], terms.solve
+    monkeypatch.setattr(terms, "solve", lambda *args: tried.append(1) or solve(*args))
+    assert len(found.terms) == 9 and len(tried) == 2 * 9

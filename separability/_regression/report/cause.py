@@ -9,11 +9,11 @@ from separability._problem.arrays import Array
 from separability._regression.cone.solution import Solution
 from separability._regression.model.design import Design, Term
 from separability._regression.report.outcomes import constant_levels, outcome_patterns
-from separability._regression.report.patterns import Pattern, variables_of
+from separability._regression.report.patterns import Pattern, numbers_among, variables_of
 from separability._regression.report.rankings import ranking_patterns
 from separability._text import counted, listing, printable
 
-_MOST_SENTENCES = 6
+_MOST_SENTENCES, _MANY_TERMS = 6, 30
 
 
 class Cause(NamedTuple):
@@ -25,11 +25,13 @@ def explain(design: Design, solution: Solution, terms: list[Term], budget: Budge
     model, separated = solution.model, np.zeros(design.X.shape[0], bool)
     separated[solution.rows] = True
     variables = [variables_of(design, term) for term in terms] if len(terms) <= 100 else []
-    if 1 < len(terms) <= 30:  # dummies coded by hand meet in their reference level
+    if len(terms) > _MANY_TERMS:  # among so many, the end of one number is the tip of a combination
+        variables = [some if len(numbers_among(some)) < len(some) else {} for some in variables]
+    elif len(terms) > 1:  # dummies coded by hand meet in their reference level
         variables.append({name: values for some in variables for name, values in some.items()})
     scope = " in use" if len(separated) < len(design.in_use.index) else ""
     patterns: list[Pattern] = []
-    for some in variables or [{}] * (not terms and not design.effects):
+    for some in filter(None, variables) if terms or design.effects else [{}]:
         budget.check()
         if model.compares_rows:
             patterns += ranking_patterns(some, solution, scope, budget)

@@ -27,17 +27,15 @@ def outcome_patterns(
     categories = {name: values for name, values in variables.items() if name not in numbers}
     for cell, rows in cells(categories, separated):
         budget.check()
-        classes = len(np.unique(response.codes[rows]))
-        lacks_a_class = response.family == "multinomial" and classes < len(response.classes)
-        if (cell or not numbers) and separated[rows].all() and (classes == 1 or lacks_a_class):
+        if (cell or not numbers) and separated[rows].all() and _agree(rows, response):
             sentence = _sentence(rows, scope + described(cell), response)
             yield Pattern(sentence, rows, frozenset(cell), cell, len(cell))
         elif len(numbers) == 1:
             ((name, values),) = numbers.items()
-            # One number ties rows only where it meets a threshold.
-            ties = len(np.unique(values[rows[~separated[rows]]]))
-            is_chance = ties > max(1, len(response.classes) - 1)
             for condition, end in _ends(name, values, rows, separated, response):
+                # One number ties rows only where it meets a threshold.
+                ties = len(np.unique(values[rows[~separated[rows]]]))
+                is_chance = ties > max(1, len(response.classes) - 1)
                 sentence = _sentence(end, scope + described(cell, condition), response)
                 yield Pattern(
                     sentence, end, frozenset(variables), {}, len(cell) + 1, True, is_chance
@@ -53,23 +51,33 @@ def constant_levels(effects: Grouping, separated: Array, response: Response) -> 
             yield Pattern(_sentence(rows, where, response), rows, frozenset([effects.name]), {}, 0)
 
 
+def _agree(rows: Indices, response: Response) -> bool:
+    """Whether the rows have one outcome or, in a multinomial model, all lack one."""
+    codes = response.codes[rows]
+    if response.family == "multinomial":
+        return len(np.unique(codes)) < max(2, len(response.classes))
+    return bool((codes == codes[0]).all())
+
+
 def _ends(
     name: str, numbers: Array, rows: Indices, separated: Array, response: Response
 ) -> Iterator[tuple[str, Indices]]:
     """The longest runs of lowest and of highest values that are separated, with one outcome."""
-    rising = rows[np.argsort(numbers[rows])]
-    for relation, order in (("<=", rising), (">=", rising[::-1])):
-        differs = ~separated[order] | (response.codes[order] != response.codes[order[0]])
-        run = order[: np.argmax(differs)] if differs.any() else order
-        run = run[numbers[run] != numbers[order[len(run)]]] if differs.any() else run
-        if not len(run):
-            continue
-        # In any data a few extreme rows agree by chance. A true end holds all of its outcome
-        # that is separated, or stops where separation does.
-        rest = order[len(run) :]
-        alike = separated[rest] & (response.codes[rest] == response.codes[run[0]])
-        if not alike.any() or not separated[rest[numbers[rest] == numbers[rest[0]]]].any():
-            yield f"{name} {relation} {as_text(numbers[run[-1]])}", run
+    values, codes, is_separated = numbers[rows], response.codes[rows], separated[rows]
+    for relation, outermost, innermost, beyond in (
+        ("<=", np.argmin, np.max, np.less),
+        (">=", np.argmax, np.min, np.greater),
+    ):
+        alike = is_separated & (codes == codes[outermost(values)])
+        in_run, is_true_end = alike, True
+        if len(others := values[~alike]):
+            stop = others[outermost(others)]
+            in_run = beyond(values, stop)
+            # In any data a few extreme rows agree by chance. A true end holds all of its outcome
+            # that is separated, or stops where separation does.
+            is_true_end = not (alike & ~in_run).any() or not is_separated[values == stop].any()
+        if is_true_end and in_run.any():
+            yield f"{name} {relation} {as_text(innermost(values[in_run]))}", rows[in_run]
 
 
 def _sentence(rows: Indices, where: str, response: Response) -> str:

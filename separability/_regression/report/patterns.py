@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from separability._problem.arrays import Array, Indices, densified
-from separability._regression.model.design import Design, Term
+from separability._regression.model.design import MOST_COEFFICIENTS, Design, Term
 from separability._text import printable
 
 
@@ -32,23 +32,35 @@ def numbers_among(variables: Mapping[str, Any]) -> dict[str, Array]:
     return {
         name: values.to_numpy()
         for name, values in variables.items()
-        if values.dtype.kind in "iuf" and (values[:100].nunique() > 2 or values.nunique() > 2)
+        if values.dtype.kind in "iuf" and (_has_a_middle(values[:100]) or _has_a_middle(values))
     }
+
+
+def _has_a_middle(column: pd.Series) -> bool:
+    values = column.to_numpy()
+    return bool(((values.min() < values) & (values < values.max())).any())
 
 
 def cells(
     categories: Mapping[str, Any], separated: Array
 ) -> Iterator[tuple[dict[str, Any], Indices]]:
     """Each combination of levels that holds a separated row, with all its rows."""
-    cell_of = np.zeros(len(separated), np.intp)
-    for values in categories.values():
-        codes, levels = pd.factorize(values)
-        cell_of = pd.factorize(cell_of * (len(levels) + 1) + codes)[0]
-    order = np.argsort(cell_of, kind="stable")
+    if not categories:
+        yield {}, np.arange(len(separated))
+        return
+    first, *others = categories.values()
+    cell_of = pd.factorize(first, use_na_sentinel=False)[0]
+    for values in others:
+        codes, distinct = pd.factorize(values)
+        cell_of, found = pd.factorize(cell_of * (len(distinct) + 1) + codes)
+        if len(found) > MOST_COEFFICIENTS:  # more than any term has; they only list the rows
+            return
+    order = np.argsort(cell_of.astype(np.min_scalar_type(cell_of.max())), kind="stable")
     edges = np.append(0, np.cumsum(np.bincount(cell_of)))
-    for cell in np.unique(cell_of[separated]):
-        rows = order[edges[cell] : edges[cell + 1]]
-        yield {name: values.iloc[rows[0]] for name, values in categories.items()}, rows
+    chosen = np.flatnonzero(np.bincount(cell_of[separated]))
+    levels = pd.DataFrame({n: v.iloc[order[edges[chosen]]].array for n, v in categories.items()})
+    for cell, held in zip(chosen, levels.itertuples(index=False, name=None), strict=True):
+        yield dict(zip(categories, held, strict=True)), order[edges[cell] : edges[cell + 1]]
 
 
 def described(cell: Mapping[str, Any], *more: str) -> str:

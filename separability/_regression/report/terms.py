@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Indices
+from separability._problem.arrays import Indices, densified
 from separability._regression.cone.rows import sample
 from separability._regression.cone.solution import Solution, solve
 from separability._regression.model.design import Design, Term
@@ -31,6 +31,11 @@ def explaining_terms(design: Design, solution: Solution, budget: Budget) -> list
     if leak := next(filter(whole.suffices, _thresholds(model, design.terms, solution.kind)), None):
         return leak
     rivals = design.terms if len(solution.kept) < len(design.names) else suspects
+    if len(suspects) > _MANY_TERMS and 100 * whole.work(suspects) > _SEARCH_WORK:
+        # Dropping terms would take many dear solves, and a long list explains nothing.
+        if not whole.suffices(rivals := _weightiest(suspects, solution, budget)):
+            return suspects
+        suspects = rivals
     # Terms that fail on some of the rows fail on all, so search a sample and check the result.
     rng, size = np.random.default_rng(0), _FIRST_SAMPLE
     kinds = solution.rows, np.delete(every, solution.rows)
@@ -42,10 +47,18 @@ def explaining_terms(design: Design, solution: Solution, budget: Budget) -> list
             return suspects
         if whole.suffices(found):
             return found
-        if len(found) > _MANY_TERMS:  # a larger sample would need more still
-            return suspects
         size *= 6
     return whole.fewest(suspects, rivals)
+
+
+def _weightiest(terms: list[Term], solution: Solution, budget: Budget) -> list[Term]:
+    """Those that move the scores most along one separating direction, in the model's order."""
+    X, posed = solution.model.X, solution.posed
+    weights, direction = np.zeros(X.shape[1]), posed.cone.direction(posed.hidden, budget)
+    np.maximum.at(weights, solution.kept[solution.system.columns], np.abs(direction))
+    weights *= densified(X.max(axis=0) / 2 - X.min(axis=0) / 2).ravel()
+    order = np.argsort([-weights[term.columns].max() for term in terms], kind="stable")
+    return [terms[k] for k in np.sort(order[:_MANY_TERMS])]
 
 
 def _thresholds(model: Model, terms: list[Term], kind: str) -> list[list[Term]]:
@@ -65,6 +78,7 @@ class _Search:
     def __init__(self, design: Design, solution: Solution, rows: Indices, budget: Budget) -> None:
         self.model = solution.model if len(rows) == design.X.shape[0] else solution.model.take(rows)
         self.budget = budget
+        self.failed: list[set[str]] = []  # no part of such a set of terms suffices either
         self.wanted = _strict_counts(solution, design.X.shape[0])[rows]
         self.in_no_term = np.ones(len(design.names), bool)
         for term in design.terms:
@@ -73,8 +87,14 @@ class _Search:
     def suffices(self, terms: list[Term]) -> bool:
         if not len(columns := self._columns(terms)) and not self.model.effects:
             return False
+        names = {term.name for term in terms}
+        if any(map(names.issubset, self.failed)):
+            return False
         part = solve(self.model.with_columns(columns), self.budget)
-        return bool((_strict_counts(part, len(self.wanted)) >= self.wanted).all())
+        if (_strict_counts(part, len(self.wanted)) >= self.wanted).all():
+            return True
+        self.failed.append(names)
+        return False
 
     def fewest(self, terms: list[Term], rivals: list[Term]) -> list[Term]:
         """Try every smaller set while the work allows; past that, drop terms while it does."""
@@ -87,6 +107,9 @@ class _Search:
             subsets = list(map(list, combinations(rivals, size)))
             if (left := left - sum(map(self.work, subsets))) < 0:
                 break
+            if size == 2 and len(subsets) > 3 * len(rivals):  # a needed term rules out many sets
+                for others in combinations(rivals, len(rivals) - 1):
+                    self.suffices(list(others))
             if found := next(filter(self.suffices, subsets), None):
                 return found
         else:

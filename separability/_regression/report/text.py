@@ -170,7 +170,7 @@ def _basis(facts: Facts) -> str:
 def _up_to_rounding(facts: Facts) -> str:
     words = (
         "Not exact: this holds up to rounding. Computed columns can break ties in their last "
-        "digits, and this is the answer with those ties restored."
+        "digits, and this is the answer with any such ties restored."
     )
     if facts.on_decimals is None:
         words += " The verdict on the decimals as they stand was not worked out."
