@@ -74,8 +74,7 @@ def certified_null_space(
         return None
     require_memory(40 * len(used) ** 2, f"a Gram matrix of order {len(used):,}")
     block, scales = _unit_columns(block[:, used], sizes[used])
-    products = gram(block, budget)
-    products += np.tril(products, -1).T - np.triu(products, 1)
+    products = gram(block, budget)  # its lower triangle
     factor = cholesky(products.copy(order="F"), budget, _RANK_TOLERANCE)
     pivots, rank = factor.kept, len(factor.kept)
     free = np.delete(np.arange(len(used)), pivots)
@@ -98,16 +97,18 @@ def certified_null_space(
         least = 2 * math.hypot(*residual.tolist()) / float(weights.min())
     least += math.hypot(*row_norms(blur).tolist()) if blur.size else 0
     budget.check()
-    if not (
-        least < 1 and _is_definite(products[np.ix_(pivots, pivots)].T, least**2, relative, budget)
-    ):
+    is_below = pivots[:, None] > free
+    across = np.where(is_below, products[np.ix_(pivots, free)], products[np.ix_(free, pivots)].T)
+    if len(free):  # rising order keeps the triangle
+        products = products.T[np.ix_(*[np.sort(pivots)] * 2)].T
+    if not (least < 1 and _is_definite(products, least**2, relative, budget)):
         return None
 
     untouched = [reduced.basis[q] for q in np.flatnonzero(sizes == 0)]
     if not len(free):
         return untouched
     proposed = np.zeros((len(used), len(free)))
-    proposed[pivots] = -factor.solve(products[np.ix_(pivots, free)], budget)
+    proposed[pivots] = -factor.solve(across, budget)
     proposed[np.abs(proposed) < 1e-8] = 0
     proposed[free, np.arange(len(free))] = 1
     involved = [reduced.basis[q] for q in used[proposed.any(axis=1)]]
@@ -126,7 +127,9 @@ def certified_null_space(
         ):
             return untouched + guesses
     found = null_space(A, involved, budget)
-    return untouched + found if len(found) == len(free) else None
+    # Elimination on every column is right whatever rank was proposed, but shows no balance.
+    is_whole = weights is None and len(involved) == len(used)
+    return untouched + found if is_whole or len(found) == len(free) else None
 
 
 def _unit_columns(block: Block, sizes: Floats) -> tuple[Block, Floats]:

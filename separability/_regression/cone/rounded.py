@@ -72,7 +72,7 @@ class RoundedCone:
             shares = values @ Q[:, :kept]
             rest = values - Q[:, :kept] @ shares
             rest -= Q[:, :kept] @ (rest @ Q[:, :kept])
-            combination = np.append(-inverse[:kept, :kept] @ shares, 1)
+            combination = np.append(-(inverse[:, :kept] @ shares)[:kept], 1)
             length = linalg.norm(rest)
             if kept == most or length <= np.sqrt(count) * linalg.norm(combination):
                 # Back from the centred columns. Rounding alone gives each a share up to `doubt`.
@@ -155,10 +155,11 @@ class RoundedCone:
                 return None, working[held]
             scores = matvec(rows, plane)
             scores[working] = np.inf
-            failing = np.flatnonzero(scores <= 1)
-            if not len(failing):
+            if not (failing := np.count_nonzero(scores <= 1)):
                 return plane, held
-            working = np.union1d(working, failing[np.argsort(scores[failing])[: self._batch()]])
+            # The rows that only just pass would fail next, and each round is a factorisation.
+            count = min(failing + self.dimension, self._batch())
+            working = np.union1d(working, np.argsort(scores)[:count])
 
 
 def _triangle(rows: Floats, budget: Budget) -> Floats:

@@ -34,6 +34,10 @@ _MOST_EXACT_COLUMNS = 200  # computed ones, whose exact dependencies have long f
 _Poser: TypeAlias = Callable[[Constraints, Indices], Posed]  # with its columns' places in X
 
 
+class _RankInDoubt(RoundingMatters):
+    """It arose among the aliased columns, and need not touch the separated rows."""
+
+
 class Basis(StrEnum):
     """What an answer rests on."""
 
@@ -87,10 +91,12 @@ def solve(model: Model, budget: Budget) -> Solution:
     is_small = width <= _MOST_ROUNDED_COEFFICIENTS and levels <= _MOST_ROUNDED_LEVELS
     is_small &= cells <= max(_MOST_ROUNDED_CELLS, model.X.size)
     if is_small:
-        with suppress(RoundingMatters):
+        try:
             return _solve(model, partial(_exactly, model, budget, True), budget)
+        except RoundingMatters as doubt:
+            in_rank = isinstance(doubt, _RankInDoubt)
         with suppress(CannotJudgeRounding):
-            return _up_to_rounding(model, budget)
+            return _up_to_rounding(model, in_rank, budget)
     elif levels:
         return _with_many_levels(model, budget)
     solution = solve_exactly(model, budget)
@@ -146,16 +152,19 @@ def _rounded(
     return Posed.settled(cone, hidden)
 
 
-def _up_to_rounding(model: Model, budget: Budget) -> Solution:
+def _up_to_rounding(model: Model, rank_in_doubt: bool, budget: Budget) -> Solution:
     budget.report("judging rounding")
     units = rounding_units(model.X, model.spacings, budget)
     roughly = partial(_rounded, model, budget, units)
     watchfully, exactly = (partial(_exactly, model, budget, watch) for watch in (True, False))
     dependencies = _dependencies(model, roughly, budget)[0]
     basis = Basis.PROVED if _are_exact(dependencies, model, budget) else Basis.ROUNDED
-    if dependencies:  # which may be all that rounding touches
+    if dependencies or rank_in_doubt:  # which may be all that rounding touches
         with suppress(RoundingMatters):
-            return _settle(model, dependencies, watchfully, basis, budget)
+            found = _settle(model, dependencies, watchfully, basis, budget)
+            if basis.is_proved or dependencies or _dependencies(model, exactly, budget)[0]:
+                return found
+            return replace(found, basis=Basis.PROVED)  # only the rank was left to prove
     rounded = _settle(model, dependencies, roughly, Basis.ROUNDED, budget)
     if basis is Basis.ROUNDED:
         return rounded
@@ -218,7 +227,10 @@ def _solve(model: Model, pose: _Poser, budget: Budget) -> Solution:
     first = _settle(model, {}, pose, Basis.PROVED, budget) if model.effects else None
     if first and not first.posed.may_hold_a_line(budget):
         return first
-    dependencies, basis = _dependencies(model, pose, budget)
+    try:
+        dependencies, basis = _dependencies(model, pose, budget)
+    except RoundingMatters as doubt:
+        raise _RankInDoubt from doubt
     if first and not dependencies and basis in (Basis.PROVED, first.basis):
         return first
     return _settle(model, dependencies, pose, basis, budget)
