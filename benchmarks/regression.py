@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 import separability as sep
 from benchmarks.harness import limited, print_row, speedup, timed
 
-LP_LIMIT = 40.0
+LP_LIMIT = 10.0
 LEVELS = 11  # three such factors and 20 measurements make 50 columns
 
 

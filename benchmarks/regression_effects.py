@@ -4,6 +4,7 @@ import tracemalloc
 import warnings
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 import separability as sep
 from benchmarks.harness import limited, print_row, speedup, timed
 
-PEER_LIMIT = 30.0
+PEER_LIMIT = 15.0
 SEPARATED = 20  # rows that the slope `rare` sets apart
 
 
@@ -79,12 +80,12 @@ def phreg_fit(_: str, frame: pd.DataFrame, __: str) -> None:
         PHReg(frame.t, frame[["a", "b", "c", "rare"]], frame.e * 1).fit()
 
 
-def peak_megabytes(work: Callable[[], object]) -> str:
+def peak_bytes(work: Callable[[], object]) -> int:
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return f"{peak / 1e6:,.0f} MB"
+    return peak
 
 
 SLOPES = "a + b + c + rare"
@@ -97,27 +98,27 @@ MODELS = {
 }  # fmt: skip
 
 
+def diagnosed(formula: str, frame: pd.DataFrame, family: str) -> None:
+    found = sep.diagnose(formula, frame, family=family)
+    assert found.exact and found.coefficients["rare"] == "-inf"
+
+
 def run(quick: bool = False) -> None:
-    print_row(
-        ["Model", "rows", "diagnose", "its memory", "peer", "its fit", "speed-up"], header=True
-    )
+    header = ["Model", "rows", "diagnose", "over a tenth of the rows", "peak memory"]
+    print_row([*header, "over a tenth", "peer", "its fit", "speed-up"], header=True)
     for name, (make, most, formula, family) in MODELS.items():
-        peer, fit = ("statsmodels", phreg_fit) if family == "cox" else ("pyfixest", pyfixest_fit)
-        for rows in (2000,) if quick else (most // 10, most):
-            frame = make(rows)
-
-            def ask(
-                frame: pd.DataFrame = frame, formula: str = formula, family: str = family
-            ) -> sep.Diagnosis:
-                found = sep.diagnose(formula, frame, family=family)
-                assert found.exact and found.coefficients["rare"] == "-inf"
-                return found
-
-            ours = timed(ask, 0 if quick else 2)
-            cells = [name, f"{len(frame):,}", ours, peak_megabytes(ask), peer]
-            if find_spec(peer) is None:
-                cells += ["not installed", ""]
-            elif rows == most or (quick and family == "cox"):
-                theirs = limited(partial(fit, formula, frame, family), PEER_LIMIT, repeats=0)
-                cells += [theirs, speedup(ours, theirs)]
-            print_row(cells + [""] * (7 - len(cells)))
+        frames = [make(rows) for rows in ((1000, 2000) if quick else (most // 10, most))]
+        asks = [partial(diagnosed, formula, frame, family) for frame in frames]
+        peaks = [peak_bytes(ask) for ask in asks]  # which also pays for the imports
+        small, ours = (timed(ask, 0 if quick else 2) for ask in asks)
+        cells = [name, f"{len(frames[1]):,}", ours, f"{ours.seconds / small.seconds:.1f}×"]
+        cells += [f"{peaks[1] / 1e6:,.0f} MB", f"{peaks[1] / peaks[0]:.1f}×"]
+        peer, fit = (
+            ("statsmodels.api", phreg_fit) if family == "cox" else ("pyfixest", pyfixest_fit)
+        )
+        if find_spec(package := peer.partition(".")[0]) is None:
+            print_row([*cells, package, "not installed", ""])
+            continue
+        import_module(peer)  # so that its time holds no import
+        theirs = limited(partial(fit, formula, frames[1], family), PEER_LIMIT, repeats=0)
+        print_row([*cells, package, theirs, speedup(ours, theirs)])
