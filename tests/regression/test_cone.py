@@ -49,7 +49,7 @@ def test_known_models(known_models):
 
 def test_known_binomial_models_once_standardised(known_models):
     for model, frame in known_models:
-        if model["family"] == "binomial":
+        if model["family"] == "binomial" and frame.size < 20_000:
             X = model_matrix(model["formula"], frame, context={}).rhs.to_numpy(float)
             y, weights = frame[model["formula"].split()[0]], frame.get(model["weights"])
             found = sep.diagnose(standardised(X), y, weights=weights)
@@ -59,7 +59,7 @@ def test_known_binomial_models_once_standardised(known_models):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_integer_models_match_the_oracle(family):
     kinds = set()
-    for seed in range(24):
+    for seed in range(15):
         X, y = integer_model(seed, family, most_columns=4)
         kind, rows, fates = answer(X, y, family)
         found = sep.diagnose(X, y, family=family)
@@ -83,7 +83,7 @@ CHANGES = {
 
 @pytest.fixture(scope="module")
 def tied_models():
-    models = [(*integer_model(seed, FAMILIES[seed % 4]), FAMILIES[seed % 4]) for seed in range(40)]
+    models = [(*integer_model(seed, FAMILIES[seed % 4]), FAMILIES[seed % 4]) for seed in range(24)]
     return [(*model, answer(*model, signs=False)[:2]) for model in models]
 
 

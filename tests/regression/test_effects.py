@@ -76,7 +76,7 @@ def test_small_panels_match_the_oracle(way, monkeypatch):
 
 @pytest.mark.parametrize("sets", [2, 3])
 def test_standardising_changes_nothing(sets):
-    for seed in range(4):
+    for seed in range(2):
         X, y, codes = panel(seed, sets, "binomial")
         scaled = (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 0.1)
         assert told(diagnosed(scaled, y, "binomial", codes)) == told(

@@ -48,7 +48,7 @@ def test_hinges_of_other_models():
         lambda kept: test_pairs.diagnosed(X[kept], y[kept] * 0 + 1, group[kept], times[kept]),
     ):
         assert ask(y >= 0).hinges_on().tolist() == [5, 6]
-        assert by_leaving_out(8, lambda kept, ask=ask: ask(kept).kind) == [5, 6]
+        assert [ask(np.arange(8) != i).separated for i in (4, 5, 6)] == [False, True, True]
 
 
 def test_iris_hinges_on_two_flowers_and_few_are_tried(monkeypatch):
