@@ -217,7 +217,8 @@ class MaxMarginClassifier(_Linear):
         require_number("C", self.C)
         budget = Budget(self.time_limit)
         X, problems = self._problems(X, y)
-        fits, planes = [], []
+        fits = []
+        planes: list[Any] = []
         for done, signs in enumerate(problems):
             share = Budget(budget.remaining / (len(problems) - done))
             limit = _SEARCH_SHARE * share.remaining

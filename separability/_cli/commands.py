@@ -66,7 +66,7 @@ def check(
     check_outputs(file, certificate, plot)
     ax = plot and axes_for_file(plot)
     data = load_problem(file, chosen, reading)
-    options = solving.for_pair(data, positive) | {"robust": robust}
+    options: dict[str, Any] = solving.for_pair(data, positive) | {"robust": robust}
     result = with_names(api.check(data.X, data.y, method=method, lift=_lift(lift), **options), data)
     if certificate and result.separable is None:
         print("note: no certificate was written, as nothing was proved", file=sys.stderr)
@@ -183,7 +183,7 @@ def classes(
     from separability._analysis.classes.table import table_of
 
     data = load_problem(file, chosen, reading)
-    options = solving.options() | {"robust": robust}
+    options: dict[str, Any] = solving.options() | {"robust": robust}
     table = check_classes(
         data.X, data.y, scheme, method=method, lift=_lift(lift), n_jobs=jobs, **options
     )

@@ -62,7 +62,7 @@ def _with_gaps_found(X: Any, asked: Question) -> tuple[Any, Array]:
         return entries.tocsr(), gaps == 0
     if not is_frame(X):
         cells = as_matrix(read_array(X, "X", Budget(), asked.decimal), "X")
-        return np.ma.getdata(cells), ~missing_cells(cells).any(axis=1)
+        return np.ma.getdata(cells), np.asarray(~missing_cells(cells).any(axis=1))
     used = set((asked.coding and asked.coding.variables) or asked.columns or ())
     columns = read_frame(X, "X", Budget())
     columns = [column for column in columns if column.name in used] or columns

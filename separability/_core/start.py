@@ -5,7 +5,7 @@ A start is only ever a proposal or a hint, so nothing here can change a verdict.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +22,7 @@ from separability._text import counted, listing
 _CONSTANTS = ("const", "Intercept")  # as statsmodels names them
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Start:
     """Linear scores, one for each class. A plane is two of them, of which the first is zero."""

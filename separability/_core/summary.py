@@ -175,8 +175,8 @@ def _undecided(result: Verdict, lines: Any) -> Iterator[str]:
         yield f"  Ask with {Argument('robust', True)} to have that as the verdict."
     yield f"  The method said: {printable(result.claim)}"
     if result.best is not None:
-        rows = counted(result.question.shape[0], "row")
-        yield f"  Its best plane fails {result.best.errors:,} of {rows}."
+        total = counted(result.question.shape[0], "row")
+        yield f"  Its best plane fails {result.best.errors:,} of {total}."
 
 
 def _footer(result: Verdict) -> Iterator[str]:

@@ -120,9 +120,9 @@ class _Data(NamedTuple):
 
 def _read(X: Any, y: Any, asked: Question | None) -> _Data:
     if asked is None or (y is not None and not asked.labelled):
-        source, labels, asked = read_labelled(X, y, one_hot=True, missing="drop")
-        asked = replace(asked, classes=tuple(labels.classes))
-        return _Data(source, labels.codes, np.arange(len(labels.codes)), asked)
+        source, found, asked = read_labelled(X, y, one_hot=True, missing="drop")
+        asked = replace(asked, classes=tuple(found.classes))
+        return _Data(source, found.codes, np.arange(len(found.codes)), asked)
     if asked.coding:
         X, y = _coded(X, y, asked)
     if asked.positive is not None:
@@ -183,7 +183,8 @@ def _scatter_many(ax: "Axes", places: Floats, codes: Array, classes: tuple[Any, 
         style: Any = {"color": f"C{code % 10}", "marker": "o^sDv"[(code + code // 10) % 5]}
         if len(classes) <= _MOST_NAMED:
             style["label"] = plain_text(name)
-        ax.scatter(*places[codes == code].T, s=size, linewidths=0, alpha=0.8, **style)
+        across, up = places[codes == code].T
+        ax.scatter(across, up, s=size, linewidths=0, alpha=0.8, **style)
 
 
 def _ring(ax: "Axes", places: Floats, name: str, size: int = 90, marker: str = "o") -> None:

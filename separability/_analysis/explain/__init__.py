@@ -92,14 +92,11 @@ class Explanation(Findings, Answer, Predicting):
 
     def verify(self, X: Any, y: Any) -> bool:
         """Check every proof in the report again. False if the verdict is undecided."""
-        parts: list[Any] = [self.verdict, self.margin, self.shuffles, self.features, self.errors]
+        parts: list[Any] = [self.verdict, self.margin, self.shuffles, self.features]
         parts += [] if self.pairs is None else list(self.pairs["result"])
-        claims = (
-            part
-            for part in parts
-            if part is not None
-            and (part.separable is not None or (part is self.errors and part.question.labelled))
-        )
+        claims = [part for part in parts if part is not None and part.separable is not None]
+        if self.errors is not None and self.errors.question.labelled:
+            claims.append(self.errors)
         return self.separable is not None and all(part.verify(X, y) for part in claims)
 
     def to_dict(self, lines: Any = None) -> Record:
@@ -110,7 +107,8 @@ class Explanation(Findings, Answer, Predicting):
             if name not in _RESULTS or part is None:
                 record[name] = jsonable(part)
             else:
-                record[name] = (part.to_dict if isinstance(part, Answer) else part.to_record)(lines)
+                is_table = isinstance(part, ClassTable | Suspects)
+                record[name] = (part.to_record if is_table else part.to_dict)(lines)
         return record
 
     @classmethod
@@ -175,4 +173,4 @@ def explain(
             return Explanation(verdict, unfinished=("reading the data",), seconds=call.seconds)
         data = data._replace(question=replace(data.question, robust=bool(robust)))
         found = Inquiry(data, positive, call.budget, seed).findings()
-        return Explanation(**vars(found) | {"seconds": call.seconds})
+        return Explanation(**vars(replace(found, seconds=call.seconds)))

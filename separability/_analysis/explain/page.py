@@ -39,7 +39,7 @@ _STYLE = """
 & .pairs tr>:is(td,th){min-width:1.7em;padding:.1em 0;text-align:center;vertical-align:bottom}
 & .pairs th div{white-space:nowrap;overflow:hidden;text-overflow:ellipsis;max-inline-size:9em}
 & .pairs [scope=row]{text-align:right;padding-right:.4em}
-& .turned{writing-mode:vertical-rl;transform:rotate(180deg);margin:auto}
+& .turned{writing-mode:vertical-rl;text-orientation:sideways;transform:rotate(180deg);margin:auto}
 & .apart{background:#2f7ed840} & .mixed{background:#c85a00;color:#fff} & .open{background:#8884}
 """.replace("&", ".separability-report")
 

@@ -129,20 +129,20 @@ def _held_out(scored: HeldOut, found: Findings) -> Iterator[str]:
 def _errors(errors: FewestErrors, lines: Any) -> Iterator[str]:
     noun, rows = cited(errors.rows, lines)
     share = errors.upper / errors.question.shape[0]
-    yield f"Every plane fails at least {counted(max(1, errors.proved_lower), noun)} (proved)."
+    yield f"Every plane fails at least {counted(max(1, errors.proved_lower), 'row')} (proved)."
     if errors.lower > max(1, errors.proved_lower):
         yield f"An integer program raises that to {errors.lower:,} (not checked by verify)."
     best = "The best plane" if errors.optimal else "The best plane found"
-    yield f"{best} fails {errors.upper:,} ({share:.1%}): {listing(rows, 12)}."
+    where = f"{noun}{'s' * (len(rows) > 1)} {listing(rows, 12)}"
+    yield f"{best} fails {errors.upper:,} ({share:.1%}): {where}."
 
 
 def _conflicts(errors: FewestErrors, lines: Any) -> Iterator[str]:
-    noun = cited(errors.rows[:0], lines)[0]
     count = len(errors.conflicts)
-    apart = f", with no {noun} in common" * (count > 1)
-    yield f"A conflict is a set of {noun}s that no plane splits. Found {count:,}{apart} (proved)."
+    apart = ", with no row in common" * (count > 1)
+    yield f"A conflict is a set of rows that no plane splits. Found {count:,}{apart} (proved)."
     for conflict in errors.conflicts[:_CONFLICTS]:
-        rows = cited(np.array(conflict), lines)[1]
+        noun, rows = cited(np.array(conflict), lines)
         yield f"{counted(len(rows), noun)}: {listing(rows, 12)}."
 
 
