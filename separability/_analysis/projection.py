@@ -59,9 +59,7 @@ def projection(cloud: Block, codes: Array, plane: Hyperplane | None = None) -> P
     centre = np.ravel(cloud.mean(axis=0))
     rest, mean = (cloud, centre) if sparse.issparse(cloud) else (cloud - centre, 0 * centre)
     origin = centre * size
-    present, codes = np.unique(codes, return_inverse=True)
-    shares = sparse.csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes)))))
-    means = shares @ rest
+    means = class_means(rest, codes)
     if plane is not None and plane.coef.any():
         first, name = _unit(plane.coef), "signed distance to the plane"
         origin = origin - first * (origin @ plane.coef + plane.intercept) / (first @ plane.coef)
@@ -70,9 +68,15 @@ def projection(cloud: Block, codes: Array, plane: Hyperplane | None = None) -> P
         if not first.any():
             first, name = _main_direction(rest, mean, first), "main direction"
         first = -first if (means @ first)[0] > (means @ first)[-1] else first
-    second = _main_direction(means, mean, first) if len(present) > 2 else 0 * first
+    second = _main_direction(means, mean, first) if means.shape[0] > 2 else 0 * first
     second = second if second.any() else _main_direction(rest, mean, first)
     return Projection(origin, np.column_stack([first, second]), name)
+
+
+def class_means(cloud: Block, codes: Array) -> Block:
+    """A row for each class that is present."""
+    codes = np.unique(codes, return_inverse=True)[1]
+    return sparse.csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes))))) @ cloud
 
 
 def _main_direction(rows: Block, mean: Floats, without: Floats) -> Floats:

@@ -104,6 +104,16 @@ def test_many_classes_get_the_table_of_pairs():
     assert sep.explain(x, y, positive="a").margin.margin == pytest.approx(2)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_of_very_many_classes_the_most_crowded_are_paired(form, monkeypatch):
+    monkeypatch.setattr(inquiry, "_MOST_PAIRED", 2)
+    x, y = form(np.c_[[np.nan, 0, 1, 50, 51, 20, 22, 21, 23]]), list("aaabbccdd")
+    report = sep.explain(x, y, missing="drop")
+    (pair,) = report.pairs["result"]
+    assert set(pair.witness.rows) <= {5, 6, 7, 8} and report.verify(x, y)
+    assert "Of all 6 pairs" in str(report) and "(proved): c / d." in str(report)
+
+
 @pytest.mark.parametrize("classes", [[0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 2, 1]])
 def test_the_page_fetches_nothing_and_users_text_stays_text(classes):
     name = "\"'><img src=x onerror=f()></style>é\x1b"

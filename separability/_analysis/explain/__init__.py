@@ -51,7 +51,7 @@ class Explanation(Findings, Answer, Predicting):
     margin, shuffles, features : If separable, a `MaxMargin`, `PermutationTest`, `FewestFeatures`.
     held_out : If separable, `accuracy` by cross-validation, and the larger class's, `majority`.
     errors, suspects : If not, a `FewestErrors`, and the first 100 rows of `suspects`.
-    pairs : For many classes, the `ClassTable` of all pairs.
+    pairs : For many classes, the `ClassTable` of pairs: of the 100 most crowded, if there are more.
     hyperplane : What `predict` uses: the widest plane, or else the one that fails fewest rows.
     picture : The places of the rows that the page draws.
     unfinished, too_large : The names of the parts for which time, or memory, was too short.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from separability._analysis.classes import check_classes, require_few_classes
+from separability._analysis.classes.table import ClassTable, table_of
 from separability._analysis.explain.findings import Findings, Picture, any_overlap
 from separability._analysis.explain.held_out import folds_for, held_out
 from separability._analysis.explain.text import HELD_OUT
@@ -14,7 +15,7 @@ from separability._analysis.fewest_errors import fewest_errors
 from separability._analysis.fewest_features import fewest_features
 from separability._analysis.margin import max_margin
 from separability._analysis.permutations import permutation_test
-from separability._analysis.projection import nearest_rows, projection, sampled
+from separability._analysis.projection import class_means, nearest_rows, projection, sampled
 from separability._analysis.suspects import suspects
 from separability._budget import Budget, OutOfMemory, OutOfTime
 from separability._core.api import check
@@ -26,13 +27,15 @@ from separability._core.summary import class_names
 from separability._engine.auto import Auto
 from separability._engine.protocol import Stop
 from separability._errors import InputError
-from separability._problem.arrays import Array, Indices
+from separability._problem.arrays import Array, Indices, densified
 from separability._problem.identifiers import warn_of_identifiers
 from separability._problem.question import Labelled
+from separability._problem.sources import Source
 from separability._problem.system import System
 from separability._text import printable
 
 _DRAWS, _KEPT_SUSPECTS = 99, 100
+_MOST_PAIRED, _FOR_MEANS = 100, 20_000  # classes, and the rows that choose them
 _DRAWN, _MARKED_SUSPECTS, _MOST_MARKED = 2_000, 20, 500
 _FOR_PICTURE = 0.1  # the share of the time that is kept back, up to a second
 _FOR_A_SEARCH = 10.0  # seconds for one that may never end, or a third of the limit if that is more
@@ -79,9 +82,10 @@ class Inquiry:
         if verdict.separable is None:
             return Findings(verdict)
         if not verdict.separable:
-            ranked = self._ask("the suspects", suspects, 0.4)
             if verdict.witness is not None and verdict.witness.up_to_rounding:
-                return Findings(verdict, suspects=ranked)  # errors are counted on exact numbers
+                # Errors are counted on the exact numbers, which this verdict is not about.
+                return Findings(verdict, suspects=self._ask("the suspects", suspects, 1))
+            ranked = self._ask("the suspects", suspects, 0.4)
             errors = self._ask("the fewest errors", fewest_errors, 1, self.for_a_search)
             return Findings(verdict, errors=errors, suspects=ranked)
         margin = self._ask("the widest margin", max_margin, 0.35, start=verdict)
@@ -98,7 +102,7 @@ class Inquiry:
 
     def _of_many_classes(self) -> Findings:
         robust = self.asked.robust
-        pairs = self._ask("the pairs of classes", check_classes, 0.8, robust=robust)
+        pairs = self._ask("the pairs of classes", self._pairs, 0.8, robust=robust)
         # A pair that overlaps settles the verdict, and then the suspects matter more.
         share = 0.3 if any_overlap(pairs) else 0.8
         joint = self._ask("the joint test", check_classes, share, scheme="joint", robust=robust)
@@ -108,10 +112,20 @@ class Inquiry:
             return found
         return replace(found, suspects=self._ask("the suspects", suspects, 1))
 
+    def _pairs(self, points: Source, y: Array, **options: Any) -> ClassTable:
+        """Of very many classes, even a table of undecided pairs would outlast the limit."""
+        codes = self.labels.codes
+        if len(self.labels.classes) <= _MOST_PAIRED:
+            return check_classes(points, y, **options)
+        rows = np.flatnonzero(np.isin(codes, _most_crowded(points, codes)))
+        table = check_classes(points.subset(rows), y[rows], **options)
+        return table_of([result._renumbered(rows.__getitem__) for result in table["result"]])
+
     def _undecided(self) -> Result:
         result = not_begun(Auto(), "before it began")
         stop = Stop.MEMORY_LIMIT if self.too_large else result.stop
-        return replace(result, stop=stop, question=self.asked)
+        classes = tuple(self.labels.classes) if self.system is None else None
+        return replace(result, stop=stop, question=replace(self.asked, classes=classes))
 
     def _ask(
         self,
@@ -182,6 +196,17 @@ class Inquiry:
             has_plane=plane is not None and bool(plane.coef.any()),
             margin=getattr(best, "margin", None) or 0.0,
         )
+
+
+def _most_crowded(points: Source, codes: Array) -> Indices:
+    """The classes whose means, in a sample of the rows, lie nearest to another's."""
+    rows = sampled(codes, points.entries_per_row, _FOR_MEANS)
+    cloud = points.take(rows)
+    means = class_means(cloud / (float(abs(cloud).max()) or 1.0), codes[rows])
+    products = densified(means @ means.T)
+    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    np.fill_diagonal(squares, np.inf)
+    return np.argsort(squares.min(axis=1), kind="stable")[:_MOST_PAIRED]
 
 
 def _marked(found: Findings) -> tuple[str, Indices]:

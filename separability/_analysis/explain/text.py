@@ -1,5 +1,6 @@
 """An explanation in words: the verdict, then a section for each part."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -57,7 +58,7 @@ def sections(found: Findings, lines: Any) -> Iterator[Section]:
     elif is_split and HELD_OUT not in found.unfinished + found.too_large:
         yield Section("New rows", ["None can be held out, as one class has a single row."])
     if found.pairs is not None:
-        yield _pairs(found.pairs)
+        yield _pairs(found.pairs, len(found.verdict.question.classes or ()))
     if found.errors is not None and found.errors.question.labelled:
         yield Section("Fewest errors", list(_errors(found.errors, lines)))
         if found.errors.conflicts:
@@ -160,7 +161,7 @@ def _suspects(ranked: Suspects, lines: Any) -> Section:
     )
 
 
-def _pairs(pairs: ClassTable) -> Section:
+def _pairs(pairs: ClassTable, classes: int) -> Section:
     results = list(pairs["result"])
     apart, mixed, undecided = (
         [r for r in results if r.separable is v] for v in (True, False, None)
@@ -171,6 +172,11 @@ def _pairs(pairs: ClassTable) -> Section:
         return listing(names, _PAIRS)
 
     sentences = [f"A plane splits {len(apart):,} of {counted(len(results), 'pair')} (proved)."]
+    if len(results) < math.comb(classes, 2):
+        sentences.append(
+            f"Of all {math.comb(classes, 2):,} pairs, these are among the classes whose means "
+            "lie nearest to another's."
+        )
     if mixed:
         kind = "Up to rounding, no" if mixed[0].question.robust else "No"
         sentences.append(f"{kind} plane splits {len(mixed):,} (proved): {named(mixed)}.")
