@@ -11,6 +11,7 @@ from sklearn.model_selection import cross_val_predict
 
 import separability as sep
 from separability._analysis import duplicates, soft_fits
+from separability._analysis.suspects.doubt import Evidence
 from separability._budget import Budget, OutOfTime
 from separability._problem.points import read_points
 from tests.support import hard_cases, real_cases
@@ -116,3 +117,31 @@ def test_embeddings_beside_cross_validation(shared_data):
     odds = cross_val_predict(LogisticRegression(), X, y, method="decision_function")
     peer = np.isin(np.argsort(np.where(y, odds, -odds))[:40], flips).sum()
     assert sep.suspects(X, y).row[:40].isin(flips).sum() >= peer - 2
+
+
+def test_no_fit_begins_once_time_is_up(monkeypatch):
+    begun, fit = [], Evidence._held_out
+
+    def last_in_time(self, *arguments):
+        begun.append(fit(self, *arguments))
+        monkeypatch.setattr(Budget, "check", out_of_time)
+        return begun[-1]
+
+    def out_of_time(*_):
+        raise OutOfTime
+
+    monkeypatch.setattr(Evidence, "_held_out", last_in_time)
+    ranked = sep.suspects(np.arange(30), np.arange(30) // 10)
+    assert len(begun) == 1 and ranked.stop is sep.Stop.TIME_LIMIT
+
+
+def test_a_class_whose_fit_had_no_time_is_not_suggested_for_that(monkeypatch):
+    fit = Evidence._held_out
+
+    def hurried(self, data, folds, code, budget):
+        return fit(self, data, folds, code, budget if code else Budget(0))
+
+    monkeypatch.setattr(Evidence, "_held_out", hurried)
+    y = np.arange(300) % 20
+    ranked = sep.suspects(np.random.default_rng(0).normal(size=(300, 5)), y)
+    assert (ranked["reason"] == "the other rows suggest 0").mean() < 0.2

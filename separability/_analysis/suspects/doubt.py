@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 import numpy as np
-from scipy.special import log_expit, softmax
+from scipy.special import log_expit, logit, softmax
 
 from separability._analysis.soft_fits import Standardised, logistic, product
 from separability._budget import Budget, OutOfTime
@@ -42,6 +42,7 @@ class Evidence:
             np.arange(len(folds)) % _FOLDS
         )
         for k, code in enumerate(tested):
+            budget.check()
             budget.report(f"fit {k + 1:,} of {len(tested):,}")
             share = Budget(0.8 * budget.remaining / (len(tested) - k))
             fit, scores[data.rows, k] = self._held_out(data, folds, code, share)
@@ -54,7 +55,11 @@ class Evidence:
             ):
                 span = slice(start, start + len(part))
                 scores[span] = np.where(unseen[span, None], part, scores[span])
-        if scores.any() or self.is_whole:
+        is_fitted = scores.any(axis=0)
+        if is_fitted.any() or self.is_whole:
+            # At even odds, a class whose fit had no time would be suggested for most rows.
+            shares = np.bincount(self.codes)[tested] / len(self.codes)
+            scores[:, ~is_fitted] = logit(shares[~is_fitted])
             self.logs = log_expit(np.hstack([-scores, scores]) if self.classes == 2 else scores)
             if len(data.rows) == len(self.codes):
                 self.logs = self._with_votes(self.logs, data.Z, budget)
