@@ -6,7 +6,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Array, Block, Floats, Indices, matvec
+from separability._problem.arrays import (
+    TINY,
+    UNIT_ROUNDOFF,
+    Array,
+    Block,
+    Floats,
+    Indices,
+    densified,
+    matvec,
+    used_columns,
+)
+from separability._problem.decimals import UNITS, decimal_tails
 from separability._problem.rationals import Rationals, rationals
 
 T = TypeVar("T")
@@ -34,6 +45,19 @@ class Source:
 
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
         raise NotImplementedError
+
+    def tails(self, rows: Indices) -> Floats:
+        """The exact entries less their floats, as a dense array.
+
+        Each is within 8 u times the bound on a float's error, where u is the unit roundoff, or
+        within the smallest float.
+        """
+        block = self.take(rows)
+        tails, columns = np.zeros(block.shape), used_columns(block)
+        tops, bottoms = self.exact(rows, columns)
+        near, below = rationals(densified(block[:, columns]))
+        tails[:, columns] = (tops * below - near * bottoms) / (bottoms * below)
+        return tails
 
     def map(
         self, function: Callable[[Block, Array], T], per_row: Array, budget: Budget
@@ -96,6 +120,12 @@ class Stored(Source):
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
         return rationals(self.values[rows][:, columns], self.decimal)
 
+    def tails(self, rows: Indices) -> Floats:
+        if not (self.decimal and self.values.dtype in UNITS):
+            return super().tails(rows)
+        block = densified(self.take(rows)).astype(self.values.dtype)
+        return decimal_tails(block.ravel()).reshape(block.shape)
+
 
 class Sparse(Stored):
     """A CSR matrix with no repeated entries."""
@@ -118,6 +148,8 @@ class Rounded(Stored):
 
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
         return rationals(self.originals[rows][:, columns], self.decimal)
+
+    tails = Source.tails
 
 
 class Chunked(Stored):
@@ -178,3 +210,6 @@ class Subset(Source):
 
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
         return self.base.exact(self.rows[rows], columns)
+
+    def tails(self, rows: Indices) -> Floats:
+        return self.base.tails(self.rows[rows])

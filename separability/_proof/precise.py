@@ -21,12 +21,11 @@ from separability._problem.arrays import (
     used_columns,
 )
 from separability._problem.blocked import matmul, pieces
-from separability._problem.rationals import rationals
 from separability._problem.system import System
 
 _MOST_SLICES = 4
 _VECTORS_AT_ONCE = 128
-_EXACT_ENTRIES_AT_ONCE = 2**15
+_EXACT_ENTRIES_AT_ONCE = 2**14
 
 
 def powers_above(sizes: Floats) -> Floats:
@@ -129,21 +128,19 @@ class PreciseRows:
         lacking = points.relative_error * reach + points.absolute_error * total
         if (points.relative_error or points.absolute_error) and not (lacking <= accuracy).all():
             values += matmul(self._tails[part][:, columns], vectors)
-            lacking = (terms + 2) * UNIT_ROUNDOFF * lacking + TINY * total
+            lacking = (terms + 10) * UNIT_ROUNDOFF * lacking + TINY * total
             errors += 2 * UNIT_ROUNDOFF * np.abs(values)
         return values, errors + 2 * (lacking + TINY * (reach + 2 * terms))
 
     @cached_property
     def _tails(self) -> Floats:
-        """The exact entries less their floats, each rounded once."""
-        count, width = len(self.rows), self.system.shape[1]
+        """The exact entries less their floats."""
+        count, width, points = len(self.rows), self.system.shape[1], self.system.points
         require_memory(16 * count * width, f"the exact digits of {count:,} rows")
         tails, step = np.zeros((count, width)), max(1, _EXACT_ENTRIES_AT_ONCE // width)
         for start in range(0, count, step):
             self.budget.check()
             rows = self.rows[start : start + step]
-            columns, tops, bottoms = self.system.exact(rows)
-            near, below = rationals(densified(self.system.take(rows)[:, columns]))
-            exact = (tops * below - near * bottoms) / (bottoms * below)
-            tails[start : start + step, columns] = exact
+            signed = points.tails(rows) * self.system.signs[rows, None]
+            tails[start : start + step, : points.shape[1]] = signed
         return tails

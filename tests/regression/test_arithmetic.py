@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from separability._budget import Budget
-from separability._regression.cone.decimals import shortest_decimals
+from separability._problem.decimals import decimal_tails, shortest_decimals
 from separability._regression.cone.reduced import Reduced
 from separability._regression.cone.rows import Rows
 
@@ -31,12 +31,21 @@ def decimals(values):
     )
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("kind", NUMBERS)
-def test_shortest_decimals_are_those_of_repr(kind, count=3000):
-    values = NUMBERS[kind](np.random.default_rng(0), count)
+def test_shortest_decimals_and_their_tails(kind, dtype, count=1000):
+    with np.errstate(over="ignore"):
+        values = NUMBERS[kind](np.random.default_rng(0), count).astype(dtype)
+    values, limits = values[np.isfinite(values)], np.finfo(dtype)
+    values = np.append(values, [limits.max, limits.smallest_normal, -limits.smallest_subnormal])
+    exact = [Fraction(np.format_float_scientific(value, unique=True)) for value in values]
     digits, places = shortest_decimals(values)
     found = [m / Fraction(10) ** k for m, k in zip(digits.tolist(), places.tolist(), strict=True)]
-    assert found == decimals(values).tolist()
+    assert found == exact
+    spacing, least = Fraction(float(limits.eps)) / 2, Fraction(float(limits.smallest_subnormal))
+    for value, tail, wanted in zip(values.tolist(), decimal_tails(values), exact, strict=True):
+        allowed = (spacing * abs(Fraction(value)) + least) / 2**50 + Fraction(1, 2**1074)
+        assert abs(Fraction(value) + Fraction(tail) - wanted) <= allowed
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

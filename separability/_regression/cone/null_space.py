@@ -21,6 +21,7 @@ from separability._problem.arrays import (
     scale_columns,
 )
 from separability._problem.blocked import cholesky, gram
+from separability._problem.decimals import shortest_decimals
 from separability._proof.algebra import (
     bit_length,
     flint_matrix,
@@ -28,7 +29,6 @@ from separability._proof.algebra import (
     python_matrix,
     require_time,
 )
-from separability._regression.cone.decimals import shortest_decimals
 from separability._regression.cone.reduced import Reduced
 from separability._regression.cone.rows import (
     Rows,

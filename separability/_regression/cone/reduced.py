@@ -17,13 +17,13 @@ from separability._problem.arrays import (
     joined,
     largest,
 )
-from separability._problem.rationals import Rationals
+from separability._problem.decimals import decimal_tails
+from separability._problem.rationals import Rationals, rationals
 from separability._problem.sources import Source
 from separability._regression.cone.rows import (
     Rows,
     Vector,
     combine,
-    exact_columns,
     exact_products,
     filled_rows,
     reach_bits,
@@ -76,12 +76,18 @@ class Reduced(Source):
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
         vectors = [self.basis[q] for q in columns]
         if self.A.sums is None and all(len(vector) == 1 for vector in vectors):
-            return exact_columns(densified(self.floats[rows][:, columns]))
+            return rationals(densified(self.floats[rows][:, columns]), decimal=True)
         tops, bottom = exact_products(self.A[rows], vectors, self.budget)
         bottoms = np.array([bottom << self.shifts[q] for q in columns], object)
         pairs = zip(bottoms, tops.T, strict=True)
         shared = np.array([math.gcd(below, *above) for below, above in pairs], object)
         return Rationals(tops // shared, bottoms // shared)
+
+    def tails(self, rows: Indices) -> Floats:
+        if self.A.sums is not None or any(len(vector) > 1 for vector in self.basis):
+            return super().tails(rows)
+        block = densified(self.floats[rows])
+        return decimal_tails(block.ravel()).reshape(block.shape)
 
     def combination(self, weights: dict[int, int]) -> Vector:
         """The vector whose column of A N is this combination of the present columns."""

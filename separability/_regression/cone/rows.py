@@ -12,8 +12,7 @@ from scipy import sparse
 
 from separability._budget import Budget, require_memory
 from separability._problem.arrays import Array, Block, Floats, Indices, exponents, joined, largest
-from separability._problem.rationals import Rationals
-from separability._regression.cone.decimals import shortest_decimals
+from separability._problem.rationals import rationals
 from separability._regression.model.digits import in_decimal_units
 from separability._regression.pacing import require_time
 
@@ -73,23 +72,8 @@ def exact_entries(values: Floats, budget: Budget) -> tuple[Array, int]:
     if (typed := in_decimal_units(values)) is not None:
         return typed[0].astype(np.int64).astype(object), typed[1]
     require_time(budget, _SECONDS_PER_DECIMAL * len(values))
-    numerators, denominators = exact_columns(values[:, None])
+    numerators, denominators = rationals(values[:, None], decimal=True)
     return numerators[:, 0], denominators[0]
-
-
-def exact_columns(block: Floats) -> Rationals:
-    """The decimals as Python integers, over the least power of ten that each column needs."""
-    digits, places = shortest_decimals(block.ravel())
-    for zeros in (16, 8, 4, 2, 1):
-        is_round = digits % 10**zeros == 0
-        digits[is_round] //= 10**zeros
-        places[is_round] -= zeros
-    digits, places = digits.reshape(block.shape), places.reshape(block.shape)
-    most = places.max(axis=0, initial=0)
-    powers = np.array(
-        [10**k for k in range(most.max(initial=0) - places.min(initial=0) + 1)], object
-    )
-    return Rationals(digits.astype(object) * powers[most - places], powers[most])
 
 
 def exact_products(rows: Rows, vectors: list[Vector], budget: Budget) -> tuple[Array, int]:
