@@ -1,17 +1,17 @@
 """`diagnose` with fixed effects and on a Cox model, against one fit of the same model."""
 
+import multiprocessing
 import tracemalloc
 import warnings
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 
 import separability as sep
-from benchmarks.harness import limited, print_row, speedup, timed
+from benchmarks.harness import Timing, print_row, speedup, timed
 
 PEER_LIMIT = 15.0
 SEPARATED = 20  # rows that the slope `rare` sets apart
@@ -80,6 +80,15 @@ def phreg_fit(_: str, frame: pd.DataFrame, __: str) -> None:
         PHReg(frame.t, frame[["a", "b", "c", "rare"]], frame.e * 1).fit()
 
 
+def warmed(small: Callable[[], None], work: Callable[[], None]) -> Timing:
+    """A peer's time in its own process, once a small fit has paid for imports and compiling."""
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        pool.apply(small)
+        pending = pool.apply_async(timed, (work, 0))
+        pending.wait(PEER_LIMIT + 1)  # a second for sending the data
+        return pending.get() if pending.ready() else Timing(PEER_LIMIT, None, False)
+
+
 def peak_bytes(work: Callable[[], object]) -> int:
     tracemalloc.start()
     work()
@@ -113,12 +122,9 @@ def run(quick: bool = False) -> None:
         small, ours = (timed(ask, 0 if quick else 2) for ask in asks)
         cells = [name, f"{len(frames[1]):,}", ours, f"{ours.seconds / small.seconds:.1f}×"]
         cells += [f"{peaks[1] / 1e6:,.0f} MB", f"{peaks[1] / peaks[0]:.1f}×"]
-        peer, fit = (
-            ("statsmodels.api", phreg_fit) if family == "cox" else ("pyfixest", pyfixest_fit)
-        )
-        if find_spec(package := peer.partition(".")[0]) is None:
-            print_row([*cells, package, "not installed", ""])
+        peer, fit = ("statsmodels", phreg_fit) if family == "cox" else ("pyfixest", pyfixest_fit)
+        if find_spec(peer) is None or (quick and family != "cox"):
+            print_row([*cells, peer, "not run", ""])
             continue
-        import_module(peer)  # so that its time holds no import
-        theirs = limited(partial(fit, formula, frames[1], family), PEER_LIMIT, repeats=0)
-        print_row([*cells, package, theirs, speedup(ours, theirs)])
+        theirs = warmed(*(partial(fit, formula, rows, family) for rows in (make(2000), frames[1])))
+        print_row([*cells, peer, theirs, speedup(ours, theirs)])
