@@ -11,6 +11,9 @@ from scipy.sparse.csgraph import connected_components
 
 import separability as sep
 from separability._budget import Budget
+from separability._core.driver import Decision
+from separability._engine.protocol import Proposal
+from separability._regression.cone import exact
 from separability._regression.cone.null_space import certified_null_space
 from separability._regression.cone.reduced import Reduced
 from separability._regression.cone.rows import Rows
@@ -292,3 +295,22 @@ def test_poisson_faults():
     X = [[1, 1], [4, 4], [-2, -2], [3, 3], [2, 5], [-1, 0]]
     found = sep.diagnose(X, [3, 1, 2, 0, 0, 0], family="poisson")
     assert (found.rows.tolist(), not_finite(found)) == ([4, 5], {"x0": "+inf", "x1": "-inf"})
+
+
+def test_wide_rows_of_low_rank_in_single_precision():
+    rng = np.random.default_rng(6)
+    left, right = (
+        rng.standard_normal((30, 3), np.float32),
+        rng.standard_normal((3, 200), np.float32),
+    )
+    X = np.c_[left @ right, np.arange(30, dtype=np.float32) / 10]
+    found = sep.diagnose(X, left[:, 0] > 0)
+    kept = [name for name in found.coefficients if name not in found.dependencies]
+    assert (found.kind, kept) == ("complete", ["Intercept", "x0", "x1", "x2", "x200"])
+
+
+def test_want_of_memory_is_not_called_a_time_limit(monkeypatch):
+    stopped = Decision(Proposal(0, "too large"), stop=sep.Stop.MEMORY_LIMIT)
+    monkeypatch.setattr(exact, "decide", lambda *_: stopped)
+    with pytest.raises(sep.InputError, match="more memory"):
+        sep.diagnose([1, 2, 3, 4], [0, 0, 1, 1])

@@ -10,9 +10,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from separability._budget import Budget, OutOfTime
+from separability._budget import Budget, OutOfMemory, OutOfTime
 from separability._core.driver import Decision, decide
 from separability._engine.newton import Iterate, descend
+from separability._engine.protocol import Stop
 from separability._engine.scaling import rescale
 from separability._problem.arrays import Array, Block, Floats, Indices, joined, matvec, used_columns
 from separability._problem.system import System
@@ -253,6 +254,8 @@ def _blocks(pattern: Block) -> tuple[Array, Array]:
 
 def _decided(system: System, budget: Budget) -> Decision:
     decision = decide(system, budget)
+    if decision.stop is Stop.MEMORY_LIMIT:
+        raise OutOfMemory("deciding this model needs more memory than is available")
     if decision.hyperplane is None and decision.witness is None:
         raise OutOfTime  # the default method stops for nothing else
     return decision

@@ -191,7 +191,7 @@ def _are_independent(rows: Rows, basis: list[Vector], budget: Budget) -> bool:
     if rows.sums is not None or any(len(vector) > 1 for vector in basis):
         return False
     block = rows.entries[:, [next(iter(vector)) for vector in basis]]
-    require_products(budget, block.size * (3000 + 3 * len(basis)))
+    require_products(budget, block.size * (8000 + 3 * len(basis)))
     digits, places = shortest_decimals(block.ravel())
     tenths = np.array([pow(10, -k, _PRIME) for k in range(places.min(), places.max() + 1)])
     residues = digits % _PRIME * tenths[places - places.min()] % _PRIME

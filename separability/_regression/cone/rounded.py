@@ -26,6 +26,8 @@ from separability._regression.cone.units import OWN, CannotJudgeRounding, in_uni
 from separability._regression.model.digits import SPACING
 from separability._regression.pacing import require_products
 
+_LONGEST_RUN = 256
+
 
 class RoundedCone:
     """A subspace that holds the cone, and the rows, `untied`, that are clearly not zero on it."""
@@ -65,28 +67,38 @@ class RoundedCone:
         if not self.dimension:
             return {}
         Q, inverse = np.zeros((len(self.tied), most), order="F"), np.zeros((most, most), order="F")
-        aliased, kept, columns = {}, 0, np.zeros(most, np.intp)
-        spreads, centring = np.zeros(most), abs(self.uncentre)
-        for column, values in enumerate(self.tied.T):
+        aliased: dict[int, Indices] = {}
+        kept, columns, spreads = 0, np.zeros(most, np.intp), np.zeros(most)
+        start, run = 0, 1  # aliased columns come in runs, which are taken at once
+        while start < self.tied.shape[1]:
             self.budget.check()
-            shares = values @ Q[:, :kept]
+            values = self.tied[:, start : start + run]
+            shares = Q[:, :kept].T @ values
             rest = values - Q[:, :kept] @ shares
-            rest -= Q[:, :kept] @ (rest @ Q[:, :kept])
-            combination = np.append(-(inverse[:, :kept] @ shares)[:kept], 1)
-            length = linalg.norm(rest)
-            if kept == most or length <= np.sqrt(count) * linalg.norm(combination):
-                # Back from the centred columns. Rounding alone gives each a share up to `doubt`.
-                w, doubt = np.zeros((2, len(self.units)))
-                w[columns[:kept]], w[column] = combination[:-1], 1
-                doubt[columns[:kept]] = 2 * np.sqrt(count * spreads[:kept]) * linalg.norm(w)
-                is_clear = np.abs(self.uncentre @ w) > centring @ doubt
-                aliased[column] = columns[:kept][is_clear[columns[:kept]]]
-            else:
-                columns[kept] = column
-                Q[:, kept], inverse[: kept + 1, kept] = rest / length, combination / length
+            rest -= Q[:, :kept] @ (Q[:, :kept].T @ rest)
+            combinations = -(inverse[:, :kept] @ shares)[:kept]
+            lengths = np.linalg.norm(rest, axis=0)
+            sizes = np.hypot(np.linalg.norm(combinations, axis=0), 1)
+            is_new = (lengths > np.sqrt(count) * sizes) & (kept < most)
+            if k := int(np.append(is_new, True).argmax()):
+                doubts = np.outer(2 * np.sqrt(count * spreads[:kept]), sizes[:k])
+                aliased |= self._relations(start, columns[:kept], combinations[:, :k], doubts)
+            start, run = start + k, min(2 * run, _LONGEST_RUN)
+            if is_new.any():
+                columns[kept], Q[:, kept] = start, rest[:, k] / lengths[k]
+                inverse[: kept + 1, kept] = np.append(combinations[:, k], 1) / lengths[k]
                 spreads += inverse[:, kept] ** 2
-                kept += 1
+                kept, start, run = kept + 1, start + 1, 1
         return aliased
+
+    def _relations(
+        self, first: int, kept: Indices, combinations: Floats, doubts: Floats
+    ) -> dict[int, Indices]:
+        """For aliased columns from `first` on: the kept ones with a share beyond rounding."""
+        back, end = self.uncentre[kept], first + combinations.shape[1]
+        shares = back[:, kept] @ combinations + back[:, first:end].toarray()
+        is_clear = np.abs(shares) > abs(back[:, kept]) @ doubts
+        return {j: kept[clear] for j, clear in enumerate(is_clear.T, first)}
 
     def free_columns(self) -> Indices:
         return self._probes()[0]

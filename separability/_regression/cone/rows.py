@@ -78,6 +78,7 @@ def exact_entries(values: Floats, budget: Budget) -> tuple[Array, int]:
 
 def exact_products(rows: Rows, vectors: list[Vector], budget: Budget) -> tuple[Array, int]:
     """rows @ vectors, as Python integers over one denominator."""
+    budget.check()
     count = rows.entries.shape[0]
     require_memory(100 * count * len(vectors), "exact arithmetic on the model's rows")
     used = sorted(set().union(*vectors))

@@ -273,7 +273,8 @@ def _dependencies(model: Model, pose: _Poser, budget: Budget) -> tuple[dict[int,
     if model.effects or model.compares_rows:
         count = width
     elif width > count and isinstance(model.X, np.ndarray):
-        model = model.take(np.sort(np.unique(model.X, axis=0, return_index=True)[1]))
+        firsts = {row.tobytes(): i for i, row in reversed(list(enumerate(model.X)))}
+        model = model.take(np.sort([*firsts.values()]))
         count = model.X.shape[0]
     spare = 0
     while True:  # once as many columns as rows are independent, the rest need no look
@@ -283,4 +284,4 @@ def _dependencies(model: Model, pose: _Poser, budget: Budget) -> tuple[dict[int,
         kept = np.delete(columns, list(found))
         if len(columns) == width or len(kept) == count:
             return found | dict.fromkeys(range(len(columns), width), kept), _basis_of(posed)
-        spare = 2 * spare + count - len(kept)
+        spare = 2 * spare + count - len(kept) if 2 * len(kept) > count else width

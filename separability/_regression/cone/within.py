@@ -17,7 +17,7 @@ def near_dependencies(A: Block, S: Block, spacings: Floats, budget: Budget) -> d
     within, sizes = residuals(A, S, budget), largest(A, axis=0)
     noise = np.sqrt(len(within)) * (4 * spacings + 2.0**-46) * sizes
     noise += _DEPENDENT * np.minimum(np.sqrt(len(within)) * sizes, linalg.norm(_centred(A), axis=0))
-    R: Floats = np.linalg.qr(within / np.maximum(noise, 1e-300), mode="r")
+    R = np.asarray(np.linalg.qr(within / np.maximum(noise, 1e-300), mode="r"))
     relations, kept = {}, np.zeros(0, np.intp)
     for j in range(A.shape[1]):
         budget.check()

@@ -12,12 +12,19 @@ from scipy import sparse
 from separability._budget import Budget
 from separability._errors import Argument, InputError
 from separability._problem.arrays import Array, Block, Floats, Indices, densified, joined
-from separability._problem.cells import changed_by_float64, fits_float64, missing_cells, read_array
+from separability._problem.cells import (
+    changed_by_float64,
+    fits_float64,
+    missing_cells,
+    read_array,
+    steps,
+)
 from separability._regression.model.digits import (
     SINGLE_SPACING,
     SPACING,
     cast_columns,
     computed_columns,
+    computed_in_single,
     widened,
 )
 from separability._regression.model.observations import Observations
@@ -211,10 +218,14 @@ def _converted(
     if X.dtype.kind != "f" and fits_float64(X if is_dense else X.data):
         return (sparse.csr_array(X) if is_dense and _is_mostly_zero(X) else X).astype(np.float64)
     if is_dense:
-        floats = np.empty(X.shape, order="F")
-        for j, name in enumerate(names):
+        floats, is_done = np.empty(X.shape, order="F"), np.zeros(X.shape[1], bool)
+        if X.dtype == np.float32:
+            spacings[is_done := computed_in_single(X)] = SINGLE_SPACING
+            for rows in steps(len(X), budget, X.shape[1]):
+                floats[rows] = X[rows]
+        for j in np.flatnonzero(~is_done):
             budget.check()
-            floats[:, j], spacings[j] = as_floats(X[:, j], name, in_use, budget)
+            floats[:, j], spacings[j] = as_floats(X[:, j], names[j], in_use, budget)
         return floats
     if X.dtype != np.float32:
         raise InputError(f"a sparse X must hold numbers that float64 holds, not these {X.dtype}")

@@ -10,6 +10,7 @@ SPACING, SINGLE_SPACING = 2.0**-52, 2.0**-23
 INHERITED = 2.0**-38  # rounding as a share of a column's spread: centring hides earlier rounding
 _TYPED_DIGITS = 14  # R and spreadsheets write computed numbers with 15
 _TYPED_SINGLE_DIGITS = 6
+_FIRST_ROWS = 16
 _POWERS = np.array([float(10**power) for power in range(23)])  # all that float64 holds exactly
 
 
@@ -32,7 +33,12 @@ def computed_columns(X: Block, budget: Budget) -> Array:
     else:
         suspects[X.indices[_is_not_whole(X.data)]] = True
     columns = column_values(X) if suspects.any() else []
-    for j in np.flatnonzero(suspects):
+    is_known = np.zeros(len(suspects), bool)
+    if isinstance(X, np.ndarray):  # the first rows show nearly every computed column
+        head = X[:_FIRST_ROWS, suspects]
+        is_long = _is_not_whole(head) & (_shortened(head, _TYPED_DIGITS) != head)
+        is_known[suspects] = is_long.any(axis=0)
+    for j in np.flatnonzero(suspects & ~is_known):
         budget.check()
         suspects[j] = _is_computed(columns[j][:64]) or _is_computed(columns[j])
     return suspects
@@ -56,13 +62,23 @@ def widened(values: Array) -> tuple[Floats, float]:
 
     A typed 0.1 comes back as 0.1, and not as 0.10000000149.
     """
-    wide = values.astype(np.float64)
     for count in (64, len(values)):  # the first few rule out nearly every computed column
-        typed = _shortened(wide[:count], _TYPED_SINGLE_DIGITS if values.itemsize == 4 else 3)
-        typed = np.where(wide[:count] == np.rint(wide[:count]), wide[:count], typed)
+        typed = _as_typed(values[:count])
         if not np.array_equal(typed.astype(values.dtype), values[:count], equal_nan=True):
-            return wide, float(np.finfo(values.dtype).eps)
+            return values.astype(np.float64), float(np.finfo(values.dtype).eps)
     return typed, SPACING
+
+
+def computed_in_single(X: Array) -> Array:
+    """The columns that their first rows show `widened` to leave as they are."""
+    head = X[:_FIRST_ROWS]
+    return np.asarray((_as_typed(head).astype(X.dtype) != head).any(axis=0))
+
+
+def _as_typed(values: Array) -> Floats:
+    wide = values.astype(np.float64)
+    typed = _shortened(wide, _TYPED_SINGLE_DIGITS if values.itemsize == 4 else 3)
+    return np.where(wide == np.rint(wide), wide, typed)
 
 
 def in_decimal_units(values: Floats) -> tuple[Floats, int] | None:
