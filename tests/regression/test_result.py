@@ -157,3 +157,13 @@ def test_an_edited_diagnosis_is_rejected(edit):
     again = sep.load(found.to_json())
     assert str(again) == str(found) and again.verify("y ~ x | g", frame)
     assert not sep.load(json.dumps(found.to_dict() | edit)).verify("y ~ x | g", frame)
+
+
+def test_a_reference_is_not_blamed_for_a_cell_of_an_interaction(shared_data):
+    survey = pd.read_csv(shared_data / "real/nsduh2019.csv")
+    before, after = (
+        sep.diagnose(f"her_lifetime ~ alc_agefirst + {age} * demog_sex", survey)
+        for age in ("demog_age_cat6", "relevel(demog_age_cat6, '35-49')")
+    )
+    assert before.advice.endswith("make 35-49 the reference.") and "reference" not in after.advice
+    assert [sum(f != "finite" for f in d.coefficients.values()) for d in (before, after)] == [10, 4]

@@ -223,7 +223,7 @@ def _converted(
             spacings[is_done := computed_in_single(X)] = SINGLE_SPACING
             for rows in steps(len(X), budget, X.shape[1]):
                 floats[rows] = X[rows]
-        for j in np.flatnonzero(~is_done):
+        for j in np.flatnonzero(~is_done).tolist():
             budget.check()
             floats[:, j], spacings[j] = as_floats(X[:, j], names[j], in_use, budget)
         return floats

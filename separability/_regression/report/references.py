@@ -9,9 +9,9 @@ from separability._regression.model.design import Design
 def better_references(
     design: Design, cells: Sequence[Mapping[str, Any]]
 ) -> dict[str, tuple[str, str]]:
-    """For each factor whose reference is in one of these cells: it, and the level to use instead.
+    """For each factor of a cell that lies at the reference levels: that level, and a better one.
 
-    That is the commonest level which is in none of them.
+    That is the commonest level which is in none of the cells.
     """
     found = {}
     for term in design.terms:
@@ -23,6 +23,17 @@ def better_references(
             coded = {part.partition("[T.")[2] for c in columns for part in c.split("]")}
             uncoded = [level for level in levels if str(level) not in coded]
             others = [level for level in levels if level not in taken]
-            if len(uncoded) == 1 and uncoded[0] in taken and others:
-                found[name] = str(uncoded[0]), str(others[0])
-    return found
+            if len(uncoded) == 1:
+                found[name] = uncoded[0], others[:1]
+    # A cell away from another factor's reference moves only interactions.
+    at_fault = {
+        name
+        for cell in cells
+        if all(name not in found or found[name][0] == level for name, level in cell.items())
+        for name in cell
+    }
+    return {
+        name: (str(old), str(new[0]))
+        for name, (old, new) in found.items()
+        if name in at_fault and new
+    }

@@ -42,7 +42,9 @@ def explaining_terms(design: Design, solution: Solution, budget: Budget) -> list
     # With effects or risk sets, what a row says depends on the other rows, so no sample will do.
     while 2 * size < len(every) and not (design.effects or model.compares_rows):
         rows = np.sort(np.concatenate([sample(kind, size, rng) for kind in kinds]))
-        found = _Search(design, solution, rows, budget).fewest(suspects, rivals)
+        sampled = _Search(design, solution, rows, budget)
+        sampled.failed = whole.failed
+        found = sampled.fewest(suspects, rivals)
         if found == suspects or whole.work(found) > 3 * _SEARCH_WORK:
             return suspects
         if whole.suffices(found):
@@ -108,8 +110,8 @@ class _Search:
             if (left := left - sum(map(self.work, subsets))) < 0:
                 break
             if size == 2 and len(subsets) > 3 * len(rivals):  # a needed term rules out many sets
-                for others in combinations(rivals, len(rivals) - 1):
-                    self.suffices(list(others))
+                for k in range(len(rivals)):
+                    self.suffices(rivals[:k] + rivals[k + 1 :])
             if found := next(filter(self.suffices, subsets), None):
                 return found
         else:
