@@ -123,7 +123,7 @@ def run(quick: bool = False) -> None:
         cells = [name, f"{len(frames[1]):,}", ours, f"{ours.seconds / small.seconds:.1f}×"]
         cells += [f"{peaks[1] / 1e6:,.0f} MB", f"{peaks[1] / peaks[0]:.1f}×"]
         peer, fit = ("statsmodels", phreg_fit) if family == "cox" else ("pyfixest", pyfixest_fit)
-        if find_spec(peer) is None or (quick and family != "cox"):
+        if find_spec(peer) is None or quick:
             print_row([*cells, peer, "not run", ""])
             continue
         theirs = warmed(*(partial(fit, formula, rows, family) for rows in (make(2000), frames[1])))

@@ -110,8 +110,8 @@ class _Search:
             if (left := left - sum(map(self.work, subsets))) < 0:
                 break
             if size == 2 and len(subsets) > 3 * len(rivals):  # a needed term rules out many sets
-                for k in range(len(rivals)):
-                    self.suffices(rivals[:k] + rivals[k + 1 :])
+                for k in range(len(terms)):
+                    self.suffices(terms[:k] + terms[k + 1 :])
             if found := next(filter(self.suffices, subsets), None):
                 return found
         else:
