@@ -4,6 +4,9 @@ import sys
 from importlib import import_module
 
 SUITES = (
+    "real",
+    "real_limits",
+    "time_limits",
     "shapes",
     "tall",
     "hard",
@@ -11,8 +14,12 @@ SUITES = (
     "margin",
     "fewest_errors",
     "answers",
+    "warm_start",
     "sweep",
+    "programs",
     "regression",
+    "regression_effects",
+    "regression_families",
     "files",
     "mnist",
 )

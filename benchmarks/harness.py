@@ -43,6 +43,8 @@ def limited(work: Callable[[], Any], limit: float, repeats: int = 7) -> Timing:
     sender.close()
     try:
         return receiver.recv() if receiver.poll(limit + 0.2) else Timing(limit, None, False)
+    except EOFError:  # it crashed, or ran out of memory
+        return Timing(limit, None)
     finally:
         child.kill()
         child.join()

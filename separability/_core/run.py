@@ -96,6 +96,9 @@ def _robust_verdict(system: System, found: Decision, budget: Budget) -> Decision
     """The answer to the robust question, where no plane is known to survive rounding."""
     witness = found.rounding_witness and shrunk(system, found.rounding_witness, budget)
     stop = Stop.PROVED if witness else Stop.TIME_LIMIT if budget.expired else Stop.UNPROVED
+    if found.hyperplane and not witness:
+        claim = "a plane separates the exact numbers; whether one survives rounding is open"
+        found = replace(found, last=replace(found.last, claim=claim))
     return replace(found, stop=stop, hyperplane=None, margin=None, witness=witness)
 
 

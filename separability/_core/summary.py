@@ -9,6 +9,7 @@ from separability._core.chance import cautions
 from separability._core.surface import Quadric, Sphere
 from separability._core.terms import MOST_TERMS, equation_text
 from separability._core.verdict import Verdict
+from separability._engine.protocol import Stop
 from separability._errors import Argument
 from separability._problem.question import Question
 from separability._proof.hyperplane import Hyperplane
@@ -164,7 +165,9 @@ def lines_of(rows: np.ndarray, lines: Any) -> list[int]:
 
 def _undecided(result: Verdict, lines: Any) -> Iterator[str]:
     if result.rounding_witness is None:
-        yield f"Undecided ({result.stop}): nothing was proved. {result.stop.advice}"
+        is_last_resort = result.method == "auto" and result.stop is Stop.UNPROVED
+        advice = "" if is_last_resort else f" {result.stop.advice}"
+        yield f"Undecided ({result.stop}): nothing was proved.{advice}"
     else:
         noun, rows = cited(np.unique(result.rounding_witness.rows), lines)
         yield f"Undecided ({result.stop}) on the exact numbers. {result.stop.advice}"
@@ -184,8 +187,9 @@ def _footer(result: Verdict) -> Iterator[str]:
         outcome = "solved" if result.perturbed.solved else "not solved"
         copy = f"The copy with noise of sigma {result.perturbed.sigma:g}"
         yield f"  {copy} was {outcome} {UNCHECKED}."
+    unit = result.unit.removesuffix("s") if result.iterations == 1 else result.unit
     yield (
-        f"  {printable(result.method)}: {result.iterations:,} {printable(result.unit)}; "
+        f"  {printable(result.method)}: {result.iterations:,} {printable(unit)}; "
         f"{result.seconds.solve:.2g} s to solve, {result.seconds.proof:.2g} s to prove {UNCHECKED}."
     )
 

@@ -83,5 +83,8 @@ class Verdict:
 
     @property
     def _dimension(self) -> int:
-        width = len(self.question.coefficient_names()) + self.question.intercept
-        return width if self.rank is None else self.rank
+        if self.rank is not None:
+            return self.rank
+        asked = self.question
+        width = asked.shape[1] if asked.lift is None else len(asked.coefficient_names())
+        return width + asked.intercept

@@ -95,7 +95,7 @@ class Search:
         scores = np.sort(matvec(work.A, v))
         scores = scores[scores > 0]
         if len(scores) and np.isfinite(v := v / scores[min(len(v), len(scores) // 2)]).all():
-            self.position, self.found = work.position(v), Iterate(v, min(1e-3, 1 / (v @ v)))
+            self.position, self.found = work.position(v), Iterate(v, min(1e-3, float(1 / (v @ v))))
 
     def _round(self, work: WorkingSet) -> _Step:
         count, width = work.A.shape

@@ -141,14 +141,17 @@ def _centred(system: System, rows: Indices, budget: Budget) -> tuple[Block, Floa
     is_sparse = density < _SPARSE_BELOW and width > _NARROW
     size = 32 * density if is_sparse else 16
     require_memory(size * count * width, f"a working set of {count:,} rows by {width:,} columns")
-    centre, A = (modes, []) if is_sparse else (centre, np.empty((count, width)))
-    for part in pieces(count, budget, entries=8 * width):
-        block = subtract_centre(densified(system.take(rows[part])), centre)
-        if is_sparse:
-            A.append(sparsified(block))
-        else:
-            A[part] = block
-    return joined(A, axis=0) if is_sparse else A, centre
+    centre = modes if is_sparse else centre
+    blocks = (
+        (part, subtract_centre(densified(system.take(rows[part])), centre))
+        for part in pieces(count, budget, entries=8 * width)
+    )
+    if is_sparse:
+        return joined([sparsified(block) for _, block in blocks], axis=0), centre
+    A = np.empty((count, width))
+    for part, block in blocks:
+        A[part] = block
+    return A, centre
 
 
 def _tiny(sizes: Floats, tiers: int, intercept: bool) -> np.ndarray:

@@ -31,6 +31,7 @@ from separability._proof.thin import remainders, span_of
 
 CHEAP_IN_RATIONALS = 60  # rows
 _MOST_STRETCHES = 6
+_COARSE = 2.0**-40  # a relative error, such as that of single-precision decimals
 _SIMPLE = 10**5  # the largest denominator that a guessed relation between columns may have
 
 
@@ -63,17 +64,23 @@ def _forms(system: System, rows: Indices, budget: Budget) -> Iterator[_Equations
     if not count - 1 <= len(columns) < (2 * count if count > CHEAP_IN_RATIONALS else count):
         return
     require_memory(40 * count * len(columns), f"the proof of a witness of {count:,} rows")
+    precise = PreciseRows(system, rows, budget)
+    relative, absolute = points.relative_error, points.absolute_error
+    if count > CHEAP_IN_RATIONALS and _COARSE < relative < 1 / 16:
+        # The sum rounds once, and the tails are off by 8 u of what the floats were.
+        B = densified(B) + precise.tails
+        relative, absolute = 2 * UNIT_ROUNDOFF, 16 * UNIT_ROUNDOFF * absolute + 2 * TINY
     B = B[:, columns]
     units = powers_above(largest(B, axis=0))
     scale_columns(B, 1 / units)
-    floor = points.absolute_error / units + 2 * TINY
+    floor = absolute / units + 2 * TINY
     if len(columns) == count - 1:
-        yield _Equations(B, points.relative_error, floor)
+        yield _Equations(B, relative, floor)
     if count <= CHEAP_IN_RATIONALS:
         return
 
-    B, precise = densified(B), PreciseRows(system, rows, budget)
-    errors = points.relative_error * np.abs(B) + floor
+    B = densified(B)
+    errors = relative * np.abs(B) + floor
     places = columns, np.arange(len(columns))
     change = sparse.csr_array((1 / units, places), shape=(system.shape[1], len(columns)))
     for _ in range(_MOST_STRETCHES):

@@ -127,13 +127,13 @@ class PreciseRows:
         # What the floats lack of the exact numbers, and then what underflow took in the scaling.
         lacking = points.relative_error * reach + points.absolute_error * total
         if (points.relative_error or points.absolute_error) and not (lacking <= accuracy).all():
-            values += matmul(self._tails[part][:, columns], vectors)
+            values += matmul(self.tails[part][:, columns], vectors)
             lacking = (terms + 10) * UNIT_ROUNDOFF * lacking + TINY * total
             errors += 2 * UNIT_ROUNDOFF * np.abs(values)
         return values, errors + 2 * (lacking + TINY * (reach + 2 * terms))
 
     @cached_property
-    def _tails(self) -> Floats:
+    def tails(self) -> Floats:
         """The exact entries less their floats."""
         count, width, points = len(self.rows), self.system.shape[1], self.system.points
         require_memory(16 * count * width, f"the exact digits of {count:,} rows")

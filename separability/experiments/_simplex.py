@@ -11,6 +11,7 @@ from separability._analysis.linear_programs.result import LIMIT, LPResult
 from separability._analysis.linear_programs.search import Oracle
 from separability._analysis.linear_programs.solver import Solver, walk_on
 from separability._core.asking import Progress, asking
+from separability._core.summary import UNCHECKED
 from separability._engine.auto import Auto
 from separability._errors import InputError
 from separability._problem.arrays import Floats
@@ -46,9 +47,8 @@ class SimplexRun(LPResult):
     def summary(self) -> str:
         *lines, _ = super().summary().splitlines()
         work = f"  Rule {printable(self.rule)}: {counted(self.pivots, 'pivot')}"
-        lines.append(
-            work + (f", {self.first_phase:,} to find a vertex." if self.first_phase else ".")
-        )
+        work += f", {self.first_phase:,} to find a vertex" if self.first_phase else ""
+        lines.append(f"{work} {UNCHECKED}.")
         if self.questions:
             ending = "agrees with it" if self.arrived else "did not reach this answer"
             lines.append(f"  The proof is by auto. The walk, in floating point, {ending}.")

@@ -50,18 +50,21 @@ def held_as(form, A):
     return System.bare(read_points(A, decimal="decimal" in form)[0])
 
 
-HELD = "float", "sparse", "decimal", "fraction"  # float32's decimals are too coarse to enclose
+HELD = "float", "sparse", "decimal", "float32 decimal", "fraction"
 
 
 @pytest.mark.parametrize("form", HELD)
-def test_a_weight_near_zero_never_gets_the_wrong_sign(form):
+def test_a_weight_near_zero_never_gets_the_wrong_sign(form, monkeypatch):
+    if is_single := form == "float32 decimal":  # only then are its tails added
+        monkeypatch.setattr(enclosure, "CHEAP_IN_RATIONALS", 0)
+    powers = [0, 0, 0, 100, -130, -140] if is_single else [0, 0, 0, 1000, -1030, -1060]
     enclosed = 0
     for rng in seeded(30):
         count = rng.integers(3, 7)
         A, weights = rng.normal(size=(count, count - 1)), rng.random(count - 1) + 0.1
         weights[0] = rng.choice([-1, 1]) * 10.0 ** -rng.uniform(0, 20)
         A[-1] = -weights @ A[:-1]
-        A = np.ldexp(A, rng.choice([0, 0, 0, 1000, -1030, -1060], count - 1))
+        A = np.ldexp(A, rng.choice(powers, count - 1))
         enclosed += is_enclosed(held_as(form, A))
     assert enclosed
 

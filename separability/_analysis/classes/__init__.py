@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -31,8 +31,11 @@ from separability._problem.system import System
 from separability._proof.witness import Witness
 from separability.methods._table import MethodLike, resolve
 
+T = TypeVar("T")
+
 SCHEMES = ("pairwise", "one-vs-rest", "joint")
 MOST_CLASSES = 1_000
+_SECONDS_PER_ROW = 2e-5  # kept back for making the table
 
 
 def check_classes(
@@ -103,19 +106,20 @@ def check_classes(
         tests = list(_tests(scheme, asked, labels))
         results: list[Result] = []
         if data is not None:
-            tests = [
+            started = (
                 test._replace(start=starts.get(_sides(test.question), starts.get(None)))
                 for test in tests
-            ]
+            )
             tester = _Tester(data.points, labels, asked.intercept, method, seed)
-            for result in run_jobs(tester.answer, tests, n_jobs, call.budget):
+            solving = Budget(max(0.0, call.budget.remaining - _SECONDS_PER_ROW * len(tests)))
+            for result in run_jobs(tester.answer, started, n_jobs, solving):
                 results.append(in_callers_rows(result))
                 call.budget.report(f"{len(results):,} of {len(tests):,} tests done")
             if any(result.separable for result in results):
                 points = unlifted(data.points, asked)
                 warn_of_identifiers(points, asked.columns, labels.codes, call.budget)
         late = not_begun(method, "before it began")
-        results += [replace(late, question=test.question) for test in tests[len(results) :]]
+        results += [_copied(late, question=test.question) for test in tests[len(results) :]]
         return table_of(results)
 
 
@@ -140,6 +144,13 @@ def _read_starts(start: Any) -> dict[frozenset[str] | None, Start | None]:
     return {_sides(result.question): read_start(result) for result in start["result"]}
 
 
+def _copied(record: T, **changes: Any) -> T:
+    """`dataclasses.replace`, several times sooner, as a table can have half a million rows."""
+    copy = object.__new__(type(record))
+    vars(copy).update(vars(record), **changes)
+    return copy
+
+
 def _sides(asked: Question) -> frozenset[str] | None:
     return None if asked.classes else frozenset({str(asked.positive), str(asked.negative)})
 
@@ -155,13 +166,8 @@ def _tests(scheme: str, asked: Question, labels: Labels) -> Iterator[_Test]:
         sizes = np.bincount(labels.codes).tolist()
         for first, second in combinations(range(len(classes)), 2):
             shape = sizes[first] + sizes[second], asked.shape[1]
-            question = replace(
-                asked,
-                shape=shape,
-                positive=classes[second],
-                negative=classes[first],
-                pair_only=True,
-            )
+            sides = {"positive": classes[second], "negative": classes[first]}
+            question = _copied(asked, shape=shape, pair_only=True, **sides)
             yield _Test(question, second, first)
 
 

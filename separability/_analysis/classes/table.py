@@ -1,7 +1,7 @@
 """What `check_classes` returns: a data frame that can also be stored and verified."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import Any
 
@@ -117,11 +117,22 @@ def table_of(results: Sequence[Result]) -> ClassTable:
             "margin": column((r.margin for r in results), float),
             "fragile": verdict_column([r.fragile for r in results]),
             "witness_size": column((r.witness and len(r.witness.rows) for r in results), "Int64"),
-            "shuffled_chance": column((r.shuffled_chance for r in results), float),
+            "shuffled_chance": column(_shuffled_chances(results), float),
             "seconds": [r.seconds.total for r in results],
             "result": column(results),
         }
     )
+
+
+def _shuffled_chances(results: Sequence[Result]) -> Iterator[float]:
+    """Worked out once for each size, since many classes make very many pairs."""
+    known: dict[tuple[Any, ...], float] = {}
+    for result in results:
+        asked = result.question
+        size = asked.shape, asked.lift, asked.intercept, result.rank, result.smaller_class
+        if size not in known:
+            known[size] = result.shuffled_chance
+        yield known[size]
 
 
 def verdict_column(verdicts: list[bool | None]) -> pd.Series:
