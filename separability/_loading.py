@@ -54,6 +54,8 @@ def load(text: str | bytes | os.PathLike[str]) -> Any:
         text = Path(text).read_bytes()
     if not isinstance(text, str | bytes):
         raise InputError(f"load takes JSON text or a Path, not {type(text).__name__}")
+    if isinstance(text, str) and text.endswith((".json", ".jsonl")):
+        raise InputError(f"load takes JSON text; to open a file, pass pathlib.Path({text!r})")
     record = _first_record(text)
     name = str(record.get("format")) if isinstance(record, dict) else ""
     if name in _READERS:

@@ -2,6 +2,7 @@
 
 import pickle
 
+import pandas as pd
 import pytest
 
 import separability as sep
@@ -26,3 +27,15 @@ def test_a_value_is_spelled_for_its_reader(value, in_python, as_flag):
     assert str(Argument("a", value)) == in_python
     with spelled_as({"a": "--a"}):
         assert str(Argument("a", value)) == as_flag
+
+
+def test_slips_of_a_newcomer_are_named():
+    frame = pd.DataFrame({"a": [1, 2, 3], "b": [2, 1, 0], "ill": ["no", "no", "yes"]})
+    with pytest.raises(sep.InputError, match=r"frame.drop\(columns='ill'\)"):
+        sep.check(frame, "ill")
+    with pytest.raises(sep.InputError, match="swapped"):
+        sep.check(frame.ill, frame[["a", "b"]])
+    with pytest.raises(sep.InputError, match=r"write Perceptron\(\)"):
+        sep.check(frame.a, frame.ill, method=sep.methods.Perceptron)
+    with pytest.raises(sep.InputError, match=r"pathlib.Path\('result.json'\)"):
+        sep.load("result.json")

@@ -114,7 +114,7 @@ def witness_sentences(question: Question, witness: Witness, lines: Any) -> Itera
     if not question.intercept:
         yield "  With positive weights they cancel to zero."
     elif question.lift is None:
-        yield f"  A weighted average of either class among them gives {_vector(witness.point)}."
+        yield f"  Both classes among them have the weighted average {_vector(witness.point)}."
     else:
         yield "  Once lifted, weighted averages of the two classes among them coincide."
     yield f"  Without any one of them the others separate, though other {noun}s may conflict too."

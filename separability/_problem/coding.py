@@ -99,7 +99,8 @@ class Coding:
         if by_name and names != self.variables:
             counts = Counter(names)
             if unmatched := [repr(name) for name in self.variables if counts[name] != 1]:
-                raise InputError(f"X must have one column named {listing(unmatched)}")
+                each = "each of " * (len(unmatched) > 1)
+                raise InputError(f"X must have one column named {each}{listing(unmatched)}")
             if len(set(self.variables)) < len(self.variables):
                 raise InputError("X must have the columns that were tested, in the same order")
             named = dict(zip(names, columns, strict=True))

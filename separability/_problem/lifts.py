@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from separability._budget import require_memory
-from separability._errors import Argument, InputError, require_choice, require_integer
+from separability._errors import Argument, InputError, require_integer
 from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices, densified
 from separability._problem.rationals import Rationals
 from separability._problem.sources import Source
@@ -22,7 +22,8 @@ MOST_DEGREE = 100
 
 def lift_degree(lift: Lift) -> int:
     if isinstance(lift, str):
-        require_choice("lift (or give a degree)", lift, ("sphere", "quadric"))
+        if lift not in ("sphere", "quadric"):
+            raise InputError(f"unknown lift {lift!r}; choose sphere, quadric or a degree such as 3")
         return 2
     require_integer("lift", lift, least=1)
     return int(lift)

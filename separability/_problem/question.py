@@ -7,7 +7,7 @@ import narwhals
 import numpy as np
 
 from separability._budget import Budget, OutOfTime
-from separability._errors import require_choice, require_flags
+from separability._errors import InputError, require_choice, require_flags
 from separability._problem.arrays import Array
 from separability._problem.coding import Coding, read_coded
 from separability._problem.labels import Labels, read_labels, require_aligned
@@ -83,6 +83,7 @@ def read_labelled(
 ) -> Labelled:
     require_flags(intercept=intercept, decimal=decimal, one_hot=one_hot)
     require_choice("missing", missing, ("error", "drop"))
+    _refuse_mix_ups(X, y)
     require_aligned(X, y=y)
     budget = budget or Budget()
     (points, columns), y, coding = read_coded(X, y, one_hot, missing == "drop", decimal, budget)
@@ -91,6 +92,21 @@ def read_labelled(
         points.shape, columns, None, None, bool(intercept), bool(decimal), plain_lift(lift)
     )
     return Labelled(lifted(points, lift), labels, replace(question, coding=coding))
+
+
+def _refuse_mix_ups(X: Any, y: Any) -> None:
+    """Name these mistakes before reading X, whose faults would be blamed instead."""
+    if isinstance(y, str):
+        raise InputError(
+            f"y must hold one label for each row, not the name {y!r}; for a column of a data "
+            f"frame, pass frame.drop(columns={y!r}) and frame[{y!r}]"
+        )
+    shape = getattr(y, "shape", ())
+    is_table = len(shape) == 2 and shape[1] != 1
+    if is_table and len(getattr(X, "shape", ())) == 1:
+        raise InputError(
+            f"y must hold one label for each row, but its shape is {shape}; are X and y swapped?"
+        )
 
 
 def outline(

@@ -58,6 +58,10 @@ def resolve(method: MethodLike) -> Method:
             return cast(Method, method)
         if callable(method):
             return FunctionMethod.wrapping(method)
+    elif hasattr(method, "propose"):
+        raise InputError(
+            f"method must be a settings object, not a class; write {method.__name__}()"
+        )
     raise InputError(
         "method must be a name, a settings object such as Perceptron(), or a function, "
         f"not {method!r}"

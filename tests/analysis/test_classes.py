@@ -163,6 +163,11 @@ def test_joint_on_wide_data(flipped):
         assert ((X @ result.surface.coef.T + result.surface.intercept).argmax(axis=1) == y).all()
 
 
+def test_a_narrow_terminal_still_shows_the_verdicts():
+    with pd.option_context("display.width", 40, "display.max_columns", 4):
+        assert "separable" in repr(sep.check_classes(*LINE)).splitlines()[0]
+
+
 def test_a_joint_summary_names_its_lift():
     (result,) = sep.check_classes(LINE[0], list("abcabc"), "joint", lift=5).result
     assert "degree-5 polynomial scores" in str(result)

@@ -37,7 +37,9 @@ class ClassTable(pd.DataFrame):
         return str(self)
 
     def __repr__(self) -> str:
-        return repr(self._shown())
+        # pandas would cut the middle columns to fit the line, and the verdict is among them.
+        with pd.option_context("display.max_columns", None, "display.expand_frame_repr", False):
+            return repr(self._shown())
 
     def _repr_html_(self) -> str:
         table = self._shown()._repr_html_() or f"<pre>{escape(repr(self))}</pre>"
