@@ -25,6 +25,7 @@ _MOST_PRUNINGS, _PRUNING_RIDGE = 25, 1e-11
 _SPARE = 1e-3  # a residual, beside the largest, that a witness can do without
 _SHORT = 0.25  # of a full Newton step
 _CANCELS = 1e-12  # an imbalance that floats cannot tell from none
+_TALL = 4  # rows for each column
 _FEWEST_ITERATIONS = 25  # conjugate gradients are tried if a factorisation costs this many
 
 
@@ -51,6 +52,7 @@ def newton_steps(
 ) -> Iterator[Iterate]:
     """Each iterate of `descend`. With `likely_active`, the start is the best w for those rows."""
     w, ridge, short = start.w, start.ridge, 0
+    clear = CLEAR if min(A.shape) <= LARGEST_FACTOR else CLEAR / 10  # where steps are dear
     equations = _NewtonEquations(A, budget)
     if likely_active is not None:
         guess = equations.solve(likely_active, ridge, matvec(A.T, 1.0 * likely_active), 0 * w)
@@ -61,7 +63,7 @@ def newton_steps(
         w, scores, ridge = np.zeros_like(w), np.zeros_like(scores), _FIRST_RIDGE
     for steps in range(start.steps, start.steps + _MOST_STEPS):
         budget.check()
-        if scores.min() > CLEAR:
+        if scores.min() > clear:
             yield Iterate(w, ridge, steps)
             return
         slack = 1 - scores
@@ -172,8 +174,9 @@ class _NewtonEquations:
         # In dense multiplications: a product with a vector waits on memory, a sparse one longer.
         per_row = 12 * A.shape[1] if isinstance(A, np.ndarray) else 50 * A.nnz / A.shape[0]
         affordable = int(order**3 / 6 / (count * per_row + 5e5))
-        if order > LARGEST_FACTOR or (self.iterating and affordable >= _FEWEST_ITERATIONS):
-            most = min(affordable, 20 + 20 * self.solves)
+        is_huge = order > LARGEST_FACTOR
+        if is_huge or (self.iterating and affordable >= _FEWEST_ITERATIONS):
+            most = min(affordable, 10 * self.solves if is_huge else 20 + 20 * self.solves)
             step, converged = self._conjugate_gradients(self._rows(active), ridge, g, most)
             self.iterating = converged or most < affordable
             return step
@@ -227,16 +230,20 @@ class _NewtonEquations:
     def _conjugate_gradients(
         self, S: Block, ridge: float, g: Floats, most: int
     ) -> tuple[Floats, bool]:
-        """The step, and whether it converged. Columns that few rows use are scaled up."""
+        """The step, and whether it converged. Columns that few rows use are scaled up.
+
+        With few rows for each column that would only steer the step towards the rare columns.
+        """
         scales = np.ones(len(g))
-        if not isinstance(S, np.ndarray):
+        if not isinstance(S, np.ndarray) and self.A.shape[0] > _TALL * len(g):
             squares = np.bincount(S.indices, S.data**2, len(g))
             scales = 1 / (squares + max(ridge, np.median(squares[squares > 0]) if S.nnz else 1))
         s, remainder, direction, transposed = np.zeros_like(g), g.copy(), scales * g, S.T
-        size = first_size = dot(g, direction)
+        size = dot(g, direction)
+        goal = size * (1e-3 if len(g) > LARGEST_FACTOR else 1e-2)
         for _ in range(most):
             self.budget.check()
-            if size <= 1e-2 * first_size:
+            if size <= goal:
                 break
             image = matvec(transposed, matvec(S, direction)) + ridge * direction
             length = size / dot(direction, image)
@@ -244,4 +251,4 @@ class _NewtonEquations:
             remainder -= length * image
             size, previous = dot(remainder, scaled := scales * remainder), size
             direction = scaled + size / previous * direction
-        return s, size <= 1e-2 * first_size
+        return s, size <= goal

@@ -15,7 +15,7 @@ from separability._engine.newton import CLEAR, LARGEST_FACTOR, Iterate, newton_s
 from separability._engine.protocol import Proposal
 from separability._engine.support import NEGLIGIBLE, irreducible_support
 from separability._engine.working_set import Frame, Position, WorkingSet
-from separability._problem.arrays import Array, Block, Floats, Indices, matvec
+from separability._problem.arrays import Array, Block, Floats, Indices, dot, matvec
 from separability._problem.system import System
 from separability._proof.hyperplane import inspect_plane, plane_from
 from separability._proof.thin import THIN
@@ -168,7 +168,10 @@ class Search:
                     self.steps += found.steps - start.steps - 1
                     yield found
             yield start
-            if start.short_steps >= _PATIENCE and width <= min(count, LARGEST_FACTOR):
+            is_nearly_done = start.residual is not None and dot(start.residual, start.residual) < 20
+            if start.short_steps >= _PATIENCE * (1 + is_nearly_done / 2) and width <= min(
+                count, LARGEST_FACTOR
+            ):
                 break
         else:
             return

@@ -111,6 +111,7 @@ def test_a_working_set_past_memory_is_refused_before_the_data_is_read():
 
 
 def test_progress_and_interrupt():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     messages = []
 
     def interrupt(message):

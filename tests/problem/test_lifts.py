@@ -58,7 +58,9 @@ def test_each_sign_change_needs_a_degree(scale):
     assert sep.check(t, y, lift=4).separable is False
     result = sep.check(t, y, lift=5)
     *coef, constant = result.hyperplane.exact
-    values = [constant + sum(c * Fraction(x) ** (k + 1) for k, c in enumerate(coef)) for x in t]
+    values = [
+        constant + sum(c * Fraction(x) ** (k + 1) for k, c in enumerate(coef)) for x in t.tolist()
+    ]
     assert [value > 0 for value in values] == list(y == 1)
     assert list(result.surface.terms) == ["x0", "x0^2", "x0^3", "x0^4", "x0^5"]
 
