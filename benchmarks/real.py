@@ -1,6 +1,7 @@
 """Text, embeddings, images and dependent columns, beside the LP recipes and scikit-learn."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -19,7 +20,7 @@ from tests.support.structured_cases import FAMILIES, SIZES, SMALL_SIZES
 REAL = DATA / "real"
 PAIRS = ("artwork_title", "course_title"), ("course_title", "movie_title")
 LIMIT = 20  # seconds for `check`
-CUT = 20  # a peer is cut off at this many times ours, but not under a second
+CUT = 10  # a peer is cut off at this many times ours, but not under a second
 WORDS = 500, 1000, 2000, 5000, None
 
 
@@ -40,34 +41,52 @@ def gram_product(X):
     return timed(lambda: blas.dsyrk(1.0, floats.T), 3, 0.5).seconds
 
 
-def fastest_lp(X, y, truth, ours):
+def fastest_lp(runs, truth, ours):
     """The fastest recipe that is right or cut off, and those that are wrong or fail."""
-    best, limit, faults = None, max(1.0, CUT * ours.seconds), []
-    for name, recipe in LP_RECIPES.items():
-        run = limited(partial(recipe, X, y), limit, repeats=0)
-        if run.finished and run.value is not truth:
-            faults.append(f"{name} {'failed' if run.value is None else 'wrong'}")
-        elif best is None or run.seconds < limit:
-            best, limit = run, run.seconds
-    return [*(["", ""] if best is None else [best, speedup(ours, best)]), ", ".join(faults)]
+    faults = {
+        name: "failed" if run.value is None else "wrong"
+        for name, run in runs.items()
+        if run.finished and run.value is not truth
+    }
+    right = [run for name, run in runs.items() if name not in faults]
+    best = min(right, key=lambda run: run.seconds, default=None)
+    listed = ", ".join(f"{name} {fault}" for name, fault in faults.items())
+    return [*(["", ""] if best is None else [best, speedup(ours, best)]), listed]
 
 
-def structured(quick, peers=True):
+def family_rows(name, size, seeds):
+    """A row for the separable form, and one for the other. The peers get the last seed."""
+    cases = []
+    for separable in True, False:
+        runs = []
+        for seed in seeds:
+            X, y, _ = FAMILIES[name](size, separable, seed)
+            runs.append(timed(partial(sep.check, X, y, time_limit=LIMIT), 3, 0.5))
+        right = all(run.value.separable is separable for run in runs)
+        verdict = ("yes" if separable else "no") if right else "NOT DECIDED"
+        ours, gram = runs[-1], gram_product(X)
+        products = "" if gram is None else f"{ours.seconds / gram:.1f}"
+        slowest = max(runs, key=lambda run: run.seconds)
+        cases.append((X, y, separable, ours, [name, shape_of(X), verdict, ours, slowest, products]))
+    with ThreadPoolExecutor(2) as cores:  # each recipe works on one core
+        races = [
+            {
+                label: cores.submit(limited, partial(recipe, X, y), max(1, CUT * ours.seconds), 0)
+                for label, recipe in LP_RECIPES.items()
+            }
+            for X, y, _, ours, _ in cases
+        ]
+    for (*_, separable, ours, cells), race in zip(cases, races, strict=True):
+        peers = {label: run.result() for label, run in race.items()}
+        yield [*cells, *fastest_lp(peers, separable, ours)]
+
+
+def structured(quick):
     header = ["Family", "Shape", "Separable", "`check`", "Slowest seed", "Gram products"]
     print_row([*header, "Fastest right LP", "Ratio", "LP faults"], header=True)
-    sizes = SMALL_SIZES if quick else SIZES
-    for name in list(FAMILIES)[: 2 if quick else None]:
-        for separable in True, False:
-            runs = []
-            for seed in (0,) if quick else (2, 1, 0):
-                X, y, _ = FAMILIES[name](sizes[name], separable, seed)
-                runs.append(timed(partial(sep.check, X, y, time_limit=LIMIT), 3, 0.5))
-            right = all(run.value.separable is separable for run in runs)
-            verdict = ("yes" if separable else "no") if right else "NOT DECIDED"
-            ours, gram = runs[-1], gram_product(X)
-            products = "" if gram is None else f"{ours.seconds / gram:.1f}"
-            cells = [name, shape_of(X), verdict, ours, max(runs, key=lambda run: run.seconds)]
-            print_row([*cells, products, *(fastest_lp(X, y, separable, ours) if peers else [])])
+    for name, size in [("relu", 8)] if quick else SIZES.items():
+        for row in family_rows(name, size, (0,) if quick else (2, 1, 0)):
+            print_row(row)
 
 
 def one_hot(quick):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -128,13 +129,13 @@ def reduced_rank(system: System, budget: Budget) -> int | None:
     """
     count, width = system.shape
     smaller = smaller_class(system)
-    if smaller is None and cover_probability(count, width) < _NEGLIGIBLE:
+    if smaller is None and _is_out_of_reach(count, width):
         return None
     if budget.expired or count * system.points.entries_per_row > _MOST_ENTRIES:
         return None
     # By Hoeffding's inequality, the share is within _NEGLIGIBLE of 1 from here on.
     enough = min(count, width, math.ceil(count / 2 + 4 * math.sqrt(count)))
-    if smaller is not None and cover_probability(count, width) < _NEGLIGIBLE:
+    if smaller is not None and _is_out_of_reach(count, width):
         mean, deviation = _columns_needed(count, smaller)
         enough = min(enough, math.ceil(mean + 8 * deviation))
     size, rank = enough + enough // 16 + 2, 0
@@ -144,6 +145,11 @@ def reduced_rank(system: System, budget: Budget) -> int | None:
     if rank < enough:
         rank = _rank(system, slice(None), budget)
     return rank if rank < enough else None
+
+
+@lru_cache(maxsize=256)  # loops ask about one shape thousands of times
+def _is_out_of_reach(rows: int, columns: int) -> bool:
+    return cover_probability(rows, columns) < _NEGLIGIBLE
 
 
 def _spaced(count: int, most: int) -> Indices:

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget, OutOfMemory, OutOfTime
+from separability._engine.direct import first_try
 from separability._engine.exact import decide_exactly
 from separability._engine.protocol import Proposal, Stop
 from separability._engine.search import Search
@@ -38,6 +39,8 @@ class Auto:
         rounding_suffices: bool = False,
     ) -> Iterator[Proposal]:
         """`start` is a w to begin from; `rounding_suffices` asks for near witnesses too."""
+        if not budget.expired and (proposal := first_try(system)):
+            yield proposal
         search = Search(system, budget, rng, start, rounding_suffices)
         try:
             yield from search.in_floating_point()

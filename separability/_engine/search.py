@@ -7,10 +7,10 @@ from fractions import Fraction
 import numpy as np
 
 from separability._budget import Budget, OutOfMemory
+from separability._engine import direct
 from separability._engine.conflicts import crowded_subsets, opposite_rows
 from separability._engine.dependence import Dependence
 from separability._engine.interior_point import interior_steps
-from separability._engine.nearest_point import by_least_squares
 from separability._engine.newton import CLEAR, LARGEST_FACTOR, Iterate, newton_steps, pruned
 from separability._engine.protocol import Proposal
 from separability._engine.support import NEGLIGIBLE, irreducible_support
@@ -20,7 +20,6 @@ from separability._problem.system import System
 from separability._proof.hyperplane import inspect_plane, plane_from
 from separability._proof.thin import THIN
 
-_DIRECT_WORK = 2e4  # rows × columns², up to which one NNLS beats Newton's method
 _LOCAL_DENSITY = 0.1  # sparser rows are searched for local conflicts
 _FIRST_LOOK = 600  # the largest order of a local problem, before anything hints at a conflict
 _MOST_ENTRIES = 8e6  # of a working set that is larger than it must be
@@ -99,16 +98,14 @@ class Search:
 
     def _round(self, work: WorkingSet) -> _Step:
         count, width = work.A.shape
-        if isinstance(work.A, np.ndarray) and 0 < count * width**2 <= _DIRECT_WORK:
+        if isinstance(work.A, np.ndarray) and 0 < count * width**2 <= direct.MOST_WORK:
             self.budget.check()
             self.steps += 1
-            weights = by_least_squares(work.A)
-            if weights is not None:
-                v = weights @ work.A
-                if (least := (work.A @ v).min()) > 1e-12:
-                    return (yield from self._check_plane(work, v / least))
-                if v @ v < 1e-24 and not work.hides_columns:
-                    yield self._witness(work, np.flatnonzero(weights))
+            found = direct.solved_directly(work.A, room=0)
+            if found is not None and found.dtype.kind == "f":
+                return (yield from self._check_plane(work, found))
+            if found is not None and not work.hides_columns:
+                yield self._witness(work, found)
         if not work.hides_columns and (pair := opposite_rows(work.A)) is not None:
             yield self._witness(work, pair)
         if work.density < _LOCAL_DENSITY and count > self.rows_looked_at:

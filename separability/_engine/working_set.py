@@ -29,7 +29,7 @@ from separability._proof.precise import PreciseRows, precise_product
 _SPARSE_BELOW = 0.3  # the share of entries that are not zero
 _ALWAYS_DENSE = 2**16  # entries
 _NARROW = 100  # columns; fewer are always held dense
-_TINY_GAP = 2.0**12  # a gap this wide in the columns' sizes makes those below it tiny
+TINY_GAP = 2.0**12  # a gap this wide in the columns' sizes makes those below it tiny
 _MOST_TIERS = 3
 _FLOATS_SUFFICE = 2.0**36  # the amplification up to which a plane keeps its digits as floats
 
@@ -158,7 +158,7 @@ def _tiny(sizes: Floats, tiers: int, intercept: bool) -> np.ndarray:
     """Columns so much smaller than the rest that a plane should use them only if it must."""
     features = sizes[:-1] if intercept else sizes
     ordered = np.sort(features[features > 0])
-    below_gaps = ordered[:-1][ordered[:-1] < ordered[1:] / _TINY_GAP]
+    below_gaps = ordered[:-1][ordered[:-1] < ordered[1:] / TINY_GAP]
     tiny = np.zeros(len(sizes), bool)
     if tiers <= min(len(below_gaps), _MOST_TIERS):
         tiny[: len(features)] = (features > 0) & (features <= below_gaps[-tiers])

@@ -11,6 +11,8 @@ from separability._problem.system import System
 from separability._proof.algebra import only_dependency
 from separability._proof.enclosure import enclosed_weights
 
+_SOONER_IN_RATIONALS = 10  # rows
+
 
 @dataclass(frozen=True, eq=False)
 class Witness:
@@ -41,7 +43,8 @@ def prove_witness(system: System, rows: Indices, budget: Budget) -> Witness | No
     Rows whose weight is exactly zero are left out, which makes the rest irreducible.
     """
     rows = np.unique(rows)
-    weights = enclosed_weights(system, rows, budget)
+    is_tiny = len(rows) <= system.shape[1] + 1 <= _SOONER_IN_RATIONALS
+    weights = None if is_tiny else enclosed_weights(system, rows, budget)
     if weights is None:
         exact = only_dependency(_integer_rows(system, rows, budget), budget)
         if exact is None or exact.min() < 0:
