@@ -29,19 +29,17 @@ def first_try(system: System) -> Proposal | None:
         return None
     A = A / sizes
     A /= np.sqrt((A * A).sum(axis=1, keepdims=True))
-    found = solved_directly(A, _ROOM) if np.isfinite(A).all() else None
-    if found is None:
-        return None
-    if found.dtype.kind == "i":
-        return Proposal(1, "not separable", rows=found)
-    w = found / sizes
+    plane, rows = solved_directly(A, _ROOM) if np.isfinite(A).all() else (None, None)
+    if plane is None:
+        return None if rows is None else Proposal(1, "not separable", rows=rows)
+    w = plane / sizes
     if system.intercept:
         w[-1] -= centre @ w
     return Proposal(1, "separable", plane=w)
 
 
-def solved_directly(A: Floats, room: float) -> Floats | Indices | None:
-    """For unit rows: a w whose least score is 1, the rows of a witness, or None if in doubt.
+def solved_directly(A: Floats, room: float) -> tuple[Floats | None, Indices | None]:
+    """For unit rows: a w whose least score is 1, or the rows of a witness; neither if in doubt.
 
     The solver's time grows with the rows, so it gets those that a least-squares plane serves worst.
     """
@@ -53,12 +51,12 @@ def solved_directly(A: Floats, room: float) -> Floats | Indices | None:
     while (weights := by_least_squares(part := A[rows])) is not None:
         v = weights @ part
         if (length := v @ v) < 1e-24:
-            return np.sort(rows[weights > 0])
+            return None, np.sort(rows[weights > 0])
         scores = A @ v
         level = scores[rows].min()
         if not level > max(1e-12, room * length**0.5):
             break
         if scores.min() >= 0.999 * level:
-            return v / scores.min()
+            return v / scores.min(), None
         rows = np.append(rows, np.flatnonzero(scores < 0.999 * level))
-    return None
+    return None, None

@@ -101,11 +101,11 @@ class Search:
         if isinstance(work.A, np.ndarray) and 0 < count * width**2 <= direct.MOST_WORK:
             self.budget.check()
             self.steps += 1
-            found = direct.solved_directly(work.A, room=0)
-            if found is not None and found.dtype.kind == "f":
-                return (yield from self._check_plane(work, found))
-            if found is not None and not work.hides_columns:
-                yield self._witness(work, found)
+            plane, rows = direct.solved_directly(work.A, room=0)
+            if plane is not None:
+                return (yield from self._check_plane(work, plane))
+            if rows is not None and not work.hides_columns:
+                yield self._witness(work, rows)
         if not work.hides_columns and (pair := opposite_rows(work.A)) is not None:
             yield self._witness(work, pair)
         if work.density < _LOCAL_DENSITY and count > self.rows_looked_at:

@@ -101,7 +101,7 @@ def _refuse_mix_ups(X: Any, y: Any) -> None:
             f"y must hold one label for each row, not the name {y!r}; for a column of a data "
             f"frame, pass frame.drop(columns={y!r}) and frame[{y!r}]"
         )
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", ())
     is_table = len(shape) == 2 and shape[1] != 1
     if is_table and len(getattr(X, "shape", ())) == 1:
         raise InputError(
