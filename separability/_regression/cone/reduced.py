@@ -1,6 +1,7 @@
 """The rows of A on a subspace: A N, for a basis N of integer vectors, with every zero proved."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +17,9 @@ from separability._problem.arrays import (
     exponents,
     joined,
     largest,
+    take_columns,
 )
+from separability._problem.blocked import pieces
 from separability._problem.decimals import decimal_tails
 from separability._problem.rationals import Rationals, rationals
 from separability._problem.sources import Source
@@ -45,14 +48,15 @@ class Reduced(Source):
         own = [vector for vector in basis if len(vector) == 1 and A.sums is None]
         rest = [vector for vector in basis if len(vector) > 1 or A.sums is not None]
         terms = A.most_terms
-        whole, others = _by_wholeness(A.entries, rest, terms)
+        whole, others = _by_wholeness(A.entries, rest, terms, budget)
         self.basis, self.shifts = own + whole + others, [0] * (len(own) + len(whole))
         parts = []
         if A.sums is None:
             columns = [next(iter(vector)) for vector in own]
-            parts.append(A.entries if columns == list(range(A.shape[1])) else A.entries[:, columns])
+            are_all = columns == list(range(A.shape[1]))
+            parts.append(A.entries if are_all else take_columns(A.entries, np.array(columns, int)))
         if whole or not parts:
-            parts.append(A.summed(_times_whole(A.entries, whole)))
+            parts.append(A.summed(_times_whole(A.entries, whole, budget)))
         by_column = A.entries if A.is_dense or not others else A.entries.tocsc()
         for vector in others:
             budget.check()
@@ -147,19 +151,20 @@ def _summed(rows: Rows, values: Floats, terms: int) -> tuple[Floats, Floats]:
 
 
 def _by_wholeness(
-    entries: Block, vectors: list[Vector], terms: int
+    entries: Block, vectors: list[Vector], terms: int, budget: Budget
 ) -> tuple[list[Vector], list[Vector]]:
     """The vectors whose products are whole numbers that no sum can round, and the others."""
-    used = sorted(set().union(*vectors))
-    if not used:
+    used = np.array(sorted(set().union(*vectors)), np.intp)
+    if not len(used):
         return [], []
-    block, is_whole, sizes = entries[:, used], np.ones(len(used), bool), np.zeros(entries.shape[1])
-    if isinstance(block, np.ndarray):
-        is_whole = (block == np.rint(block)).all(axis=0)
-    else:
-        is_whole[block.indices[block.data != np.rint(block.data)]] = False
-    sizes[used] = largest(block, axis=0)
-    columns = set(np.array(used)[is_whole].tolist())
+    is_whole, sizes = np.ones(len(used), bool), np.zeros(entries.shape[1])
+    for block in _in_pieces(entries, used, budget):
+        if not isinstance(block, np.ndarray):
+            is_whole[block.indices[block.data != np.rint(block.data)]] = False
+        elif (is_broken := block != np.rint(block)).any():
+            is_whole &= ~is_broken.any(axis=0)
+        sizes[used] = np.maximum(sizes[used], largest(block, axis=0))
+    columns = set(used[is_whole].tolist())
     groups: tuple[list[Vector], list[Vector]] = [], []
     for vector in vectors:
         reach = reach_bits(sizes[list(vector)], list(vector.values())) + terms.bit_length()
@@ -167,10 +172,20 @@ def _by_wholeness(
     return groups
 
 
-def _times_whole(entries: Block, vectors: list[Vector]) -> Block:
+def _times_whole(entries: Block, vectors: list[Vector], budget: Budget) -> Block:
     columns = np.array([column for vector in vectors for column in vector], np.intp)
     weights = np.array([weight for vector in vectors for weight in vector.values()], np.float64)
     used, places = np.unique(columns, return_inverse=True)
     edges = np.cumsum([0, *map(len, vectors)])
     N = sparse.csc_array((weights, places, edges), (len(used), len(vectors)))
-    return entries[:, used] @ (N.toarray() if isinstance(entries, np.ndarray) else N.tocsr())
+    factor = N.toarray() if isinstance(entries, np.ndarray) else N.tocsr()
+    return joined([block @ factor for block in _in_pieces(entries, used, budget)], axis=0)
+
+
+def _in_pieces(entries: Block, columns: Indices, budget: Budget) -> Iterator[Block]:
+    """These columns: dense ones a run of rows at a time, which stays in the cache."""
+    if not (isinstance(entries, np.ndarray) and entries.size):
+        yield take_columns(entries, columns)
+        return
+    for rows in pieces(len(entries), budget, entries=entries.shape[1]):
+        yield take_columns(entries[rows], columns)

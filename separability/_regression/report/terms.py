@@ -1,6 +1,7 @@
 """The fewest terms that separate all that a whole model does."""
 
 import math
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -31,26 +32,36 @@ def explaining_terms(design: Design, solution: Solution, budget: Budget) -> list
     if leak := next(filter(whole.suffices, _thresholds(model, design.terms, solution.kind)), None):
         return leak
     rivals = design.terms if len(solution.kept) < len(design.names) else suspects
+    samples = _samples(design, solution, whole)
+    part = next(samples, None)
     if len(suspects) > _MANY_TERMS and 100 * whole.work(suspects) > _SEARCH_WORK:
         # Dropping terms would take many dear solves, and a long list explains nothing.
-        if not whole.suffices(rivals := _weightiest(suspects, solution, budget)):
+        rivals = _weightiest(suspects, solution, budget)
+        if (part and not part.suffices(rivals)) or not whole.suffices(rivals):
             return suspects
         suspects = rivals
-    # Terms that fail on some of the rows fail on all, so search a sample and check the result.
-    rng, size = np.random.default_rng(0), _FIRST_SAMPLE
-    kinds = solution.rows, np.delete(every, solution.rows)
-    # With effects or risk sets, what a row says depends on the other rows, so no sample will do.
-    while 2 * size < len(every) and not (design.effects or model.compares_rows):
-        rows = np.sort(np.concatenate([sample(kind, size, rng) for kind in kinds]))
-        sampled = _Search(design, solution, rows, budget)
-        sampled.failed = whole.failed
-        found = sampled.fewest(suspects, rivals)
+    while part:
+        found = part.fewest(suspects, rivals)
         if found == suspects or whole.work(found) > 3 * _SEARCH_WORK:
             return suspects
         if whole.suffices(found):
             return found
-        size *= 6
+        part = next(samples, None)
     return whole.fewest(suspects, rivals)
+
+
+def _samples(design: Design, solution: Solution, whole: "_Search") -> Iterator["_Search"]:
+    """Searches on more and more rows. Terms that fail on some of the rows fail on all."""
+    if design.effects or solution.model.compares_rows:
+        return  # what a row says then depends on the other rows
+    rng, size, count = np.random.default_rng(0), _FIRST_SAMPLE, design.X.shape[0]
+    kinds = solution.rows, np.delete(np.arange(count), solution.rows)
+    while 2 * size < count:
+        rows = np.sort(np.concatenate([sample(kind, size, rng) for kind in kinds]))
+        part = _Search(design, solution, rows, whole.budget)
+        part.failed = whole.failed
+        yield part
+        size *= 6
 
 
 def _weightiest(terms: list[Term], solution: Solution, budget: Budget) -> list[Term]:
@@ -69,8 +80,10 @@ def _thresholds(model: Model, terms: list[Term], kind: str) -> list[list[Term]]:
     is_plain = model.response.family == "binomial" and isinstance(X, np.ndarray)
     if not (is_plain and kind == "complete" and len(terms) > _MANY_TERMS and np.ptp(codes)):
         return []
-    low, high = X[codes == 0], X[codes == 1]
-    splits = (low.max(axis=0) < high.min(axis=0)) | (high.max(axis=0) < low.min(axis=0))
+    splits = np.ones(X.shape[1], bool)
+    for most in _FIRST_SAMPLE, None:  # the first rows of each class rule out most columns
+        low, high = (X[np.ix_(np.flatnonzero(codes == code)[:most], splits)] for code in (0, 1))
+        splits[splits] = (low.max(axis=0) < high.min(axis=0)) | (high.max(axis=0) < low.min(axis=0))
     return [[term] for term in terms if splits[term.columns].any()][:3]
 
 
