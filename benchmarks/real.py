@@ -20,7 +20,7 @@ from tests.support.structured_cases import FAMILIES, SIZES, SMALL_SIZES
 REAL = DATA / "real"
 PAIRS = ("artwork_title", "course_title"), ("course_title", "movie_title")
 LIMIT = 20  # seconds for `check`
-CUT = 10  # a peer is cut off at this many times ours, but not under a second
+CUT = 20  # a peer is cut off at this many times ours, but not under a second
 WORDS = 500, 1000, 2000, 5000, None
 
 
