@@ -51,9 +51,10 @@ def gram(M: Block, budget: Budget, total: Floats | None = None, sign: float = 1.
         return total
     if not isinstance(M, np.ndarray):
         M = M.tocsr()
-        work = SPARSE_PENALTY * float(np.square(np.diff(M.indptr), dtype=float).mean())
-        if work < width**2 / 2:
-            for part in pieces(count, budget, work):
+        pairs = float(np.square(np.diff(M.indptr), dtype=float).mean())
+        if (work := SPARSE_PENALTY * pairs) < width**2 / 2:
+            # A wide product has nearly an entry for each pair, and storing those takes the time.
+            for part in pieces(count, budget, work, pairs / 4 * (width**2 > 4 * _ENTRIES_AT_ONCE)):
                 entries = (M[part].T @ M[part]).tocoo()
                 total[entries.coords] += sign * entries.data
             return total

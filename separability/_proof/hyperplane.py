@@ -1,6 +1,7 @@
 """The certificate of "separable": a w with A w > 0, and its check."""
 
 import math
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -99,11 +100,11 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
         sturdy = bool((close > error.at(reach, last_bits)).all())
         return rows[fails][:enough], rows[~(fails | passes)], sturdy, scores[lowest], lowest
 
-    failing: list[int] = []
+    failing = array("q")  # a list would hold an object for each of perhaps millions of rows
     doubtful, all_sturdy, least, least_row = [], True, math.inf, 0
     for start, part in system.map_scores(vector_of(plane, system), sift, budget):
         fails, doubts, sturdy, score, row = part
-        failing.extend(start + fails)
+        failing.extend((start + fails).tolist())
         if len(failing) >= enough:
             return Inspection(np.sort(failing), math.nan, False)
         doubtful.append(start + doubts)
@@ -118,19 +119,19 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
 
     if len(rows) * system.points.entries_per_row > _EXACT_ENTRIES_AT_ONCE:
         fails, rows = _sift_precisely(system, rows, plane, budget, enough - len(failing))
-        failing.extend(fails)
+        failing.extend(fails.tolist())
         if len(failing) >= enough:
             return Inspection(np.sort(failing), math.nan, False)
 
     rows, lowest_scores = rows if failing else np.union1d(rows, [least_row]), []
     for chunk in exact_chunks(system, rows, budget):
         scores, denominator = exact_scores(system, chunk, plane.exact)
-        failing.extend(chunk[scores <= 0])
+        failing.extend(chunk[scores <= 0].tolist())
         lowest_scores.append(Fraction(scores.min(), denominator))
         if len(failing) >= enough:
             break
     if failing:
-        return Inspection(np.unique(failing), math.nan, False)
+        return Inspection(np.sort(failing), math.nan, False)
     return Inspection(rows[:0], _distance(min(lowest_scores), length), all_sturdy)
 
 

@@ -24,10 +24,13 @@ def likely_witnesses(
 ) -> Iterator[Indices]:
     """Rows that seem to be a witness, all of them `free`. The caller may change that meanwhile."""
     A, signs = pool.A, signs[pool.rows]
-    pattern = sparse.csr_array(A != 0, dtype=np.float64)
-    filled = np.diff(pattern.indptr)
+    is_used = A != 0
+    filled = is_used.sum(axis=1)
     is_full = filled.min() == A.shape[1]
-    seeds = np.flatnonzero(np.isin(pool.rows, failing))
+    seeds = np.flatnonzero(np.isin(pool.rows, failing) & (filled < _SIZES[-1]))
+    if not len(seeds):
+        return
+    pattern = None if is_full else sparse.csr_array(is_used, dtype=np.float64)
     seeds = seeds[np.argsort(filled[seeds], kind="stable")]
     for size in _SIZES:
         for seed in seeds[filled[seeds] < max(size, _ANY_SHAPE * (not is_full))].tolist():
@@ -36,7 +39,7 @@ def likely_witnesses(
                 continue
             row = densified(A[seed : seed + 1])[0]
             cost = -_DISTANCE * signs[seed] * signs * matvec(A, row)
-            if not is_full:
+            if pattern is not None:
                 cost += filled - (1 + _LACKING) * (pattern @ (row != 0))
             near = np.flatnonzero(free[pool.rows])
             near = near[np.argpartition(cost[near], size)[:size]] if size < len(near) else near
