@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import blas
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
@@ -38,7 +37,7 @@ def gram_product(X):
     if sparse.issparse(X) or not 256 <= X.shape[1] < X.shape[0]:
         return None
     floats = X.astype(np.float64)
-    return timed(lambda: blas.dsyrk(1.0, floats.T), 3, 0.5).seconds
+    return timed(lambda: floats.T @ floats, 3, 0.5).seconds
 
 
 def fastest_lp(runs, truth, ours):
@@ -155,7 +154,7 @@ def against_the_rest():
         runs = [timed(partial(sep.check, X, y == digit), 1, 0.5) for digit in range(10)]
         assert all(run.value.separable is not None for run in runs)
         name = f"{part}; one product is {Timing(gram, None)}"
-        print_row([name, *(f"{run.seconds / gram:.0f}" for run in runs)])
+        print_row([name, *(f"{run.seconds / gram:.1f}" for run in runs)])
 
 
 def joint():

@@ -28,7 +28,8 @@ class Dependence:
     def __init__(
         self, work: WorkingSet, among: Indices, rng: np.random.Generator, thin: float
     ) -> None:
-        self.work, self.among, block = work, among, work.A[among]
+        self.work, self.among = work, among
+        block = work.A if len(among) == work.A.shape[0] else work.A[among]
         self.columns = used_columns(block)
         most = max(2 * len(work.rows), 1000)
         if len(self.columns) > most:  # that many have the full rank, unless they are very sparse
@@ -52,8 +53,8 @@ class Dependence:
 
     def support(self, weights: Floats) -> Indices:
         """Few of the working set's rows that cancel the basis, from `cancelling` weights."""
-        basis = take_columns(self.block, self.span.basis)
-        return self.among[irreducible_support(basis, weights, self.work.budget)]
+        budget, basis = self.work.budget, self.span.basis
+        return self.among[irreducible_support(self.block, weights, budget, basis)]
 
     def stretched(self) -> Frame:
         """The frame in which each column that nearly depends on the basis has been replaced."""

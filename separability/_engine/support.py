@@ -26,8 +26,10 @@ _PIVOTED_WORK = 2e7  # pivoted QR tells rank best, but is slow and cannot be int
 _PANEL = 64  # pivots that are applied to the rest of the tableau in one product
 
 
-def irreducible_support(A: Block, weights: Floats, budget: Budget) -> Indices:
-    """Positions of affinely independent rows that give the same Aᵀλ. A has unit rows.
+def irreducible_support(
+    A: Block, weights: Floats, budget: Budget, columns: Indices | None = None
+) -> Indices:
+    """Positions of affinely independent rows that give the same Aᵀλ in `columns`. A has unit rows.
 
     A long list is cut into groups whose means are reduced instead, which halves it at a cost that
     does not depend on its length.
@@ -36,13 +38,14 @@ def irreducible_support(A: Block, weights: Floats, budget: Budget) -> Indices:
     weights = weights[rows]
     while True:
         block = A[rows]
-        block = take_columns(block, used_columns(block))
+        used = used_columns(block)
+        block = take_columns(block, used if columns is None else np.intersect1d(used, columns))
         groups = min(len(rows), 2 * block.shape[1] + 2)
         require_memory(32 * groups * block.shape[1], f"a witness among {groups:,} rows")
         if groups == len(rows):
-            points = densified(block)
-            kept = np.flatnonzero(_reduce(points, weights, budget))
-            return rows[kept[_needed(points[kept], budget)]]
+            kept = np.flatnonzero(_reduce(block, weights, budget))
+            block = densified(block[kept])
+            return rows[kept[_needed(block, budget)]]
         group = np.arange(len(rows)) % groups
         totals = np.bincount(group, weights).astype(np.float64)
         scale_rows(block, weights / totals[group])
@@ -76,9 +79,9 @@ def _needed(points: Floats, budget: Budget) -> Indices:
     return needed if len(needed) else np.arange(count)
 
 
-def _tableau(points: Floats, budget: Budget) -> tuple[Indices, Indices, Floats]:
+def _tableau(points: Block, budget: Budget) -> tuple[Indices, Indices, Floats]:
     """An affine basis among the points, the other points, and each of those in terms of it."""
-    lifted = np.column_stack([np.full(len(points), 0.5), points])
+    lifted = np.column_stack([np.full(points.shape[0], 0.5), densified(points)])
     if lifted.size * min(lifted.shape) <= _PIVOTED_WORK:
         budget.check()
         R, order = linalg.qr(lifted.T, mode="r", pivoting=True, check_finite=False)
@@ -86,13 +89,14 @@ def _tableau(points: Floats, budget: Budget) -> tuple[Indices, Indices, Floats]:
         rank = int(np.count_nonzero(diagonal > _RANK_TOLERANCE * diagonal[0]))
         tableau = triangular_solve(R[:rank, :rank], R[:rank, rank:], budget, lower=0)
         return order[:rank], order[rank:], tableau
-    if len(points) < lifted.shape[1]:
+    if len(lifted) < lifted.shape[1]:
         span = span_of(lifted.T, budget, _GRAM_TOLERANCE)
         basis = np.asfortranarray(lifted[span.basis].T)
         tableau = span.fit(basis, lifted[span.others].T, budget)
         tableau += span.fit(basis, lifted[span.others].T - product(basis, tableau, budget), budget)
         return span.basis.copy(), span.others, np.asfortranarray(tableau)
     factors, order = _spanning_lu(lifted, budget)
+    del lifted
     rank = factors.shape[1]
     tableau = triangular_solve(factors[:rank], factors[rank:].T, budget, trans_a=1, diag=1)
     return order[:rank], order[rank:], tableau
@@ -101,7 +105,9 @@ def _tableau(points: Floats, budget: Budget) -> tuple[Indices, Indices, Floats]:
 def _spanning_lu(tall: Floats, budget: Budget) -> LU:
     """The factors of columns that span the others. A Gram matrix alone would miss thin ones."""
     span = span_of(tall, budget)
-    rank, (factors, order) = len(span.basis), lu(take_columns(tall, span.basis), budget)
+    rank, (factors, order) = len(span.basis), lu(tall, budget, span.basis)
+    if not len(span.others):
+        return LU(factors, order)
     others = take_columns(tall, span.others)[order]
     fitted = triangular_solve(factors[:rank], others[:rank], budget, diag=1)
     left = others[rank:] - product(factors[rank:], fitted, budget)
@@ -109,10 +115,10 @@ def _spanning_lu(tall: Floats, budget: Budget) -> LU:
     if not len(thin):
         return LU(factors, order)
     thin = span.others[thin[span_of(left[:, thin], budget).basis]]
-    return lu(take_columns(tall, np.append(span.basis, thin)), budget)
+    return lu(tall, budget, np.append(span.basis, thin))
 
 
-def _reduce(points: Floats, weights: Floats, budget: Budget) -> Floats:
+def _reduce(points: Block, weights: Floats, budget: Budget) -> Floats:
     """Move the weight of each dependent point onto a basis, pivoting when a basic weight ends."""
     basis, spare, tableau = _tableau(points, budget)
     basic = weights[basis]

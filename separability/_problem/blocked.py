@@ -11,6 +11,7 @@ from separability._problem.arrays import Block, Floats, Indices, densified
 
 _WORK_AT_ONCE = 5e9  # dense multiplications between looks at the clock
 _ENTRIES_AT_ONCE = 2**21
+_PANEL = 400  # columns of a large LU factorisation
 SPARSE_PENALTY = 150  # a multiplication between sparse matrices, in dense ones
 
 
@@ -46,19 +47,24 @@ def gram(M: Block, budget: Budget, total: Floats | None = None, sign: float = 1.
     """Add ±MᵀM to the lower triangle of `total`, in place. The other triangle is not defined."""
     count, width = M.shape
     if total is None:
-        total = np.zeros((width, width), order="F")
+        total = np.empty((width, width), order="F")
+        for part in pieces(width, budget, entries=width):  # new memory can be slow to touch
+            total[:, part] = 0
     if not (count and width):
         return total
     if not isinstance(M, np.ndarray):
         M = M.tocsr()
-        pairs = float(np.square(np.diff(M.indptr), dtype=float).mean())
-        if (work := SPARSE_PENALTY * pairs) < width**2 / 2:
+        pairs = np.square(np.diff(M.indptr), dtype=float)
+        if SPARSE_PENALTY * pairs.mean() < width**2 / 2:
+            is_long = SPARSE_PENALTY * pairs >= width**2 / 2  # one such row can fill the product
+            short, M = (M[~is_long] if is_long.any() else M), M[is_long]
+            mean = float(pairs[~is_long].mean())
             # A wide product has nearly an entry for each pair, and storing those takes the time.
-            for part in pieces(count, budget, work, pairs / 4 * (width**2 > 4 * _ENTRIES_AT_ONCE)):
-                entries = (M[part].T @ M[part]).tocoo()
+            stored = mean / 4 * (width**2 > 4 * _ENTRIES_AT_ONCE)
+            for part in pieces(short.shape[0], budget, SPARSE_PENALTY * mean, stored):
+                entries = (short[part].T @ short[part]).tocoo()
                 total[entries.coords] += sign * entries.data
-            return total
-    for part in pieces(count, budget, width**2 / 2, width):
+    for part in pieces(M.shape[0], budget, width**2 / 2, width):
         rows = densified(M[part])
         rows, turn = (rows.T, 0) if rows.flags.c_contiguous else (rows, 1)
         total = blas.dsyrk(sign, rows, 1.0, total, turn, lower=1, overwrite_c=True)
@@ -131,22 +137,28 @@ class LU(NamedTuple):
         return result
 
 
-def lu(matrix: Floats, budget: Budget) -> LU:
-    """Factorise a matrix that is at least as tall as wide, with row pivoting. It is not changed."""
-    count, width = matrix.shape
-    budget.check()
-    if count * width**2 <= 2 * _WORK_AT_ONCE or width < 2:
-        factors, swaps, _ = lapack.dgetrf(matrix)
-        return LU(
-            factors,
-            lapack.dlaswp(np.arange(count, dtype=float)[:, None], swaps)[:, 0].astype(np.intp),
-        )
-    half = width // 2
-    left = lu(matrix[:, :half], budget)
-    factors = np.empty(matrix.shape, order="F")
-    upper = triangular_solve(left.factors[:half], matrix[left.order[:half], half:], budget, diag=1)
-    lower = np.asfortranarray(left.factors[half:])
-    right = lu(matrix[left.order[half:], half:] - product(lower, upper, budget), budget)
-    factors[:half, :half], factors[:half, half:] = left.factors[:half], upper
-    factors[half:, :half], factors[half:, half:] = lower[right.order], right.factors
-    return LU(factors, np.append(left.order[:half], left.order[half:][right.order]))
+def lu(matrix: Floats, budget: Budget, columns: Indices | None = None) -> LU:
+    """Factorise a tall or square matrix, or some of its columns, in one copy. Rows are pivoted."""
+    count, width = len(matrix), matrix.shape[1] if columns is None else len(columns)
+    factors, order = np.empty((count, width), order="F"), np.arange(count)
+    for part in pieces(width, budget, entries=count):
+        factors[:, part] = matrix[:, part if columns is None else columns[part]]
+    step = max(1, width) if count * width**2 <= 2 * _WORK_AT_ONCE else _PANEL
+    for first in range(0, width, step):
+        budget.check()
+        last = min(width, first + step)
+        panel, swaps, _ = lapack.dgetrf(factors[first:, first:last], overwrite_a=step == width)
+        places = np.arange(first, count)
+        sources = lapack.dlaswp(places[:, None].astype(float), swaps)[:, 0].astype(np.intp)
+        order[first:] = order[sources]
+        if step == width:
+            return LU(panel, order)
+        moved = sources != places
+        factors[places[moved]] = factors[sources[moved]]
+        factors[first:, first:last] = panel
+        top, below = (np.asfortranarray(rows) for rows in np.split(panel, [last - first]))
+        for part in pieces(width - last, budget, panel.size, len(panel)):
+            right = factors[first:, last + part.start : last + part.stop]
+            right[:step] = upper = blas.dtrsm(1.0, top, right[:step], lower=1, diag=1)
+            right[step:] -= blas.dgemm(1.0, below, upper)
+    return LU(factors, order)

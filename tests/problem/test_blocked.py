@@ -15,6 +15,7 @@ from separability._problem import blocked
 @pytest.fixture
 def M(monkeypatch):
     monkeypatch.setattr(blocked, "_WORK_AT_ONCE", 300)
+    monkeypatch.setattr(blocked, "_PANEL", 8)
     rng = np.random.default_rng(0)
     return rng.normal(size=(90, 37)) * (rng.random((90, 37)) < 0.3)
 
@@ -23,6 +24,12 @@ def M(monkeypatch):
 def test_products(M, form):
     assert np.allclose(np.tril(blocked.gram(form(M), Budget())), np.tril(M.T @ M))
     assert np.allclose(blocked.product(form(M), M.T, Budget()), M @ M.T)
+
+
+def test_gram_of_sparse_rows_with_a_few_full_ones():
+    M = sparse.random_array((400, 200), density=0.01, rng=0).toarray()
+    M[[7, 300]] = np.arange(200)
+    assert np.allclose(np.tril(blocked.gram(sparse.csr_array(M), Budget())), np.tril(M.T @ M))
 
 
 def test_cholesky_solves_and_leaves_out_dependent_columns(M):
@@ -34,9 +41,15 @@ def test_cholesky_solves_and_leaves_out_dependent_columns(M):
     assert np.allclose(np.tril(L) @ np.tril(L).T, M[:, kept].T @ M[:, kept])
 
 
-def test_lu(M):
-    factors, order = blocked.lu(M, Budget())
-    assert np.allclose((np.tril(factors, -1) + np.eye(90, 37)) @ np.triu(factors[:37]), M[order])
+@pytest.mark.parametrize("rows", [37, 90])
+@pytest.mark.parametrize("columns", [None, np.arange(36, 0, -2), np.arange(2)])
+def test_lu(M, rows, columns):
+    given = np.asfortranarray(M[:rows])
+    factors, order = blocked.lu(given, Budget(), columns)
+    wanted = M[order] if columns is None else M[order][:, columns]
+    L, U = np.tril(factors, -1) + np.eye(*wanted.shape), np.triu(factors[: wanted.shape[1]])
+    assert np.allclose(L @ U, wanted)
+    assert np.abs(L).max() == 1 and (given == M[:rows]).all()
 
 
 @pytest.mark.parametrize("work", [blocked.gram, blocked.lu])
