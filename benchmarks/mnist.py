@@ -1,5 +1,6 @@
 """MNIST's 110 verdicts, and the LP recipes on the 45 training pairs. This one takes a while."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
 import numpy as np
@@ -45,7 +46,9 @@ def run(quick: bool = False) -> None:
     header = ["Peer on the training pairs", "Time", "Ratio", "Wrong", "Failed", f"Cut at {LIMIT} s"]
     print_row(header, header=True)
     for name, solve in (LP_RECIPES | {"`nnls`": nnls}).items():
-        runs = [limited(lambda m=m, f=solve: f(X[m], y[m]), LIMIT, repeats=0) for m in pairs]
+        with ThreadPoolExecutor(2) as cores:  # each recipe works on one core
+            works = [lambda m=m, f=solve: f(X[m], y[m]) for m in pairs]
+            runs = list(cores.map(lambda work: limited(work, LIMIT, repeats=0), works))
         cut = sum(not t.finished for t in runs)
         total = Timing(sum(t.seconds for t in runs), None, not cut)
         answers = [

@@ -15,7 +15,7 @@ from separability._problem.arrays import (
     take_columns,
     used_columns,
 )
-from separability._problem.blocked import LU, lu, product, triangular_solve
+from separability._problem.blocked import LU, lu, pieces, product, triangular_solve
 from separability._proof.enclosure import CHEAP_IN_RATIONALS
 from separability._proof.thin import span_of
 
@@ -81,7 +81,9 @@ def _needed(points: Floats, budget: Budget) -> Indices:
 
 def _tableau(points: Block, budget: Budget) -> tuple[Indices, Indices, Floats]:
     """An affine basis among the points, the other points, and each of those in terms of it."""
-    lifted = np.column_stack([np.full(points.shape[0], 0.5), densified(points)])
+    lifted = np.empty((points.shape[0], 1 + points.shape[1]))
+    for part in pieces(len(lifted), budget, entries=lifted.shape[1]):
+        lifted[part, 0], lifted[part, 1:] = 0.5, densified(points[part])
     if lifted.size * min(lifted.shape) <= _PIVOTED_WORK:
         budget.check()
         R, order = linalg.qr(lifted.T, mode="r", pivoting=True, check_finite=False)

@@ -23,6 +23,16 @@ def pieces(count: int, budget: Budget, work: float = 0, entries: float = 0) -> I
         yield slice(start, min(count, start + step))
 
 
+def copied(matrix: Floats, budget: Budget, columns: Indices | None = None) -> Floats:
+    """The matrix or some of its columns, column-major. New memory can take seconds a gigabyte."""
+    if columns is None and matrix.size <= _ENTRIES_AT_ONCE:
+        return np.array(matrix, order="F")
+    copy = np.empty((len(matrix), matrix.shape[1] if columns is None else len(columns)), order="F")
+    for part in pieces(copy.shape[1], budget, entries=len(copy)):
+        copy[:, part] = matrix[:, part if columns is None else columns[part]]
+    return copy
+
+
 def matmul(left: Block, right: Block) -> Floats:
     """left @ right as a dense array, through scipy's BLAS for the reason given in `matvec`."""
     if not (isinstance(left, np.ndarray) and isinstance(right, np.ndarray)):
@@ -47,9 +57,7 @@ def gram(M: Block, budget: Budget, total: Floats | None = None, sign: float = 1.
     """Add ±MᵀM to the lower triangle of `total`, in place. The other triangle is not defined."""
     count, width = M.shape
     if total is None:
-        total = np.empty((width, width), order="F")
-        for part in pieces(width, budget, entries=width):  # new memory can be slow to touch
-            total[:, part] = 0
+        total = copied(np.broadcast_to(0.0, (width, width)), budget)
     if not (count and width):
         return total
     if not isinstance(M, np.ndarray):
@@ -104,9 +112,9 @@ def cholesky(matrix: Floats, budget: Budget, floor: float | None = None) -> Chol
             L, kept = matrix, np.arange(0)
         return Cholesky(np.asfortranarray(L[: len(kept), : len(kept)]), kept)
     half = order // 2
-    top = cholesky(matrix[:half, :half].copy(order="F"), budget, floor)
+    top = cholesky(copied(matrix[:half, :half], budget), budget, floor)
     below = triangular_solve(top.L, matrix[half:, top.kept].T, budget)
-    rest = cholesky(gram(below, budget, matrix[half:, half:].copy(order="F"), -1.0), budget, floor)
+    rest = cholesky(gram(below, budget, copied(matrix[half:, half:], budget), -1.0), budget, floor)
     first, size = len(top.kept), len(top.kept) + len(rest.kept)
     L = matrix if size == order else np.empty((size, size), order="F")
     L[:first, :first], L[first:, :first], L[first:, first:] = top.L, below.T[rest.kept], rest.L
@@ -115,7 +123,7 @@ def cholesky(matrix: Floats, budget: Budget, floor: float | None = None) -> Chol
 
 def triangular_solve(T: Floats, rhs: Floats, budget: Budget, **flags: int) -> Floats:
     """T⁻¹ rhs for a lower triangle T, or as the `flags` of BLAS's dtrsm say."""
-    T, result = np.asfortranarray(T), np.array(rhs, order="F")
+    T, result = T if T.flags.f_contiguous else copied(T, budget), copied(rhs, budget)
     for part in pieces(rhs.shape[1] if len(T) else 0, budget, T.size / 2):
         result[:, part] = blas.dtrsm(1.0, T, result[:, part], overwrite_b=1, **{"lower": 1} | flags)
     return result
@@ -139,10 +147,8 @@ class LU(NamedTuple):
 
 def lu(matrix: Floats, budget: Budget, columns: Indices | None = None) -> LU:
     """Factorise a tall or square matrix, or some of its columns, in one copy. Rows are pivoted."""
-    count, width = len(matrix), matrix.shape[1] if columns is None else len(columns)
-    factors, order = np.empty((count, width), order="F"), np.arange(count)
-    for part in pieces(width, budget, entries=count):
-        factors[:, part] = matrix[:, part if columns is None else columns[part]]
+    factors = copied(matrix, budget, columns)
+    (count, width), order = factors.shape, np.arange(len(factors))
     step = max(1, width) if count * width**2 <= 2 * _WORK_AT_ONCE else _PANEL
     for first in range(0, width, step):
         budget.check()
