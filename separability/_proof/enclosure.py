@@ -67,7 +67,7 @@ def _forms(system: System, rows: Indices, budget: Budget) -> Iterator[_Equations
     precise = PreciseRows(system, rows, budget)
     relative, absolute = points.relative_error, points.absolute_error
     if count > CHEAP_IN_RATIONALS and _COARSE < relative < 1 / 16:
-        # The sum rounds once, and the tails are off by 8 u of what the floats were.
+        # The sum rounds once, and the tails are off by 8 u times the floats' error bound.
         B = densified(B) + precise.tails
         relative, absolute = 2 * UNIT_ROUNDOFF, 16 * UNIT_ROUNDOFF * absolute + 2 * TINY
     B = B[:, columns]
