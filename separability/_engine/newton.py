@@ -13,7 +13,7 @@ import numpy as np
 
 from separability._budget import Budget, require_memory
 from separability._problem.arrays import Array, Block, Floats, dot, matvec
-from separability._problem.blocked import cholesky, gram, product
+from separability._problem.blocked import cholesky, copied, gram, product
 
 CLEAR = 0.1  # a score that leaves no doubt, where the hinge asks for 1
 LARGEST_FACTOR = 6000  # the order of a Cholesky factor
@@ -202,7 +202,7 @@ class _NewtonEquations:
             self.gram = gram(self.A[active & ~self.summed], self.budget, self.gram)
             self.gram = gram(self.A[self.summed & ~active], self.budget, self.gram, sign=-1.0)
         self.summed = active
-        return self.gram.copy(order="F")
+        return copied(self.gram, self.budget)
 
     def _kernel(self, active: Array) -> Floats:
         kept, entering = np.flatnonzero(active[self.paired]), active.copy()
@@ -216,7 +216,7 @@ class _NewtonEquations:
             self.kernel = np.zeros((len(self.paired),) * 2, order="F")
             self.kernel[:old, :old] = previous
             self.kernel[old:] = product(S, S[old:].T, self.budget).T
-        return self.kernel.copy(order="F")
+        return copied(self.kernel, self.budget)
 
     def _factorised(self, matrix: Floats, ridge: float, rhs: Floats) -> Floats | None:
         """Solve (matrix + ridge I) x = rhs, overwriting the matrix; None if it is not definite."""

@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from separability._analysis.margin.pivoting import LARGEST_FACTOR
 from separability._budget import Budget, require_memory
 from separability._problem.arrays import Block, Floats, dot, joined, matvec, row_norms
-from separability._problem.blocked import Cholesky, cholesky, gram
+from separability._problem.blocked import Cholesky, cholesky, copied, gram
 
 _MOST_STEPS = 80
 _QR_SPEED = 1e10  # multiplications a second
@@ -110,7 +110,7 @@ def _dual_equations(
     def factorise(theta: Floats) -> _Step | None:
         diagonal = squares + 1 / theta
         if kernel is not None:
-            matrix = kernel.copy(order="F")
+            matrix = copied(kernel, budget)
             np.fill_diagonal(matrix, diagonal * (1 + 1e-14))
             factor = cholesky(matrix, budget)
             if len(factor.kept) < count:

@@ -20,7 +20,7 @@ from separability._problem.arrays import (
     row_norms,
     scale_columns,
 )
-from separability._problem.blocked import cholesky, gram
+from separability._problem.blocked import cholesky, copied, gram
 from separability._problem.decimals import shortest_decimals
 from separability._proof.algebra import (
     bit_length,
@@ -75,7 +75,7 @@ def certified_null_space(
     require_memory(40 * len(used) ** 2, f"a Gram matrix of order {len(used):,}")
     block, scales = _unit_columns(block[:, used], sizes[used])
     products = gram(block, budget)  # its lower triangle
-    factor = cholesky(products.copy(order="F"), budget, _RANK_TOLERANCE)
+    factor = cholesky(copied(products, budget), budget, _RANK_TOLERANCE)
     pivots, rank = factor.kept, len(factor.kept)
     free = np.delete(np.arange(len(used)), pivots)
     relative = reduced.relative_error + allowance + (len(rows) + rank + 4) * UNIT_ROUNDOFF
