@@ -15,66 +15,66 @@ if TYPE_CHECKING:
     from separability import experiments as experiments
     from separability import methods as methods
     from separability import plot as plot
-    from separability._analysis.classes import check_classes as check_classes
-    from separability._analysis.classes.table import ClassTable as ClassTable
-    from separability._analysis.explain import Explanation as Explanation
-    from separability._analysis.explain import explain as explain
-    from separability._analysis.fewest_errors import FewestErrors as FewestErrors
-    from separability._analysis.fewest_errors import fewest_errors as fewest_errors
-    from separability._analysis.fewest_features import FewestFeatures as FewestFeatures
-    from separability._analysis.fewest_features import fewest_features as fewest_features
-    from separability._analysis.kernel_perceptron import KernelFit as KernelFit
-    from separability._analysis.kernel_perceptron import kernel_perceptron as kernel_perceptron
-    from separability._analysis.linear_programs import LPResult as LPResult
-    from separability._analysis.linear_programs import solve_lp as solve_lp
-    from separability._analysis.linear_programs.mps import read_mps as read_mps
-    from separability._analysis.margin import MaxMargin as MaxMargin
-    from separability._analysis.margin import max_margin as max_margin
-    from separability._analysis.permutations import PermutationTest as PermutationTest
-    from separability._analysis.permutations import permutation_test as permutation_test
-    from separability._analysis.suspects import suspects as suspects
-    from separability._analysis.suspects.table import Suspects as Suspects
-    from separability._core.api import check as check
-    from separability._core.api import find_halfspace as find_halfspace
-    from separability._core.api import is_separable as is_separable
-    from separability._core.result import Result as Result
-    from separability._core.surface import Polynomial as Polynomial
-    from separability._core.surface import Quadric as Quadric
-    from separability._core.surface import Scores as Scores
-    from separability._core.surface import Sphere as Sphere
+    from separability._account import Stop as Stop
+    from separability._answer.result import Result as Result
+    from separability._answer.surface import Polynomial as Polynomial
+    from separability._answer.surface import Quadric as Quadric
+    from separability._answer.surface import Scores as Scores
+    from separability._answer.surface import Sphere as Sphere
     from separability._errors import InputError as InputError
     from separability._errors import UndecidedError as UndecidedError
     from separability._loading import load as load
+    from separability._programs import LPResult as LPResult
+    from separability._programs import solve_lp as solve_lp
+    from separability._programs.mps import read_mps as read_mps
     from separability._proof.hyperplane import Hyperplane as Hyperplane
     from separability._proof.witness import Witness as Witness
+    from separability._questions.check import check as check
+    from separability._questions.check import find_halfspace as find_halfspace
+    from separability._questions.check import is_separable as is_separable
+    from separability._questions.classes import check_classes as check_classes
+    from separability._questions.classes.table import ClassTable as ClassTable
+    from separability._questions.explain import Explanation as Explanation
+    from separability._questions.explain import explain as explain
+    from separability._questions.fewest_errors import FewestErrors as FewestErrors
+    from separability._questions.fewest_errors import fewest_errors as fewest_errors
+    from separability._questions.fewest_features import FewestFeatures as FewestFeatures
+    from separability._questions.fewest_features import fewest_features as fewest_features
+    from separability._questions.kernel_perceptron import KernelFit as KernelFit
+    from separability._questions.kernel_perceptron import kernel_perceptron as kernel_perceptron
+    from separability._questions.margin import MaxMargin as MaxMargin
+    from separability._questions.margin import max_margin as max_margin
+    from separability._questions.permutations import PermutationTest as PermutationTest
+    from separability._questions.permutations import permutation_test as permutation_test
+    from separability._questions.suspects import suspects as suspects
+    from separability._questions.suspects.table import Suspects as Suspects
     from separability._regression.api import diagnose as diagnose
     from separability._regression.fitting.limit import LimitingFit as LimitingFit
     from separability._regression.report.diagnosis import Diagnosis as Diagnosis
     from separability.experiments._compare import compare as compare
-    from separability.methods import Stop as Stop
 
 # Names load on first use, so that `separability --help` imports no numerical library.
 _HOMES = {
     "_errors": ("InputError", "UndecidedError"),
     "_proof.hyperplane": ("Hyperplane",),
     "_proof.witness": ("Witness",),
-    "methods": ("Stop",),
-    "_core.result": ("Result",),
-    "_core.surface": ("Polynomial", "Quadric", "Scores", "Sphere"),
-    "_core.api": ("check", "find_halfspace", "is_separable"),
+    "_account": ("Stop",),
+    "_answer.result": ("Result",),
+    "_answer.surface": ("Polynomial", "Quadric", "Scores", "Sphere"),
+    "_questions.check": ("check", "find_halfspace", "is_separable"),
     "_loading": ("load",),
-    "_analysis.classes": ("check_classes",),
-    "_analysis.classes.table": ("ClassTable",),
-    "_analysis.explain": ("Explanation", "explain"),
-    "_analysis.fewest_errors": ("FewestErrors", "fewest_errors"),
-    "_analysis.kernel_perceptron": ("KernelFit", "kernel_perceptron"),
-    "_analysis.linear_programs": ("LPResult", "solve_lp"),
-    "_analysis.linear_programs.mps": ("read_mps",),
-    "_analysis.margin": ("MaxMargin", "max_margin"),
-    "_analysis.fewest_features": ("FewestFeatures", "fewest_features"),
-    "_analysis.permutations": ("PermutationTest", "permutation_test"),
-    "_analysis.suspects": ("suspects",),
-    "_analysis.suspects.table": ("Suspects",),
+    "_questions.classes": ("check_classes",),
+    "_questions.classes.table": ("ClassTable",),
+    "_questions.explain": ("Explanation", "explain"),
+    "_questions.fewest_errors": ("FewestErrors", "fewest_errors"),
+    "_questions.kernel_perceptron": ("KernelFit", "kernel_perceptron"),
+    "_programs": ("LPResult", "solve_lp"),
+    "_programs.mps": ("read_mps",),
+    "_questions.margin": ("MaxMargin", "max_margin"),
+    "_questions.fewest_features": ("FewestFeatures", "fewest_features"),
+    "_questions.permutations": ("PermutationTest", "permutation_test"),
+    "_questions.suspects": ("suspects",),
+    "_questions.suspects.table": ("Suspects",),
     "_regression.api": ("diagnose",),
     "_regression.fitting.limit": ("LimitingFit",),
     "_regression.report.diagnosis": ("Diagnosis",),

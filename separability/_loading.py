@@ -6,7 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from separability._core import storage
+from separability._answer import storage
 from separability._errors import InputError
 
 # Each format's reader takes the text. They are named, so that only the one in use is imported.

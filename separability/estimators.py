@@ -11,10 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from separability._analysis.kernel_perceptron import Kernel, kernel_perceptron
-from separability._analysis.margin import max_margin
 from separability._budget import Budget
-from separability._core.api import check
 from separability._errors import (
     InputError,
     import_extra,
@@ -22,7 +19,10 @@ from separability._errors import (
     require_integer,
     require_number,
 )
-from separability._problem.arrays import Array, Floats
+from separability._numeric.arrays import Array, Floats
+from separability._questions.check import check
+from separability._questions.kernel_perceptron import Kernel, kernel_perceptron
+from separability._questions.margin import max_margin
 from separability._text import listing
 from separability.methods import Perceptron, Pocket, Stop
 

@@ -98,7 +98,7 @@ def test_a_question_takes_the_shared_arguments(row):
 
 @each_question
 def test_the_time_limit_covers_reading(row, monkeypatch):
-    monkeypatch.setattr("separability._core.asking.GRACE", 0)
+    monkeypatch.setattr("separability._questions.asking.GRACE", 0)
     result = row.ask(*row.data, time_limit=0)
     assert result.stop is sep.load(result.to_json()).stop is sep.Stop.TIME_LIMIT
     assert result.summary()
@@ -106,15 +106,15 @@ def test_the_time_limit_covers_reading(row, monkeypatch):
 
 @pytest.mark.parametrize("name", ["check_classes", "fewest_errors", "kernel_perceptron"])
 def test_data_is_not_read_once_time_is_up(name, monkeypatch):
-    monkeypatch.setattr("separability._core.asking.GRACE", 0)
+    monkeypatch.setattr("separability._questions.asking.GRACE", 0)
     unreadable = np.full((5, 2), np.nan)
     assert getattr(sep, name)(unreadable, SPLIT, time_limit=0).stop is sep.Stop.TIME_LIMIT
 
 
 @pytest.mark.parametrize("name", ["check", "check_classes", "fewest_errors", "kernel_perceptron"])
 def test_labels_are_not_read_once_time_is_up(name, monkeypatch):
-    monkeypatch.setattr("separability._core.asking.GRACE", 0)
-    monkeypatch.setattr("separability._problem.question._SECONDS_FOR_LABELS", 0)
+    monkeypatch.setattr("separability._questions.asking.GRACE", 0)
+    monkeypatch.setattr("separability._data.question._SECONDS_FOR_LABELS", 0)
     result = sep.load(getattr(sep, name)(X, [*SPLIT[:4], None], time_limit=0).to_json())
     assert result.stop is sep.Stop.TIME_LIMIT and result.summary()
     assert name == "kernel_perceptron" or not result.verify(X, SPLIT)

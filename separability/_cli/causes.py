@@ -21,9 +21,9 @@ from separability._cli.options import (
     positive_label,
     select_problem,
 )
+from separability._data.files import Reading
 from separability._errors import InputError
 from separability._files import written_whole
-from separability._tables import Reading
 
 
 def explain(
@@ -47,7 +47,7 @@ def explain(
     Example:
       separability explain examples/breast_cancer.csv --target diagnosis --html report.html
     """
-    from separability._analysis import explain as analysis
+    from separability._questions import explain as analysis
 
     check_outputs(file, html)
     data = load_problem(file, chosen, reading)
@@ -77,7 +77,7 @@ def fewest_features(
     Example:
       separability fewest-features examples/breast_cancer.csv --target diagnosis
     """
-    from separability._analysis import fewest_features as analysis
+    from separability._questions import fewest_features as analysis
 
     data = load_problem(file, chosen, reading)
     found = analysis.fewest_features(data.X, data.y, **solving.for_pair(data, positive))
@@ -106,7 +106,7 @@ def permutation_test(
     Example:
       separability permutation-test examples/breast_cancer.csv --target diagnosis --draws 99
     """
-    from separability._analysis import permutations
+    from separability._questions import permutations
 
     members: Any = None
     with load(file, reading) as table:
@@ -146,8 +146,8 @@ def suspects(
     Example:
       separability suspects examples/breast_cancer.csv --target diagnosis --top 5
     """
-    from separability._analysis import suspects as analysis
-    from separability._engine.protocol import Stop
+    from separability._account import Stop
+    from separability._questions import suspects as analysis
 
     data = load_problem(file, chosen, reading)
     label = None if positive is None else positive_label(data, positive)

@@ -10,15 +10,15 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import numpy as np
 from scipy import sparse
 
+from separability._answer.coded import uncoded
+from separability._answer.result import Result
 from separability._cli.options import SelectionFlags, load_problem
-from separability._core.coded import uncoded
-from separability._core.result import Result
+from separability._data.files import Reading
+from separability._data.files.table import Selection
+from separability._data.files.texts import tidy
+from separability._data.labels import read_labels
+from separability._data.points import read_points
 from separability._errors import InputError
-from separability._problem.labels import read_labels
-from separability._problem.points import read_points
-from separability._tables import Reading
-from separability._tables.table import Selection
-from separability._tables.texts import tidy
 from separability._text import listing
 
 _LARGEST = 2**28  # bytes

@@ -24,13 +24,13 @@ from separability._cli.options import (
     positive_label,
 )
 from separability._cli.reports import classes_text, comparison_text, json_report, records_of
+from separability._data.files import Reading
 from separability._errors import InputError
 from separability._figures import axes_for_file, save
 from separability._files import written_whole
-from separability._tables import Reading
 
 if TYPE_CHECKING:
-    from separability._tables.table import Selection
+    from separability._data.files.table import Selection
 
 Method = Annotated[str, Option(metavar="NAME", help="auto, perceptron, linprog, cvxpy, ...")]
 Lift = Annotated[
@@ -61,13 +61,15 @@ def check(
       separability check examples/breast_cancer.csv --target diagnosis
     """
     from separability._cli.certificates import certificate_record
-    from separability._core import api
+    from separability._questions import check as question
 
     check_outputs(file, certificate, plot)
     ax = plot and axes_for_file(plot)
     data = load_problem(file, chosen, reading)
     options: dict[str, Any] = solving.for_pair(data, positive) | {"robust": robust}
-    result = with_names(api.check(data.X, data.y, method=method, lift=_lift(lift), **options), data)
+    result = with_names(
+        question.check(data.X, data.y, method=method, lift=_lift(lift), **options), data
+    )
     if certificate and result.separable is None:
         print("note: no certificate was written, as nothing was proved", file=sys.stderr)
     elif certificate:
@@ -179,8 +181,8 @@ def classes(
     Example:
       separability classes iris.csv --target species --scheme one-vs-rest
     """
-    from separability._analysis.classes import check_classes
-    from separability._analysis.classes.table import table_of
+    from separability._questions.classes import check_classes
+    from separability._questions.classes.table import table_of
 
     data = load_problem(file, chosen, reading)
     options: dict[str, Any] = solving.options() | {"robust": robust}
@@ -209,7 +211,7 @@ def margin(
     Example:
       separability margin examples/breast_cancer.csv --target diagnosis
     """
-    from separability._analysis.margin import max_margin
+    from separability._questions.margin import max_margin
 
     check_outputs(file, plot)
     ax = plot and axes_for_file(plot)
@@ -241,7 +243,7 @@ def fewest_errors(
     Example:
       separability fewest-errors iris.csv --target species --positive virginica
     """
-    from separability._analysis import fewest_errors as analysis
+    from separability._questions import fewest_errors as analysis
 
     data = load_problem(file, chosen, reading)
     found = with_names(
@@ -272,7 +274,7 @@ def kernel(
     Example:
       separability kernel rings.csv --target ring --sigma 0.5
     """
-    from separability._analysis.kernel_perceptron import kernel_perceptron
+    from separability._questions.kernel_perceptron import kernel_perceptron
 
     if (degree if kernel == "gaussian" else sigma) is not None:
         raise InputError(

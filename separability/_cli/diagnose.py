@@ -20,13 +20,13 @@ from separability._cli.options import (
     load,
     typed_label,
 )
+from separability._data.files import Reading
 from separability._errors import InputError
-from separability._tables import Reading
 from separability._text import listing
 
 if TYPE_CHECKING:
+    from separability._data.files.table import Table
     from separability._regression.report.diagnosis import Diagnosis
-    from separability._tables.table import Table
 
 
 def diagnose(
@@ -138,7 +138,7 @@ def _extras(
     found: "Diagnosis", table: "Table", fit: bool, hinges: bool, direction: bool
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """What each flag adds to the text, and to the JSON."""
-    from separability._core.storage import jsonable
+    from separability._answer.storage import jsonable
 
     if hinges and found.separated is False:
         rows = found.hinges_on()

@@ -32,8 +32,8 @@ def lp(
     Example:
       separability lp examples/diet.mps --method simplex
     """
-    from separability._analysis.linear_programs import solve_lp
-    from separability._analysis.linear_programs.mps import read_mps
+    from separability._programs import solve_lp
+    from separability._programs.mps import read_mps
     from separability.methods import Simplex
 
     if rule is not None and method != "simplex":

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 import typer
 from typer import Argument, Option
 
+from separability._data.files import Reading, read_table
 from separability._errors import InputError
 from separability._files import require_writable
-from separability._tables import Reading, read_table
 from separability._text import listing, printable
 
 if TYPE_CHECKING:
-    from separability._tables.table import Selection, Table
+    from separability._data.files.table import Selection, Table
 
 File = Annotated[
     str,

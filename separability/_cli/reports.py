@@ -8,14 +8,14 @@ from separability._text import listing, printable
 if TYPE_CHECKING:
     import pandas
 
-    from separability._core.result import Result
+    from separability._answer.result import Result
 
 _VERDICTS = {True: "separable", False: "not separable", None: "undecided"}
 
 
 def json_report(kind: str, **fields: Any) -> dict[str, Any]:
     """The JSON of a command whose answer is no result of the library's."""
-    from separability._core.storage import jsonable
+    from separability._answer.storage import jsonable
 
     return {"format": f"separability-{kind}", "version": 1, **jsonable(fields)}
 

@@ -23,9 +23,9 @@ from separability._cli.options import (
     load,
     load_problem,
 )
+from separability._data.files import Reading
 from separability._errors import InputError, MissingExtraError, require_choice
 from separability._files import written_whole
-from separability._tables import Reading
 from separability._text import printable
 
 if TYPE_CHECKING:
@@ -264,7 +264,7 @@ def _draw(sweep: "Sweep", pictures: dict[str, Path]) -> Iterator[Path]:
 
 
 def _record(sweep: "Sweep", frames: dict[str, Any], written: list[Path]) -> dict[str, Any]:
-    from separability._core.storage import jsonable
+    from separability._answer.storage import jsonable
     from separability.experiments._perturbation import theorem_notes
 
     statistics = {

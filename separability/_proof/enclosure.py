@@ -8,7 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import (
+from separability._data.system import System
+from separability._numeric.algebra import integer_combination
+from separability._numeric.arrays import (
     TINY,
     UNIT_ROUNDOFF,
     Block,
@@ -23,9 +25,7 @@ from separability._problem.arrays import (
     scale_rows,
     used_columns,
 )
-from separability._problem.blocked import lu, matmul, pieces
-from separability._problem.system import System
-from separability._proof.algebra import integer_combination
+from separability._numeric.blocked import lu, matmul, pieces
 from separability._proof.precise import PreciseRows, powers_above, precise_product
 from separability._proof.thin import remainders, span_of
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices, matvec
-from separability._problem.blocked import pieces
-from separability._problem.moved import movement
-from separability._problem.system import System
-from separability._proof.algebra import integer_combination
+from separability._data.moved import movement
+from separability._data.system import System
+from separability._numeric.algebra import integer_combination
+from separability._numeric.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices, matvec
+from separability._numeric.blocked import pieces
 from separability._proof.precise import PreciseRows
 
 _EXACT_ENTRIES_AT_ONCE = 2**16

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import (
+from separability._data.system import System
+from separability._numeric.arrays import (
     TINY,
     UNIT_ROUNDOFF,
     Block,
@@ -20,8 +21,7 @@ from separability._problem.arrays import (
     take_columns,
     used_columns,
 )
-from separability._problem.blocked import matmul, pieces
-from separability._problem.system import System
+from separability._numeric.blocked import matmul, pieces
 
 _MOST_SLICES = 4
 _VECTORS_AT_ONCE = 128

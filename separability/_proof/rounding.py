@@ -10,7 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import (
+from separability._data.moved import movement, moves_freely
+from separability._data.rivals import RivalRows
+from separability._data.system import System
+from separability._numeric.arrays import (
     TINY,
     UNIT_ROUNDOFF,
     Floats,
@@ -20,10 +23,7 @@ from separability._problem.arrays import (
     matvec,
     used_columns,
 )
-from separability._problem.blocked import cholesky, gram, matmul, pieces, product
-from separability._problem.moved import movement, moves_freely
-from separability._problem.rivals import RivalRows
-from separability._problem.system import System
+from separability._numeric.blocked import cholesky, gram, matmul, pieces, product
 from separability._proof.precise import precise_product
 from separability._proof.witness import Witness, witness_of
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import (
+from separability._numeric.arrays import (
     UNIT_ROUNDOFF,
     Block,
     Floats,
@@ -20,7 +20,7 @@ from separability._problem.arrays import (
     matvec,
     take_columns,
 )
-from separability._problem.blocked import Cholesky, cholesky, gram, product
+from separability._numeric.blocked import Cholesky, cholesky, gram, product
 from separability._proof.precise import PreciseRows
 
 THIN = 3e-5  # a column's distance from the others' span, beside its length

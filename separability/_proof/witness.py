@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Array, Floats, Indices, densified, matvec, used_columns
-from separability._problem.blocked import gram
-from separability._problem.system import System
-from separability._proof.algebra import only_dependency
+from separability._data.system import System
+from separability._numeric.algebra import only_dependency
+from separability._numeric.arrays import Array, Floats, Indices, densified, matvec, used_columns
+from separability._numeric.blocked import gram
 from separability._proof.enclosure import enclosed_weights
 
 _SOONER_IN_RATIONALS = 10  # rows

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from separability._budget import OutOfTime
-from separability._core.asking import Progress, asking
-from separability._problem.identifiers import warn_of_identifiers
-from separability._problem.sources import Stored
+from separability._data.identifiers import warn_of_identifiers
+from separability._data.sources import Stored
+from separability._questions.asking import Progress, asking
 from separability._regression.cone.solution import Basis, Solution, solve
 from separability._regression.model.families import read_family
 from separability._regression.model.reading import Study, read_study

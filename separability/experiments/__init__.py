@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from separability._analysis.linear_programs.program import Program
+from separability._programs.program import Program
 from separability.experiments._families import (
     bits,
     logistic,

@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from separability._analysis.classes.table import verdict_column
-from separability._analysis.margin import widest
+from separability._account import Stop
+from separability._answer.result import Result
 from separability._budget import Budget
-from separability._core.asking import Progress, asking
-from separability._core.result import Result
-from separability._core.run import run
-from separability._engine.protocol import Method, Stop
+from separability._data.lifts import Lift
+from separability._data.points import read_points
+from separability._data.question import Question, pose, pose_bare
+from separability._data.system import System
 from separability._errors import Argument, InputError, require_integer
-from separability._problem.arrays import row_norms
-from separability._problem.lifts import Lift
-from separability._problem.points import read_points
-from separability._problem.question import Question, pose, pose_bare
-from separability._problem.system import System
+from separability._numeric.arrays import row_norms
+from separability._questions.asking import Progress, asking
+from separability._questions.classes.table import verdict_column
+from separability._questions.margin import widest
+from separability._questions.run import run
+from separability._solve.protocol import Method
 from separability.experiments._fingerprint import describe
 from separability.experiments._labelled_methods import labelled_methods
 from separability.experiments._theory import obeys_novikoff

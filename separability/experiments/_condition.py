@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from separability._analysis.margin import widest
 from separability._budget import Budget
-from separability._problem.arrays import Floats, Indices, row_norms
-from separability._problem.question import pose_bare
+from separability._data.question import pose_bare
+from separability._numeric.arrays import Floats, Indices, row_norms
+from separability._questions.margin import widest
 from separability.methods._compiled.dictionary import (
     OPTIMAL,
     STEEPEST_EDGE,

@@ -4,7 +4,7 @@ import numpy as np
 
 from separability._budget import require_memory
 from separability._errors import require_flags, require_integer, require_number
-from separability._problem.arrays import Array, Floats, row_norms
+from separability._numeric.arrays import Array, Floats, row_norms
 
 
 def planted_margin(n: int, d: int, *, margin: float = 0.1, seed: int = 0) -> tuple[Floats, Array]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from separability._core.storage import jsonable
+from separability._answer.storage import jsonable
 
 _DEEPEST = 6  # closures and attributes can form cycles
 

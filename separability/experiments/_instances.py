@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from separability._analysis.linear_programs.program import Program
 from separability._budget import Budget
-from separability._core.driver import decide
+from separability._data.points import read_points
+from separability._data.question import pose, pose_bare
+from separability._data.system import System
 from separability._errors import Argument, InputError
-from separability._problem.arrays import Floats
-from separability._problem.points import read_points
-from separability._problem.question import pose, pose_bare
-from separability._problem.system import System
+from separability._numeric.arrays import Floats
+from separability._programs.program import Program
+from separability._solve.driver import decide
 from separability.experiments._fingerprint import describe, digest
 from separability.experiments._perturbation import (
     Perturbation,

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from separability._engine.protocol import Method
 from separability._errors import InputError
+from separability._solve.protocol import Method
 from separability.experiments._instances import as_list
 from separability.methods._table import resolve, settings_of
 

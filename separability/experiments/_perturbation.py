@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from separability._analysis.linear_programs.program import Program
 from separability._errors import Argument, InputError, require_choice, require_number
-from separability._problem.arrays import Floats, largest, row_norms
+from separability._numeric.arrays import Floats, largest, row_norms
+from separability._programs.program import Program
 from separability._text import listing
 
 Law: TypeAlias = Callable[[np.random.Generator, tuple[int, ...]], Any]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
-from separability._analysis.linear_programs import require_tol
 from separability._budget import Budget, require_memory
-from separability._engine.protocol import Method
 from separability._errors import Argument, InputError, require_integer
+from separability._programs import require_tol
+from separability._solve.protocol import Method
 from separability.experiments._fingerprint import describe, digest
 from separability.experiments._instances import (
     DataOptions,

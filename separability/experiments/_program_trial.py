@@ -6,14 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from separability._analysis.linear_programs.program import Program, read_program
-from separability._analysis.linear_programs.result import OUTCOMES
-from separability._analysis.linear_programs.search import Oracle
-from separability._analysis.linear_programs.solver import Solver, walk_on
+from separability._account import Stop
 from separability._budget import Budget, OutOfTime
-from separability._engine.auto import Auto
-from separability._engine.protocol import Stop, may_refute
 from separability._errors import UndecidedError
+from separability._programs.program import Program, read_program
+from separability._programs.result import OUTCOMES
+from separability._programs.search import Oracle
+from separability._programs.solver import Solver, walk_on
+from separability._solve.auto import Auto
+from separability._solve.protocol import may_refute
 from separability.experiments._condition import geometry
 from separability.experiments._perturbation import Perturbation, scaled
 from separability.experiments._shadow import Shadow

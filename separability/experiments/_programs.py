@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from separability._analysis.linear_programs.program import Program
 from separability._errors import Argument, InputError, require_flags, require_integer
+from separability._programs.program import Program
 from separability.experiments._families import gaussian_rows, require_room
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from separability._analysis.linear_programs.program import Program
 from separability._budget import Budget, OutOfTime
-from separability._core.asking import Progress, asking
 from separability._errors import Argument, InputError, UndecidedError
-from separability._problem.arrays import Floats
+from separability._numeric.arrays import Floats
+from separability._programs.program import Program
+from separability._questions.asking import Progress, asking
 from separability.methods._compiled.dictionary import (
     INFEASIBLE,
     OPTIMAL,

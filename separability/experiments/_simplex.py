@@ -6,15 +6,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from separability._analysis.linear_programs.program import Program, read_program
-from separability._analysis.linear_programs.result import LIMIT, LPResult
-from separability._analysis.linear_programs.search import Oracle
-from separability._analysis.linear_programs.solver import Solver, walk_on
-from separability._core.asking import Progress, asking
-from separability._core.summary import UNCHECKED
-from separability._engine.auto import Auto
+from separability._answer.summary import UNCHECKED
 from separability._errors import InputError
-from separability._problem.arrays import Floats
+from separability._numeric.arrays import Floats
+from separability._programs.program import Program, read_program
+from separability._programs.result import LIMIT, LPResult
+from separability._programs.search import Oracle
+from separability._programs.solver import Solver, walk_on
+from separability._questions.asking import Progress, asking
+from separability._solve.auto import Auto
 from separability._text import counted, printable
 from separability.methods import Simplex
 

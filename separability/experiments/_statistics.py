@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import bdtr, betaincinv, gammaincinv
 
-from separability._problem.arrays import Array, Floats
+from separability._numeric.arrays import Array, Floats
 
 _RESAMPLES = 4000
 

@@ -3,9 +3,9 @@
 import json
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from separability._core.answer import Answer
-from separability._core.storage import Record
-from separability._engine.protocol import Stop
+from separability._account import Stop
+from separability._answer.answer import Answer
+from separability._answer.storage import Record
 from separability.experiments import _journal
 from separability.experiments._figures import draw
 from separability.experiments._measurements import Measurements

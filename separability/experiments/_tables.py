@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from separability._core.chance import cover_probability
-from separability._engine.protocol import Stop
+from separability._account import Stop
+from separability._answer.chance import cover_probability
 from separability.experiments._journal import RUN_FIELDS, TRIAL_FIELDS, Contents
 from separability.experiments._perturbation import beyond_theorem, theorem_speaks
 from separability.experiments._program_trial import COUNTED

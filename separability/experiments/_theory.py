@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr
 
-from separability._core import chance
+from separability._answer import chance
 from separability._errors import InputError
-from separability._problem.arrays import Floats
+from separability._numeric.arrays import Floats
 
 
 def small_margin_bound(epsilon: ArrayLike, *, sigma: ArrayLike, m: ArrayLike, d: ArrayLike) -> Any:

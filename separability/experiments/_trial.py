@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from separability._account import Stop
 from separability._budget import Budget
-from separability._core.driver import decide
-from separability._engine.protocol import Method, Stop
-from separability._problem.question import pose_bare
-from separability._problem.system import System
+from separability._data.question import pose_bare
+from separability._data.system import System
+from separability._solve.driver import decide
+from separability._solve.protocol import Method
 from separability.experiments._condition import finite, geometry
 from separability.experiments._instances import Instances
 from separability.experiments._journal import Record

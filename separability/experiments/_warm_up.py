@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import Any
 
 from separability._budget import Budget
-from separability._core.driver import decide
-from separability._engine.protocol import Method
-from separability._problem.question import pose
+from separability._data.question import pose
+from separability._solve.driver import decide
+from separability._solve.protocol import Method
 from separability.methods import Perceptron
 from separability.methods._table import is_built_in
 

@@ -3,10 +3,11 @@
 `Method`, `Proposal`, `System` and `Budget` are what a method of your own is written with.
 """
 
+from separability._account import Perturbed, Stop, Trace
 from separability._budget import Budget
-from separability._engine.auto import Auto
-from separability._engine.protocol import Method, Perturbed, Proposal, Stop, Trace
-from separability._problem.system import System
+from separability._data.system import System
+from separability._solve.auto import Auto
+from separability._solve.protocol import Method, Proposal
 from separability.methods._cvxpy import Cvxpy
 from separability.methods._ellipsoid import Ellipsoid
 from separability.methods._linprog import Linprog

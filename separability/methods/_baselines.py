@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from separability._account import Stop
 from separability._budget import Budget, require_memory
-from separability._engine.protocol import Proposal, Stop
+from separability._data.system import System
 from separability._errors import import_extra
-from separability._problem.arrays import densified
-from separability._problem.system import System
+from separability._numeric.arrays import densified
+from separability._solve.protocol import Proposal
 
 # scikit-learn's settings for each, on standardised columns. None is Fisher's discriminant.
 _SETTINGS: dict[str, dict[str, Any] | None] = {

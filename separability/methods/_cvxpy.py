@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from separability._account import Stop
 from separability._budget import Budget
-from separability._engine.protocol import Proposal, Stop
-from separability._engine.scaling import rescale
+from separability._data.system import System
 from separability._errors import Argument, InputError, require_choice
-from separability._problem.system import System
+from separability._solve.protocol import Proposal
+from separability._solve.scaling import rescale
 from separability.methods._linprog import from_optimum
 
 _TIME_OPTIONS = {

@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget, require_memory
-from separability._engine.protocol import Proposal
-from separability._problem.system import System
+from separability._data.system import System
+from separability._solve.protocol import Proposal
 from separability.methods._compiled.rows import pack_system
 from separability.methods._compiled.state import PAUSED, STOPPED, State
 from separability.methods._compiled.stepping import (

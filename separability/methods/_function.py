@@ -8,10 +8,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from separability._account import Stop
 from separability._budget import Budget
-from separability._engine.protocol import Proposal, Stop
+from separability._data.system import System
 from separability._errors import InputError
-from separability._problem.system import System
+from separability._solve.protocol import Proposal
 
 DEFAULT_CAP = 10_000_000
 UNCOUNTED = -1

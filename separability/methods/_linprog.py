@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from separability._account import Stop
 from separability._budget import Budget
-from separability._engine.protocol import Proposal, Stop
-from separability._engine.scaling import Scaling, rescale
+from separability._data.system import System
 from separability._errors import require_choice
-from separability._problem.arrays import Floats, joined
-from separability._problem.system import System
+from separability._numeric.arrays import Floats, joined
+from separability._solve.protocol import Proposal
+from separability._solve.scaling import Scaling, rescale
 
 _ALGORITHMS = {"simplex": "highs-ds", "interior-point": "highs-ipm"}
 _NO_GAP = 1e-9  # only words the solver's claim; the proof layer has no tolerance

@@ -9,9 +9,9 @@ from typing import ClassVar
 import numpy as np
 
 from separability._budget import Budget
-from separability._engine.protocol import Proposal
+from separability._data.system import System
 from separability._errors import require_flags
-from separability._problem.system import System
+from separability._solve.protocol import Proposal
 from separability.methods._compiled.rows import pack_system
 from separability.methods._compiled.state import State
 from separability.methods._compiled.stepping import Capped, Run, run_in_chunks, witness_from

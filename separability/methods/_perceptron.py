@@ -7,11 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from separability._account import Perturbed, Stop
 from separability._budget import Budget, require_memory
-from separability._engine.protocol import Perturbed, Proposal, Stop
+from separability._data.system import System
 from separability._errors import require_choice, require_flags, require_integer, require_number
-from separability._problem.arrays import Floats, densified
-from separability._problem.system import System
+from separability._numeric.arrays import Floats, densified
+from separability._solve.protocol import Proposal
 from separability.methods._compiled.rows import PackedRows, pack_block, pack_system, signed_block
 from separability.methods._compiled.state import Gram, Rule, State
 from separability.methods._compiled.stepping import (

@@ -6,10 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from separability._account import Stop
 from separability._budget import Budget
-from separability._engine.protocol import Proposal, Stop
+from separability._data.system import System
 from separability._errors import require_choice, require_flags, require_integer
-from separability._problem.system import System
+from separability._solve.protocol import Proposal
 from separability.methods._compiled.rows import pack_system
 from separability.methods._compiled.state import SOLVED, Rule, State
 from separability.methods._compiled.stepping import (

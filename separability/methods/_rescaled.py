@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from separability._budget import Budget, OutOfTime, require_memory
-from separability._engine.protocol import Proposal
-from separability._problem.arrays import (
+from separability._data.system import System
+from separability._numeric.arrays import (
     UNIT_ROUNDOFF,
     Block,
     Floats,
@@ -18,7 +18,7 @@ from separability._problem.arrays import (
     matvec,
     row_norms,
 )
-from separability._problem.system import System
+from separability._solve.protocol import Proposal
 from separability.methods._compiled.rows import pack_block, signed_block
 from separability.methods._compiled.state import BROKE, PAUSED, SOLVED, STOPPED, Gram, State
 from separability.methods._compiled.stepping import (

@@ -6,12 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from separability._account import Stop
 from separability._budget import Budget, OutOfTime
-from separability._engine.protocol import Proposal, Stop
-from separability._engine.scaling import rescale
+from separability._data.system import System
 from separability._errors import require_choice
-from separability._problem.arrays import Floats, Indices
-from separability._problem.system import System
+from separability._numeric.arrays import Floats, Indices
+from separability._solve.protocol import Proposal
+from separability._solve.scaling import rescale
 from separability.methods._compiled.dictionary import (
     BROKEN,
     INFEASIBLE,

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeAlias, cast
 
-from separability._engine.auto import Auto
-from separability._engine.protocol import Method
 from separability._errors import InputError, require_choice
+from separability._solve.auto import Auto
+from separability._solve.protocol import Method
 from separability.methods._baselines import BASELINES, Baseline
 from separability.methods._cvxpy import Cvxpy
 from separability.methods._ellipsoid import Ellipsoid

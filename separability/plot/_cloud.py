@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from separability._data.labels import read_labels
+from separability._data.points import read_points
+from separability._data.question import Question
+from separability._data.sources import Source
 from separability._errors import InputError
 from separability._figures import plain_text
-from separability._problem.arrays import Array, Floats, Indices
-from separability._problem.labels import read_labels
-from separability._problem.points import read_points
-from separability._problem.question import Question
-from separability._problem.sources import Source
+from separability._numeric.arrays import Array, Floats, Indices
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

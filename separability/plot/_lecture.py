@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from separability._analysis.margin import widest
+from separability._answer.result import Result
 from separability._budget import Budget
-from separability._core.api import find_halfspace
-from separability._core.result import Result
+from separability._data.question import pose, pose_bare
 from separability._errors import InputError, import_extra, require_integer
 from separability._figures import add_legend, axes_for, curve_name
-from separability._problem.arrays import Floats, densified
-from separability._problem.question import pose, pose_bare
+from separability._numeric.arrays import Floats, densified
+from separability._questions.check import find_halfspace
+from separability._questions.margin import widest
 from separability._text import counted
 from separability.methods import Perceptron
 from separability.methods._compiled.rows import signed_block

@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from separability._analysis.kernel_perceptron import KernelFit
-from separability._analysis.projection import Projection, nearest_rows, projection, sampled
+from separability._answer.coded import uncoded
+from separability._answer.surface import Scores, surface_of
 from separability._budget import Budget
-from separability._core.coded import uncoded
-from separability._core.surface import Scores, surface_of
+from separability._data.coding import Coding
+from separability._data.labels import read_labels
+from separability._data.lifts import lifted
+from separability._data.points import read_points
+from separability._data.question import Question, read_labelled
+from separability._data.sources import Source
+from separability._data.system import System
 from separability._errors import InputError
 from separability._figures import add_legend, axes_for, curve_name, plain_text
-from separability._problem.arrays import Array, Floats, Indices, densified
-from separability._problem.coding import Coding
-from separability._problem.labels import read_labels
-from separability._problem.lifts import lifted
-from separability._problem.points import read_points
-from separability._problem.question import Question, read_labelled
-from separability._problem.sources import Source
-from separability._problem.system import System
+from separability._numeric.arrays import Array, Floats, Indices, densified
 from separability._proof.hyperplane import Hyperplane
+from separability._questions.kernel_perceptron import KernelFit
+from separability._questions.projection import Projection, nearest_rows, projection, sampled
 from separability._text import counted
 from separability.plot._cloud import (
     MOST_POINTS,

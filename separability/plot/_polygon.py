@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from separability._analysis.linear_programs import LPResult, solve_lp
-from separability._analysis.linear_programs.program import Program
 from separability._errors import InputError
 from separability._figures import add_legend, axes_for, curve_name
-from separability._problem.arrays import Floats
+from separability._numeric.arrays import Floats
+from separability._programs import LPResult, solve_lp
+from separability._programs.program import Program
 from separability._text import counted
 
 if TYPE_CHECKING:

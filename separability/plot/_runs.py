@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from separability._core.result import Result
+from separability._answer.result import Result
 from separability._errors import InputError, import_extra, require_choice, require_integer
 from separability._figures import add_legend, axes_for, curve_name, plain_text
-from separability._problem.arrays import densified
+from separability._numeric.arrays import densified
 from separability.plot._cloud import labelled_rows, name_axes, sample_rows, scatter_classes
 
 if TYPE_CHECKING:

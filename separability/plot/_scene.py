@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from separability._analysis.classes.table import ClassTable
-from separability._analysis.explain import Explanation
-from separability._analysis.fewest_errors import FewestErrors
-from separability._analysis.fewest_features import FewestFeatures
-from separability._analysis.margin import MaxMargin
-from separability._analysis.permutations import PermutationTest
-from separability._analysis.suspects.table import Suspects
-from separability._core.result import Result
+from separability._answer.result import Result
+from separability._data.question import Question
 from separability._errors import InputError
-from separability._problem.arrays import Indices
-from separability._problem.question import Question
+from separability._numeric.arrays import Indices
 from separability._proof.hyperplane import Hyperplane
 from separability._proof.witness import Witness
+from separability._questions.classes.table import ClassTable
+from separability._questions.explain import Explanation
+from separability._questions.fewest_errors import FewestErrors
+from separability._questions.fewest_features import FewestFeatures
+from separability._questions.margin import MaxMargin
+from separability._questions.permutations import PermutationTest
+from separability._questions.suspects.table import Suspects
 from separability._text import counted
 
 _VERDICTS = {True: "Separable", False: "Not separable", None: "Undecided"}

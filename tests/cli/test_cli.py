@@ -48,7 +48,7 @@ def test_a_crash_is_not_a_verdict(monkeypatch):
     def crash(*_, **__):
         raise EOFError
 
-    monkeypatch.setattr("separability._core.api.check", crash)
+    monkeypatch.setattr("separability._questions.check.check", crash)
     assert "bug" in run("check xor.csv --target y", code=70).stderr
 
 

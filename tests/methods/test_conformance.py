@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 import separability as sep
-from separability._engine.protocol import may_refute
+from separability._solve.protocol import may_refute
 from separability.methods._table import capped, resolve
 from tests.support import ROOT
 from tests.support.oracles import assert_certified, planted

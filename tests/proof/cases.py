@@ -6,10 +6,10 @@ from fractions import Fraction
 import numpy as np
 from scipy import sparse
 
-from separability._problem.lifts import lifted
-from separability._problem.points import read_points
-from separability._problem.rivals import RivalRows
-from separability._problem.system import System
+from separability._data.lifts import lifted
+from separability._data.points import read_points
+from separability._data.rivals import RivalRows
+from separability._data.system import System
 
 EFFORT = int(os.environ.get("SEPARABILITY_FUZZ", "1"))  # multiplies the number of cases
 FORMS = ("float", "sparse", "decimal", "float32 decimal", "big", "fraction", "lift", "joint")

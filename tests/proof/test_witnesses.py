@@ -8,9 +8,9 @@ from flint import fmpq, fmpq_mat
 from scipy import sparse
 
 from separability._budget import Budget
-from separability._problem.moved import movement
-from separability._problem.points import read_points
-from separability._problem.system import System
+from separability._data.moved import movement
+from separability._data.points import read_points
+from separability._data.system import System
 from separability._proof import enclosure
 from separability._proof.rounding import cancel_up_to_rounding
 from separability._proof.witness import prove_witness

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from separability._budget import Budget
-from separability._problem.decimals import decimal_tails, shortest_decimals
+from separability._data.decimals import decimal_tails, shortest_decimals
 from separability._regression.cone.reduced import Reduced
 from separability._regression.cone.rows import Rows
 

@@ -11,12 +11,12 @@ from scipy.sparse.csgraph import connected_components
 
 import separability as sep
 from separability._budget import Budget
-from separability._core.driver import Decision
-from separability._engine.protocol import Proposal
 from separability._regression.cone import exact
 from separability._regression.cone.null_space import certified_null_space
 from separability._regression.cone.reduced import Reduced
 from separability._regression.cone.rows import Rows
+from separability._solve.driver import Decision
+from separability._solve.protocol import Proposal
 from tests.support.regression_oracle import FAMILIES, answer, integer_model
 
 

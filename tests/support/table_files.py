@@ -3,7 +3,7 @@
 import pytest
 
 from separability import InputError
-from separability._tables import Reading, read_table
+from separability._data.files import Reading, read_table
 
 
 @pytest.fixture(name="read")

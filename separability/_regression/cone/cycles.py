@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Array, Block, Floats, Indices, joined
+from separability._numeric.arrays import Array, Block, Floats, Indices, joined
 from separability._regression.cone.exact import ExactCone
 from separability._regression.cone.graph import Graph
 from separability._regression.cone.reduced import Reduced

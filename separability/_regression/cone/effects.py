@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from separability._budget import Budget
-from separability._problem.arrays import Array, Block, Floats, Indices, joined
+from separability._numeric.arrays import Array, Block, Floats, Indices, joined
 from separability._regression.cone.cycles import CycleCone
 from separability._regression.cone.elimination import Elimination, incidence
 from separability._regression.cone.exact import ExactCone, RoundingMatters

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import Array, Block, Floats, Indices, densified, largest
-from separability._problem.cells import steps
+from separability._data.cells import steps
+from separability._numeric.arrays import Array, Block, Floats, Indices, densified, largest
 from separability._regression.cone.rows import Rows, Vector, exact_entries, sample
 
 _MOST_PARAMETERS, _MOST_ENTRIES = 1500, 5 * 10**7

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from separability._budget import Budget
-from separability._problem.arrays import Array, Block, Floats, Indices
+from separability._numeric.arrays import Array, Block, Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from separability._budget import Budget
 from separability._errors import InputError
-from separability._problem.arrays import Array, Block, Floats, Indices, joined
+from separability._numeric.arrays import Array, Block, Floats, Indices, joined
 from separability._regression.cone.within import least_squares, near_dependencies, residuals
 
 _MOST_STEPS = 200

@@ -9,7 +9,15 @@ from itertools import takewhile
 import numpy as np
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import (
+from separability._data.decimals import shortest_decimals
+from separability._numeric.algebra import (
+    bit_length,
+    flint_matrix,
+    independent_columns,
+    python_matrix,
+    require_time,
+)
+from separability._numeric.arrays import (
     UNIT_ROUNDOFF,
     Block,
     Floats,
@@ -20,15 +28,7 @@ from separability._problem.arrays import (
     row_norms,
     scale_columns,
 )
-from separability._problem.blocked import cholesky, copied, gram
-from separability._problem.decimals import shortest_decimals
-from separability._proof.algebra import (
-    bit_length,
-    flint_matrix,
-    independent_columns,
-    python_matrix,
-    require_time,
-)
+from separability._numeric.blocked import cholesky, copied, gram
 from separability._regression.cone.reduced import Reduced
 from separability._regression.cone.rows import (
     Rows,

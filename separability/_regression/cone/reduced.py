@@ -7,7 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from separability._budget import Budget
-from separability._problem.arrays import (
+from separability._data.decimals import decimal_tails
+from separability._data.rationals import Rationals, rationals
+from separability._data.sources import Source
+from separability._numeric.arrays import (
     TINY,
     UNIT_ROUNDOFF,
     Block,
@@ -19,10 +22,7 @@ from separability._problem.arrays import (
     largest,
     take_columns,
 )
-from separability._problem.blocked import pieces
-from separability._problem.decimals import decimal_tails
-from separability._problem.rationals import Rationals, rationals
-from separability._problem.sources import Source
+from separability._numeric.blocked import pieces
 from separability._regression.cone.rows import (
     Rows,
     Vector,

@@ -9,9 +9,7 @@ from scipy import linalg, sparse
 from scipy.linalg import lapack
 
 from separability._budget import Budget
-from separability._engine.nearest_point import by_least_squares
-from separability._engine.newton import Iterate, descend
-from separability._problem.arrays import (
+from separability._numeric.arrays import (
     Array,
     Block,
     Floats,
@@ -20,11 +18,13 @@ from separability._problem.arrays import (
     matvec,
     row_norms,
 )
-from separability._problem.blocked import matmul, pieces, product
+from separability._numeric.blocked import matmul, pieces, product
 from separability._regression.cone.rows import Rows, sample
 from separability._regression.cone.units import OWN, CannotJudgeRounding, in_units
 from separability._regression.model.digits import SPACING
 from separability._regression.pacing import require_products
+from separability._solve.nearest_point import by_least_squares
+from separability._solve.newton import Iterate, descend
 
 _LONGEST_RUN = 256
 

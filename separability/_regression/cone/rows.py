@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import Array, Block, Floats, Indices, exponents, joined, largest
-from separability._problem.rationals import rationals
+from separability._data.rationals import rationals
+from separability._numeric.arrays import Array, Block, Floats, Indices, exponents, joined, largest
 from separability._regression.model.digits import in_decimal_units
 from separability._regression.pacing import require_time
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Floats, Indices, densified
+from separability._numeric.arrays import Floats, Indices, densified
 from separability._regression.cone.effects import Posed, pose_effects
 from separability._regression.cone.elimination import incidence
 from separability._regression.cone.exact import ExactCone, RoundingMatters, has_cheap_signs

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import Array, Block, Floats, row_norms, scale_columns, scale_rows
-from separability._problem.blocked import pieces
+from separability._numeric.arrays import Array, Block, Floats, row_norms, scale_columns, scale_rows
+from separability._numeric.blocked import pieces
 from separability._regression.cone.rows import Rows
 from separability._regression.model.digits import INHERITED, SPACING, column_values
 

@@ -5,7 +5,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import Array, Block, Floats, Indices, densified, largest
+from separability._numeric.arrays import Array, Block, Floats, Indices, densified, largest
 from separability._regression.cone.graph import Graph
 
 _MOST_STEPS = 1000

@@ -8,7 +8,7 @@ from scipy import linalg, sparse, special
 
 from separability._budget import Budget
 from separability._errors import UndecidedError
-from separability._problem.arrays import Array, Block, Floats, densified, largest
+from separability._numeric.arrays import Array, Block, Floats, densified, largest
 from separability._regression.cone.solution import Solution
 from separability._regression.model.reading import Study
 from separability._regression.pacing import require_products

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
+from separability._account import Stop
+from separability._answer.answer import Answer
 from separability._budget import Budget
-from separability._core.answer import Answer
-from separability._engine.protocol import Stop
 from separability._errors import InputError
-from separability._problem.arrays import Floats, densified
+from separability._numeric.arrays import Floats, densified
 from separability._regression.cone.solution import Solution, solve
 from separability._regression.fitting.likelihood import Likelihood, Supremum
 from separability._regression.fitting.prediction import Predictor

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from separability._errors import Argument, InputError
-from separability._problem.arrays import Floats, densified, largest, row_norms
+from separability._numeric.arrays import Floats, densified, largest, row_norms
 from separability._regression.cone.solution import Solution
 from separability._regression.fitting.likelihood import Likelihood
 from separability._regression.model.design import Design

@@ -10,15 +10,15 @@ import pandas as pd
 from scipy import sparse
 
 from separability._budget import Budget
-from separability._errors import Argument, InputError
-from separability._problem.arrays import Array, Block, Floats, Indices, densified, joined
-from separability._problem.cells import (
+from separability._data.cells import (
     changed_by_float64,
     fits_float64,
     missing_cells,
     read_array,
     steps,
 )
+from separability._errors import Argument, InputError
+from separability._numeric.arrays import Array, Block, Floats, Indices, densified, joined
 from separability._regression.model.digits import (
     SINGLE_SPACING,
     SPACING,

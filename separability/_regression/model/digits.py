@@ -3,8 +3,8 @@
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Array, Block, Floats, Indices
-from separability._problem.cells import steps
+from separability._data.cells import steps
+from separability._numeric.arrays import Array, Block, Floats, Indices
 
 SPACING, SINGLE_SPACING = 2.0**-52, 2.0**-23
 INHERITED = 2.0**-38  # rounding as a share of a column's spread: centring hides earlier rounding

@@ -11,7 +11,7 @@ import pandas as pd
 
 from separability._budget import Budget
 from separability._errors import InputError
-from separability._problem.arrays import Floats
+from separability._numeric.arrays import Floats
 from separability._regression.model.design import (
     INTERCEPT,
     Design,

@@ -16,7 +16,7 @@ from formulaic.utils.stateful_transforms import stateful_eval
 
 from separability._budget import Budget
 from separability._errors import InputError
-from separability._problem.arrays import Array, Floats, densified
+from separability._numeric.arrays import Array, Floats, densified
 from separability._regression.model.design import (
     DENSE_COLUMNS,
     Design,

@@ -8,8 +8,8 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_hashable
 
 from separability._budget import Budget
+from separability._data.columns import is_frame, read_column, read_frame
 from separability._errors import Argument, InputError
-from separability._problem.columns import is_frame, read_column, read_frame
 from separability._regression.model.design import as_floats
 from separability._regression.model.observations import Observations
 from separability._regression.model.syntax import alias

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from separability._budget import require_memory
-from separability._problem.arrays import Array, Block, Floats, Indices, joined, scale_rows
+from separability._numeric.arrays import Array, Block, Floats, Indices, joined, scale_rows
 from separability._regression.model.response import MIXED, Response
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from separability._budget import Budget
+from separability._data.cells import read_array
+from separability._data.columns import is_frame, is_series, read_column, read_frame
 from separability._errors import Argument, InputError
-from separability._problem.arrays import Array, Floats, Indices
-from separability._problem.cells import read_array
-from separability._problem.columns import is_frame, is_series, read_column, read_frame
+from separability._numeric.arrays import Array, Floats, Indices
 from separability._text import counted, listing
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from separability._budget import Budget
+from separability._data.cells import fits_float64
+from separability._data.columns import is_frame
+from separability._data.labels import require_aligned
 from separability._errors import Argument, InputError, require_choice, require_flags
-from separability._problem.arrays import Floats, densified
-from separability._problem.cells import fits_float64
-from separability._problem.columns import is_frame
-from separability._problem.labels import require_aligned
+from separability._numeric.arrays import Floats, densified
 from separability._regression.model.design import Design, from_matrix, read_matrix, require_size
 from separability._regression.model.families import Family, read_family
 from separability._regression.model.fitted import from_model, is_model

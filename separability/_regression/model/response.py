@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from separability._data.labels import Labels, read_labels
 from separability._errors import Argument, InputError
-from separability._problem.arrays import Array, Floats
-from separability._problem.labels import Labels, read_labels
+from separability._numeric.arrays import Array, Floats
 from separability._regression.model.observations import Observations
 from separability._text import listing
 

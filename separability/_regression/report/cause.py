@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Array
+from separability._numeric.arrays import Array
 from separability._regression.cone.solution import Solution
 from separability._regression.model.design import Design, Term
 from separability._regression.report.outcomes import constant_levels, outcome_patterns

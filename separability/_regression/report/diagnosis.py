@@ -10,12 +10,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from separability._account import Stop
+from separability._answer.answer import Answer
+from separability._answer.storage import Record, jsonable, restored
 from separability._budget import Budget
-from separability._core.answer import Answer
-from separability._core.storage import Record, jsonable, restored
-from separability._engine.protocol import Stop
 from separability._errors import Argument, InputError, UndecidedError, require_number
-from separability._problem.arrays import Array, Indices
+from separability._numeric.arrays import Array, Indices
 from separability._regression.cone.solution import Basis, Solution, solve
 from separability._regression.fitting.limit import LimitingFit, limiting_fit, require_fittable
 from separability._regression.model.reading import Study, read_study

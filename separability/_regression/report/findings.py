@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from separability._budget import Budget, OutOfTime
-from separability._core.asking import asking
 from separability._errors import Argument, UndecidedError
+from separability._questions.asking import asking
 from separability._regression.cone.exact import FEW_SIGNS
 from separability._regression.cone.solution import Basis, Solution, solve_exactly
 from separability._regression.model.design import Term

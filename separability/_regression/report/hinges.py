@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Indices
+from separability._numeric.arrays import Indices
 from separability._regression.cone.cycles import CycleCone
 from separability._regression.cone.exact import ExactCone
 from separability._regression.cone.rows import Rows

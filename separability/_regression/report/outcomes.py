@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Array, Indices
+from separability._numeric.arrays import Array, Indices
 from separability._regression.model.design import Grouping
 from separability._regression.model.response import Response
 from separability._regression.report.patterns import (

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from separability._problem.arrays import Array, Indices, densified
+from separability._numeric.arrays import Array, Indices, densified
 from separability._regression.model.design import MOST_COEFFICIENTS, Design, Term
 from separability._text import printable
 

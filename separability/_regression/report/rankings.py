@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from separability._budget import Budget
-from separability._problem.arrays import Floats, Indices
+from separability._numeric.arrays import Floats, Indices
 from separability._regression.cone.solution import Solution
 from separability._regression.model.inequalities import Model, separated_rows, strict_under
 from separability._regression.report.patterns import (

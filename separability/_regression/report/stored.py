@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from separability._core.storage import Record, restored
+from separability._answer.storage import Record, restored
 from separability._errors import UndecidedError
-from separability._problem.arrays import Indices
+from separability._numeric.arrays import Indices
 from separability._regression.cone.solution import Basis
 from separability._text import listing
 

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from separability._budget import Budget
-from separability._problem.arrays import Indices, densified
+from separability._numeric.arrays import Indices, densified
 from separability._regression.cone.rows import sample
 from separability._regression.cone.solution import Solution, solve
 from separability._regression.model.design import Design, Term

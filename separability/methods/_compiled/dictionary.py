@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from separability._budget import Budget, require_memory
-from separability._problem.arrays import Floats, Indices, largest
+from separability._numeric.arrays import Floats, Indices, largest
 
 RULES = ("dantzig", "bland", "steepest-edge", "random-edge", "shadow-vertex")
 DANTZIG, BLAND, STEEPEST_EDGE, RANDOM_EDGE, SHADOW_VERTEX = range(len(RULES))

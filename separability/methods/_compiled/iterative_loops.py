@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from separability._problem.arrays import Floats
+from separability._numeric.arrays import Floats
 from separability.methods._compiled.kernels import (
     EXP_COST,
     add,

@@ -16,7 +16,7 @@ from numba import njit, types
 from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
-from separability._problem.arrays import Floats
+from separability._numeric.arrays import Floats
 from separability.methods._compiled.rows import PackedRows
 from separability.methods._compiled.state import Gram, State
 

@@ -5,7 +5,7 @@ The mean of the iterates is w − lag / visits, so averaging costs nothing betwe
 
 import numpy as np
 
-from separability._problem.arrays import Floats, Indices
+from separability._numeric.arrays import Floats, Indices
 from separability.methods._compiled.kernels import (
     AHEAD,
     EXP_COST,

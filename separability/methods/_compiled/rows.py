@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from separability._budget import require_memory
-from separability._problem.arrays import (
+from separability._data.system import System
+from separability._numeric.arrays import (
     UNIT_ROUNDOFF,
     Array,
     Block,
@@ -15,7 +16,6 @@ from separability._problem.arrays import (
     row_norms,
     scale_rows,
 )
-from separability._problem.system import System
 
 _SAFE = 2.0**200  # products of a few numbers between 1/_SAFE and _SAFE stay in float64's range
 _ROW_OVERHEAD = 30  # what a visit to a row costs beside its entries, in multiplications

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from separability._problem.arrays import Floats, Indices
+from separability._numeric.arrays import Floats, Indices
 from separability.methods._compiled.dictionary import (
     BLAND,
     DANTZIG,

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from separability._problem.arrays import Array, Floats, Indices
+from separability._numeric.arrays import Array, Floats, Indices
 from separability.methods._compiled.rows import PackedRows
 
 # Why a loop returned.

@@ -7,12 +7,13 @@ from typing import ClassVar
 import numpy as np
 from scipy import linalg
 
+from separability._account import Stop, Trace
 from separability._budget import Budget, OutOfTime
-from separability._engine.protocol import Proposal, Stop, Trace
-from separability._engine.support import NEGLIGIBLE, cancelling_weights, irreducible_support
+from separability._data.system import System
 from separability._errors import require_flags, require_integer
-from separability._problem.arrays import Block, Floats, Indices, densified, used_columns
-from separability._problem.system import System
+from separability._numeric.arrays import Block, Floats, Indices, densified, used_columns
+from separability._solve.protocol import Proposal
+from separability._solve.support import NEGLIGIBLE, cancelling_weights, irreducible_support
 from separability.methods._compiled.rows import PackedRows, signed_block
 from separability.methods._compiled.state import BROKE, CAPPED, PAUSED, SOLVED, STOPPED, State
 

@@ -1,14 +1,9 @@
 """Wrote this folder. Run it here, with commit 5ab3442 on PYTHONPATH; never with a later one."""
 
-import pickle
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-
-import pandas as pd
-
-import separability as sep
 
 TABLE = """a,b,split,mixed,three
 0,0,no,no,p
@@ -46,18 +41,3 @@ for name, line in COMMANDS.items():
     Path(f"{name}.json").write_text(output(command, "table.csv", *flags, "--json"))
 with tempfile.TemporaryDirectory() as folder:
     Path("sweep-summary.json").write_text(output(*SWEEP.split(), "--json", "--out=.", cwd=folder))
-
-table = pd.read_csv("table.csv")
-X, y = table[["a", "b"]], table.split
-estimators = ("PerceptronClassifier", "MaxMarginClassifier", "KernelPerceptronClassifier")
-objects = {
-    "check": sep.check(X, y),
-    "witness": sep.check(X, table.mixed),
-    "undecided": sep.check(X, table.mixed, method=sep.methods.Perceptron(max_epochs=2, trace=True)),
-    "max_margin": sep.max_margin(X, y),
-    "fewest_errors": sep.fewest_errors(X, table.mixed),
-    "kernel": sep.kernel_perceptron(X, y),
-    "lp": sep.solve_lp([-1], [[1]], [2]),
-    **{name: getattr(sep.estimators, name)().fit(X.to_numpy(), y.tolist()) for name in estimators},
-}
-Path("objects.pickle").write_bytes(pickle.dumps(objects))

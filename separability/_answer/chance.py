@@ -1,0 +1,204 @@
+"""How often separation happens by chance."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from statistics import NormalDist
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import blas, lapack, svdvals
+from scipy.sparse.csgraph import structural_rank
+
+from separability._budget import Budget
+from separability._data.system import System
+from separability._numeric.arrays import (
+    UNIT_ROUNDOFF,
+    Block,
+    Indices,
+    densified,
+    exponents,
+    largest,
+    row_norms,
+    scale_columns,
+    scale_rows,
+    used_columns,
+)
+from separability._text import counted
+
+WORTH_A_CAUTION = 0.05  # the chance that random labels separate
+
+_NEGLIGIBLE = 1e-12  # a probability that is not worth making smaller
+# Work is rows × columns × the lesser of the two.
+_SVD_WORK, _WORK_PER_SECOND = 1e8, 5e9
+_LARGEST_ORDER, _LARGEST_SPARSE_ORDER, _MOST_ENTRIES = 3_000, 600, 2**25
+
+
+def cover_probability(rows: int, columns: int) -> float:
+    """The share of labellings of `rows` generic points that a plane through the origin separates.
+
+    Cover (1965): 2^(1 − m) Σ_{k<d} C(m − 1, k). An intercept counts as one more column.
+    """
+    if rows <= columns:
+        return 1.0
+    if columns < 1:
+        return 0.0
+    k = np.arange(1, columns)
+    logs = np.cumsum(np.append(0, np.log((rows - k) / k))) - (rows - 1) * np.log(2)
+    return min(1.0, float(np.exp(logs).sum()))
+
+
+def shuffled_probability(rows: int, columns: int, smaller: int | None) -> float:
+    """About how often `smaller` of these generic points, picked at random, separate from the rest.
+
+    `columns` counts the intercept. For None, this is Cover's share of all labellings.
+    """
+    if smaller is None or rows <= columns:
+        return cover_probability(rows, columns)
+    return NormalDist(*_columns_needed(rows, smaller)).cdf(columns) if columns > 1 else 0.0
+
+
+def _columns_needed(rows: int, smaller: int) -> tuple[float, float]:
+    """The mean and deviation of the number of Gaussian columns at which the classes separate.
+
+    By the kinematic formula (Amelunxen, Lotz, McCoy and Tropp 2014), it is distributed like the
+    number of positive terms in Σ (zᵢ + t yᵢ)₊², for standard normal z and the t that minimises the
+    sum. Its mean is Gardner's capacity for biased labels, and its variance is the delta method's.
+    """
+    normal, larger = NormalDist(), rows - smaller
+    t = 0.0  # the smaller class has y = 1
+    for _ in range(50):  # Newton's method on the expected sum, which is convex
+        above, below, height = normal.cdf(t), normal.cdf(-t), normal.pdf(t)
+        mean = smaller * above + larger * below
+        step = t + (smaller - larger) * height / mean
+        if abs(step) < 1e-9:
+            break
+        t -= step
+    variance, slope = 0.0, (smaller - larger) * height / mean
+    for size, sign, share in (smaller, 1, above), (larger, -1, below):
+        first, second = sign * t * share + height, (1 + t * t) * share + sign * t * height
+        pull = sign * slope
+        square = share - 2 * pull * first + pull**2 * second
+        variance += size * (square - (share - pull * first) ** 2)
+    return mean, math.sqrt(variance)
+
+
+def smaller_class(system: System) -> int | None:
+    """The size of the smaller class, if that makes separation likelier than Cover's formula says.
+
+    It is the intercept that lets a plane cut a few rows off from the rest.
+    """
+    count, width = system.shape
+    smaller = min(positives := int(np.count_nonzero(system.signs > 0)), count - positives)
+    # Cover's labellings themselves have classes that differ by about the root of the count.
+    if not (system.intercept and 0 < 2 * smaller < count - math.sqrt(count)):
+        return None
+    return smaller if shuffled_probability(count, width, smaller) >= _NEGLIGIBLE else None
+
+
+def cautions(chance: float, shuffled: float, smaller: int | None) -> Iterator[str]:
+    """The sentences of a summary that say when a separable verdict may be luck."""
+    if chance >= WORTH_A_CAUTION:
+        yield (
+            f"  Caution: with so few rows for the columns, random labels {_verb(chance)} separate "
+            f"too ({chance:.0%} by Cover's formula), so this says little about the classes."
+        )
+        yield "  That formula assumes rows in general position, and is too high where rows repeat."
+    if (
+        smaller
+        and shuffled >= WORTH_A_CAUTION
+        and (chance < WORTH_A_CAUTION or chance < 0.5 <= shuffled)
+    ):
+        yield (
+            f"  Caution: one class is so small that {counted(smaller, 'row')} picked at random "
+            f"{_verb(shuffled)} separate too, by chance (about {shuffled:.0%})."
+        )
+        yield "  That estimate assumes Gaussian data. A permutation test measures it on yours."
+
+
+def _verb(chance: float) -> str:
+    return "would probably" if chance >= 0.5 else "could well"
+
+
+def reduced_rank(system: System, budget: Budget) -> int | None:
+    """The rank of A up to rounding, if it is found to be low enough to change the chance.
+
+    The share is all but 0 or 1 unless the rank is near the columns needed. So most tall data needs
+    no rank, and for most other data a part of A shows that the rank is high enough. Where the work
+    would be too much, the pattern of nonzero entries gives an upper bound instead.
+    """
+    count, width = system.shape
+    smaller = smaller_class(system)
+    if smaller is None and _is_out_of_reach(count, width):
+        return None
+    if budget.expired or count * system.points.entries_per_row > _MOST_ENTRIES:
+        return None
+    # By Hoeffding's inequality, the share is within _NEGLIGIBLE of 1 from here on.
+    enough = min(count, width, math.ceil(count / 2 + 4 * math.sqrt(count)))
+    if smaller is not None and _is_out_of_reach(count, width):
+        mean, deviation = _columns_needed(count, smaller)
+        enough = min(enough, math.ceil(mean + 8 * deviation))
+    size, rank = enough + enough // 16 + 2, 0
+    if size < max(count, width) / 1.5 and system.points.entries_per_row >= width - 1:
+        part = system.subset(_spaced(count, size))
+        rank = _rank(part, _spaced(width, size), budget)
+    if rank < enough:
+        rank = _rank(system, slice(None), budget)
+    return rank if rank < enough else None
+
+
+@lru_cache(maxsize=256)  # loops ask about one shape thousands of times
+def _is_out_of_reach(rows: int, columns: int) -> bool:
+    return cover_probability(rows, columns) < _NEGLIGIBLE
+
+
+def _spaced(count: int, most: int) -> Indices:
+    """Positions spread evenly, up to the last, which among the columns is the intercept's."""
+    return np.unique(np.linspace(count - 1, 0, most).astype(np.intp))
+
+
+def _rank(system: System, columns: slice | Indices, budget: Budget) -> int:
+    A = _balanced(system, columns)
+    order = min(A.shape)
+    is_sparse = sparse.issparse(A)
+    work = (A.nnz if is_sparse else A.size) * order + order**3
+    largest_order = _LARGEST_SPARSE_ORDER if is_sparse else _LARGEST_ORDER
+    if 0 < order <= largest_order and work < _WORK_PER_SECOND * budget.remaining:
+        return _numerical_rank(A, system.points.resolution)
+    return int(structural_rank(A)) if is_sparse and order else order
+
+
+def _balanced(system: System, columns: slice | Indices) -> Block:
+    """Those of these columns that are not zero, centred if there is an intercept, and scaled."""
+    A = system.take(slice(None))[:, columns]
+    scale_rows(A, system.signs.astype(np.float64))
+    if sparse.issparse(A):
+        A = A[:, used_columns(A)]
+        A = densified(A) if A.shape[0] * A.shape[1] * min(A.shape) <= _SVD_WORK / 100 else A
+    _to_unit_columns(A)  # first, so that centring cannot overflow
+    if system.intercept and isinstance(A, np.ndarray):
+        A[:, :-1] -= A[np.argmin(row_norms(A)), :-1].copy()
+        _to_unit_columns(A)
+    if isinstance(A, np.ndarray) and len(used := used_columns(A)) < A.shape[1]:
+        A = A[:, used]
+    scale_rows(A, np.ldexp(1.0, -exponents(largest(A, axis=1)).clip(-1000)))
+    return A
+
+
+def _to_unit_columns(A: Block) -> None:
+    scale_columns(A, np.ldexp(1.0, -exponents(largest(A, axis=0)).clip(-1000)))
+
+
+def _numerical_rank(A: Block, resolution: float) -> int:
+    wide = A.shape[0] < A.shape[1]
+    if sparse.issparse(A):
+        gram = densified(A @ A.T if wide else A.T @ A)
+    else:
+        gram = blas.dsyrk(1.0, A.T, trans=wide)
+    rank = int(lapack.dpstrf(gram)[2])
+    if rank < len(gram) and A.shape[0] * A.shape[1] * len(gram) <= _SVD_WORK:
+        # The Gram matrix has half the digits, too few for the powers in a lift.
+        sizes = svdvals(densified(A), check_finite=False)
+        noise = max(resolution, 2 * UNIT_ROUNDOFF * max(A.shape))
+        rank = int(np.count_nonzero(sizes > noise * sizes[0]))
+    return rank

@@ -1,0 +1,192 @@
+"""Where a table starts: titles, then perhaps a header, then data."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from separability._data.files.numerals import Notation, looks_missing, looks_numeric
+from separability._data.files.reading import Reading, require_shape
+from separability._data.files.texts import quoted, tidy
+from separability._errors import InputError
+
+_HEAD_ROWS = 200
+_HEAD_CELLS = 20_000
+_FEWEST_HEAD_ROWS = 12
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+    start: int = 0  # in a text file, the offset of its first byte
+    starts_quoted: bool = False
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(map(tidy, self.cells))
+
+
+class Layout(NamedTuple):
+    header: list[str] | None
+    body: list[Record]  # the first rows of data
+    width: int  # without trailing columns that have neither a name nor a value
+    length: int  # with them
+    notes: list[str]
+    has_row_names: bool = False  # in a first column that the header leaves out
+
+
+def find_layout(
+    records: Iterable[Record],
+    reading: Reading,
+    unit: str = "line",
+    is_comma_separated: bool = False,
+) -> Layout:
+    """Read the first few records, and tell them apart."""
+    head = _head(records)
+    if not head:
+        skipped = f" after --skip-lines {reading.skip_lines}" if reading.skip_lines else ""
+        raise InputError(f"the file has no rows{skipped}")
+    shape = _Shape(head[len(head) // 2 :])
+    first = 0 if reading.skip_lines is not None else _count_titles(head, shape, reading.header)
+    top, notes = head[first], []
+    if first:
+        lines = f"{unit} {head[0].line}"
+        if first > 1:
+            lines = f"{unit}s {head[0].line} to {head[first - 1].line}"
+        title = quoted(next(filter(None, head[0].cells)))
+        notes.append(f"skipped {lines} ({title}) as a title; --skip-lines sets how many to skip")
+
+    has_header = reading.header
+    if has_header is None:
+        has_header = _is_header(top.cells, head[first + 1 :], shape)
+        if has_header is None:
+            raise InputError(
+                f"{unit} {top.line} could be column names or data; pass --header or --no-header"
+            )
+        if has_header and shape.numbers_in(top.cells):
+            notes.append(f"took {unit} {top.line} as column names; if it is data, pass --no-header")
+    body = head[first + has_header :]
+    if not body:
+        raise InputError(f"the file has a header on {unit} {top.line}, and no rows below it")
+
+    shape = _Shape(body)
+    if not has_header:
+        width = max(shape.used, default=0) + 1
+        return Layout(None, body, width, max(width, shape.length), notes)
+    has_row_names = _has_row_names(len(top.cells), body, shape, is_comma_separated)
+    # numpy.savetxt comments its header out.
+    header = [""] * has_row_names + [top.cells[0].removeprefix("# "), *top.cells[1:]]
+    width = max(j for j, name in enumerate(header) if name or j in shape.used) + 1
+    length = max(width, len(header)) if shape.length - 1 in shape.used else max(width, shape.length)
+    return Layout(header[:width], body, width, length, notes, has_row_names)
+
+
+def _head(records: Iterable[Record]) -> list[Record]:
+    head, cells = [], 0
+    for record in islice((record for record in records if not record.is_empty), _HEAD_ROWS):
+        require_shape(1, len(record.cells))
+        head.append(record._replace(cells=[tidy(cell) for cell in record.cells]))
+        cells += len(record.cells)
+        if cells > _HEAD_CELLS and len(head) >= _FEWEST_HEAD_ROWS:
+            break
+    return head
+
+
+class _Shape:
+    """What typical rows of data look like."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        lengths = Counter(len(record.cells) for record in records)
+        self.length = lengths.most_common(1)[0][0]
+        rows = [record.cells for record in records if len(record.cells) == self.length]
+        self.used, self.numbers = set(), set()
+        for j, cells in enumerate(zip(*rows, strict=True)):
+            if any(cells):
+                self.used.add(j)
+            known = [cell for cell in cells if not looks_missing(cell)]
+            if known and 2 * sum(map(looks_numeric, known)) >= len(known):
+                self.numbers.add(j)
+
+    def numbers_in(self, cells: list[str]) -> list[str]:
+        return [cell for j, cell in enumerate(cells) if j in self.numbers and looks_numeric(cell)]
+
+    def words_in(self, cells: list[str]) -> list[str]:
+        """The words that stand where rows of data have numbers."""
+        above = (cell for j, cell in enumerate(cells) if j in self.numbers)
+        return [cell for cell in above if not (looks_numeric(cell) or looks_missing(cell))]
+
+    def is_filled_by(self, cells: list[str]) -> bool:
+        """The first cell is excused, as a saved index has no name."""
+        needed = self.used - {0} if len(self.used) > 2 else self.used
+        return all(j < len(cells) and cells[j] for j in needed)
+
+
+def _count_titles(head: list[Record], shape: _Shape, has_header: bool | None) -> int:
+    """Titles are the rows with gaps above a header, or the lone words above bare data."""
+    full = next((i for i, record in enumerate(head) if shape.is_filled_by(record.cells)), 0)
+    cells = head[full].cells
+    if has_header is not False and (
+        not shape.numbers_in(cells) and _is_header(cells, head[full + 1 :], shape)
+    ):
+        return full
+    for i, record in enumerate(head[:full]):
+        first, *rest = filter(None, record.cells)
+        names_second_of_two = record.cells == ["", first] and shape.length == 2
+        is_lone_word = not (rest or looks_numeric(first) or names_second_of_two)
+        if not (is_lone_word or (first.startswith("#") and len(record.cells) != shape.length)):
+            return i
+    return full
+
+
+def _is_header(cells: list[str], below: list[Record], shape: _Shape) -> bool | None:
+    """None where it could be either."""
+    texts = [(j, c) for j, c in enumerate(cells) if c and j not in shape.numbers]
+    recurring = sum(any(row.cells[j : j + 1] == [cell] for row in below) for j, cell in texts)
+    if not shape.numbers:
+        return recurring == 0 or (False if 2 * recurring >= len(texts) else None)
+    numbers = [Notation(".").nearest(cell) for cell in shape.numbers_in(cells)]
+    if shape.words_in(cells):
+        # Names that are numbers (years, wavelengths, positions) rise from left to right.
+        rising = all(left < right for left, right in pairwise(numbers))
+        return True if not numbers or (rising and not recurring) else None
+    positions = [str(j) for j in range(len(numbers))]  # what pandas calls unnamed columns
+    if len(numbers) > 1 and shape.numbers_in(cells) == positions and not recurring:
+        return True if not cells[0] or (texts and len(numbers) > 2) else None
+    return not numbers and not cells[0] and bool(texts) and not recurring
+
+
+def _has_row_names(names: int, body: list[Record], shape: _Shape, is_comma_separated: bool) -> bool:
+    """R's write.table leaves out the header's cell above its row names, which are distinct."""
+    firsts = [record.cells[0] for record in body]
+    if (
+        shape.length != names + 1
+        or names not in shape.used
+        or not 1 < len(set(firsts)) == len(body)
+    ):
+        return False
+    if 0 not in shape.numbers or all(record.starts_quoted for record in body):
+        return True
+    if is_comma_separated:  # where a decimal comma also makes a cell too many
+        return firsts == [str(i + 1) for i in range(len(body))]
+    return all(first.isdecimal() for first in firsts)
+
+
+def cells_by_column(
+    record: Record, layout: Layout, unit: str = "line", advice: str = ""
+) -> list[str]:
+    """A row's cells, one for each column."""
+    cells, width = record.cells, layout.width
+    if len(cells) == width:
+        return cells
+    if width < len(cells) <= layout.length and not any(map(tidy, cells[width:])):
+        return cells[:width]
+    if len(cells) > width:
+        extra = next((j for j in range(width, len(cells)) if tidy(cells[j])), width)
+        column, fault = str(extra + 1), f"an extra cell, {quoted(cells[extra])}"
+    else:
+        name = layout.header[len(cells)] if layout.header else ""
+        column, fault = quoted(name) if name else str(len(cells) + 1), "the row ends early"
+    raise InputError(
+        f"{unit} {record.line}, column {column}: {fault}; the table has {width:,} columns and "
+        f"this row has {len(cells):,}. Mend the row{advice}"
+    )

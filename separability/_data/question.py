@@ -1,0 +1,159 @@
+"""What was asked of the data: enough to build the same system again."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import narwhals
+import numpy as np
+
+from separability._budget import Budget, OutOfTime
+from separability._data.coding import Coding, read_coded
+from separability._data.labels import Labels, read_labels, require_aligned
+from separability._data.lifts import Lift, lifted, lifted_names, plain_lift
+from separability._data.points import read_points
+from separability._data.sources import Source
+from separability._data.system import System
+from separability._errors import InputError, require_choice, require_flags
+from separability._numeric.arrays import Array
+
+_SECONDS_FOR_LABELS = 0.2
+
+
+@dataclass(frozen=True)
+class Question:
+    shape: tuple[int, int]  # of X, before any lift
+    columns: tuple[str, ...] | None = None
+    positive: Any = None  # None for a bare system A w > 0
+    negative: Any = None  # None there too, and where several classes are negative
+    intercept: bool = False
+    decimal: bool = False
+    lift: Lift | None = None
+    pair_only: bool = False  # rows of other classes were left out, and `shape` counts the rest
+    classes: tuple[Any, ...] | None = None  # for the joint test, which has no positive class
+    # With one, `shape` and `columns` are those of the matrix that `one_hot` and `missing` made.
+    coding: Coding | None = field(default=None, metadata={"since": 2})
+    robust: bool = field(default=False, metadata={"since": 2})  # must a plane survive rounding?
+
+    @property
+    def labelled(self) -> bool:
+        return self.positive is not None or self.classes is not None
+
+    def coefficient_names(self) -> list[str]:
+        names = list(self.columns or (f"x{j}" for j in range(self.shape[1])))
+        return names if self.lift is None else lifted_names(names, self.lift)
+
+
+class Labelled(NamedTuple):
+    """Validated data, with the parts of its question that name no class."""
+
+    points: Source  # after any lift
+    labels: Labels
+    question: Question
+
+
+class Outline(NamedTuple):
+    """What is known of data that there was no time to read."""
+
+    labels: Labels | None  # None if even they took too long
+    question: Question
+
+    def split(self, positive: Any) -> tuple[Array | None, Question]:
+        if self.labels is None:
+            return None, self.question
+        return _against_rest(self.labels, self.question, positive)
+
+
+def _against_rest(labels: Labels, question: Question, positive: Any) -> tuple[Array, Question]:
+    """Each row's sign, and the question with its classes named."""
+    code, signs = labels.split(positive)
+    negative = labels.classes[1 - code] if len(labels.classes) == 2 else None
+    return signs, replace(question, positive=labels.classes[code], negative=negative)
+
+
+def read_labelled(
+    X: Any,
+    y: Any,
+    *,
+    intercept: bool = True,
+    lift: Lift | None = None,
+    decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
+    budget: Budget | None = None,
+) -> Labelled:
+    require_flags(intercept=intercept, decimal=decimal, one_hot=one_hot)
+    require_choice("missing", missing, ("error", "drop"))
+    _refuse_mix_ups(X, y)
+    require_aligned(X, y=y)
+    budget = budget or Budget()
+    (points, columns), y, coding = read_coded(X, y, one_hot, missing == "drop", decimal, budget)
+    labels = read_labels(y, points.shape[0], budget)
+    question = Question(
+        points.shape, columns, None, None, bool(intercept), bool(decimal), plain_lift(lift)
+    )
+    return Labelled(lifted(points, lift), labels, replace(question, coding=coding))
+
+
+def _refuse_mix_ups(X: Any, y: Any) -> None:
+    """Name these mistakes before reading X, whose faults would be blamed instead."""
+    if isinstance(y, str):
+        raise InputError(
+            f"y must hold one label for each row, not the name {y!r}; for a column of a data "
+            f"frame, pass frame.drop(columns={y!r}) and frame[{y!r}]"
+        )
+    shape: tuple[int, ...] = getattr(y, "shape", ())
+    is_table = len(shape) == 2 and shape[1] != 1
+    if is_table and len(getattr(X, "shape", ())) == 1:
+        raise InputError(
+            f"y must hold one label for each row, but its shape is {shape}; are X and y swapped?"
+        )
+
+
+def outline(
+    X: Any,
+    y: Any,
+    *,
+    intercept: bool = True,
+    lift: Lift | None = None,
+    decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
+) -> Outline:
+    """The shape and, if they are quick to read, the labels. It makes no pass over X."""
+    if isinstance(X, list | tuple):
+        shape = (len(X), *np.shape(X[0]))
+    else:  # a lazy frame knows only its columns, and a Dask collection may not know its length
+        shape = X.shape if hasattr(X, "shape") else (None, _lazy_width(X))
+    count = shape[0] if isinstance(shape[0], int) else len(y)
+    size = count, shape[1] if len(shape) > 1 else 1
+    question = Question(size, None, None, None, bool(intercept), bool(decimal), plain_lift(lift))
+    if missing == "drop":  # which labels count depends on X
+        return Outline(None, question)
+    try:
+        return Outline(read_labels(y, count, Budget(_SECONDS_FOR_LABELS)), question)
+    except OutOfTime:
+        return Outline(None, question)
+
+
+def _lazy_width(X: Any) -> int:
+    frame = narwhals.from_native(X, pass_through=True)
+    return len(frame.collect_schema()) if isinstance(frame, narwhals.LazyFrame) else np.shape(X)[-1]
+
+
+def pose(X: Any, y: Any, *, positive: Any = None, **options: Any) -> tuple[System, Question]:
+    """Validate labelled data, and state it as A w > 0. The options are `read_labelled`'s."""
+    points, labels, question = read_labelled(X, y, **options)
+    signs, question = _against_rest(labels, question, positive)
+    return System(points, signs, question.intercept), question
+
+
+def unlifted(points: Any, question: Question) -> Source:
+    """The caller's own columns, given the points of a question."""
+    return points if question.lift is None else points.base
+
+
+def pose_bare(
+    A: Any, *, decimal: bool = False, budget: Budget | None = None
+) -> tuple[System, Question]:
+    rows, columns = read_points(A, decimal=decimal, argument="A", budget=budget)
+    return System.bare(rows), Question(rows.shape, columns, decimal=bool(decimal))

@@ -1,0 +1,63 @@
+"""How every question starts: its seed, its clock, its progress line and the reading of its data."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any, TypeAlias, TypeVar
+
+from separability._budget import Budget, OutOfTime
+from separability._errors import InputError, require_flags, require_integer
+from separability._solve.driver import GRACE
+
+T = TypeVar("T")
+Progress: TypeAlias = bool | Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a public question."""
+
+    budget: Budget
+    started: float
+
+    @property
+    def seconds(self) -> float:
+        """The time since the call began."""
+        return perf_counter() - self.started
+
+    def read(self, reader: Callable[..., T], *data: Any, **options: Any) -> T | None:
+        """`reader(*data, **options, budget=...)`, or None if time runs out first.
+
+        Reading has a little grace, so that even with no time small data is read and validated.
+        """
+        try:
+            return reader(*data, **options, budget=Budget(self.budget.remaining + GRACE))
+        except OutOfTime:
+            return None
+
+
+@contextmanager
+def asking(time_limit: float | None, progress: Progress, seed: int = 0) -> Iterator[Call]:
+    """Check the arguments that all questions share, and start the clock."""
+    require_integer("seed", seed)
+    with status_line(progress) as report:
+        try:
+            yield Call(Budget(time_limit, report), perf_counter())
+        except MemoryError as error:
+            detail = f" ({error})" if str(error) else ""
+            raise InputError(f"this data needs more memory than is available{detail}") from error
+
+
+@contextmanager
+def status_line(progress: Progress) -> Iterator[Callable[[str], None] | None]:
+    """The listener for a `Budget` that a `progress` argument asks for."""
+    if progress is not None and not callable(progress):
+        require_flags(progress=progress)
+    if callable(progress) or not progress:
+        yield progress or None
+        return
+    from tqdm import tqdm
+
+    with tqdm(bar_format="{elapsed} {desc}", leave=False) as line:
+        yield line.set_description_str

@@ -1,0 +1,158 @@
+"""The main questions."""
+
+from dataclasses import replace
+from typing import Any
+
+from separability._answer.chance import reduced_rank
+from separability._answer.coded import in_callers_rows
+from separability._answer.result import Result
+from separability._budget import Budget
+from separability._data.identifiers import warn_of_identifiers
+from separability._data.lifts import Lift
+from separability._data.question import Question, pose, pose_bare, unlifted
+from separability._data.system import System
+from separability._errors import require_flags
+from separability._questions.asking import Progress, asking
+from separability._questions.run import not_begun, run
+from separability._questions.start import Start, read_start
+from separability._solve.protocol import Method
+from separability.methods._table import MethodLike, resolve
+
+
+def check(
+    X: Any,
+    y: Any,
+    *,
+    method: MethodLike = "auto",
+    intercept: bool = True,
+    positive: Any = None,
+    lift: Lift | None = None,
+    decimal: bool = False,
+    robust: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
+    start: Any = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    progress: Progress = False,
+) -> Result:
+    """Decide, with proof, whether a hyperplane strictly separates two classes.
+
+    Parameters
+    ----------
+    X : (n, d) array, list, data frame, memory map, scipy sparse matrix or Dask array
+        The points. They are never changed or rounded.
+    y : (n,) labels
+        Any two values; the later in sorted order is the positive class.
+    method : name, settings object or function
+        See `separability.methods`. Only ``"auto"`` is sure to decide.
+    intercept : bool
+        If False, the plane must pass through the origin.
+    positive : label
+        Test this class against all the rest.
+    lift : "sphere", "quadric" or a degree
+        Ask for a curved boundary. See `Result.surface`.
+    decimal : bool
+        Take each float as its shortest decimal, which is what was typed, rather than as the
+        binary number that it stores.
+    robust : bool
+        Ask for a plane that still separates when each entry moves by four times its type's
+        epsilon. Data that separates only through its last bits is then not separable.
+    one_hot : bool
+        Code each column of text or categories as a column of 0 and 1 for each of its values.
+    missing : "error" or "drop"
+        Whether to leave out the rows with a missing value. Results still cite positions in X.
+    start : result, (coef, intercept) or fitted linear model
+        A plane to try first. If it separates, it is proved with no solver step; if not, the search
+        begins from it. Columns are matched by name and classes by label, where it has them.
+    time_limit : seconds
+        After this the result is undecided.
+    seed : int
+        Fixes every random choice.
+    progress : bool or callable
+        Show a status line on stderr, or pass each status to the callable.
+
+    Raises
+    ------
+    InputError
+        If the data or an argument cannot be used, or the work does not fit in memory.
+
+    Examples
+    --------
+    >>> import separability as sep
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> sep.check(X, [0, 0, 0, 1]).separable
+    True
+    >>> sep.check(X, [0, 1, 1, 0]).witness.point
+    array([0.5, 0.5])
+    """
+    solver, given = resolve(method), read_start(start)
+    require_flags(robust=robust)
+    with asking(time_limit, progress, seed) as call:
+        problem = call.read(
+            pose,
+            X,
+            y,
+            intercept=intercept,
+            positive=positive,
+            lift=lift,
+            decimal=decimal,
+            one_hot=one_hot,
+            missing=missing,
+        )
+        result = _answer(problem, solver, call.budget, seed, robust, given)
+        if problem is not None and result.separable:
+            system, question = problem
+            points = unlifted(system.points, question)
+            warn_of_identifiers(points, question.columns, system.signs, call.budget)
+        return in_callers_rows(result)
+
+
+def is_separable(X: Any, y: Any, **options: Any) -> bool:
+    """`check` as a plain yes or no. Raises `UndecidedError` rather than guess.
+
+    >>> import separability as sep
+    >>> sep.is_separable([1, 2, 3], ["a", "b", "a"])
+    False
+    """
+    return bool(check(X, y, **options))
+
+
+def find_halfspace(
+    A: Any,
+    *,
+    method: MethodLike = "auto",
+    decimal: bool = False,
+    robust: bool = False,
+    time_limit: float | None = None,
+    seed: int = 0,
+    progress: Progress = False,
+) -> Result:
+    """Find w with A w > 0, as `hyperplane.coef`, or prove that there is none. See `check`.
+
+    >>> import separability as sep
+    >>> bool(sep.find_halfspace([[1, 2], [2, -1]]))
+    True
+    >>> sep.find_halfspace([[1, 2], [0, 1], [-1, -2]]).witness.rows
+    array([0, 2])
+    """
+    solver = resolve(method)
+    require_flags(robust=robust)
+    with asking(time_limit, progress, seed) as call:
+        problem = call.read(pose_bare, A, decimal=decimal)
+        return _answer(problem, solver, call.budget, seed, robust)
+
+
+def _answer(
+    problem: tuple[System, Question] | None,
+    method: Method,
+    budget: Budget,
+    seed: int,
+    robust: bool,
+    start: Start | None = None,
+) -> Result:
+    if problem is None:
+        return not_begun(method, "while reading the data")
+    system, question = problem[0], replace(problem[1], robust=bool(robust))
+    result = run(system, question, method, budget, seed, start and start.w_for(question))
+    return replace(result, rank=reduced_rank(system, budget))

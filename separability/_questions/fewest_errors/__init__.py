@@ -1,0 +1,250 @@
+"""Which rows are in the way? The smallest set whose removal makes the data separable."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from separability._account import Stop
+from separability._answer.answer import Answer, always_true
+from separability._answer.coded import Renumbering, in_callers_rows, renumbered_sets, verify_coded
+from separability._answer.prediction import Predicting
+from separability._answer.storage import Record
+from separability._answer.summary import (
+    UNCHECKED,
+    allow_more_time,
+    boundary_text,
+    cited,
+    class_names,
+    lines_of,
+    size_text,
+)
+from separability._answer.terms import equation_text, heaviest_terms
+from separability._answer.verification import is_well_formed, system_for
+from separability._budget import Budget
+from separability._data.identifiers import warn_of_identifiers
+from separability._data.question import Question, outline, pose
+from separability._data.system import System
+from separability._numeric.arrays import Array, Indices
+from separability._proof.hyperplane import Hyperplane, inspect_plane
+from separability._proof.witness import prove_witness
+from separability._questions.asking import Progress, asking
+from separability._questions.fewest_errors.hitting_sets import Packing, WitnessRows, disjoint
+from separability._questions.fewest_errors.search import ErrorSearch, constant_plane
+from separability._text import counted, listing
+
+_SHOWN = 3  # conflicts in a summary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FewestErrors(Answer, Predicting):
+    """Rows to drop, and bounds on how few would do. Print it for an explanation.
+
+    Attributes
+    ----------
+    rows : Positions of the rows that `hyperplane` fails. It is proved to separate all the others.
+    upper : How many those are.
+    lower : No plane fails fewer rows. Above `proved_lower`, this rests on HiGHS having solved an
+        integer program rightly; the program's constraints are proved witnesses.
+    proved_lower : The part of `lower` that rests on no solver, and that `verify` checks.
+    witnesses, shares : Its certificate: the rows of some witnesses, and a whole number for each.
+        The bound is the total of the shares over the most that any one row carries, rounded up.
+    conflicts : The rows of witnesses that share no row, smallest first. Each holds an error of any
+        plane. Equal rows with different labels are paired off first.
+    optimal : Whether `lower` equals `upper`. Another set of the same size may do as well.
+    separable : True if no row need go, False once a witness is proved, otherwise None.
+    heaviest : The columns of the terms that are printed, if the plane has too many for all.
+    stop, seconds : Why the search ended, and the time that it took.
+    """
+
+    FORMAT = "separability-fewest-errors"
+    VERSION = 2
+
+    rows: Indices
+    lower: int
+    proved_lower: int
+    hyperplane: Hyperplane
+    witnesses: tuple[WitnessRows, ...]
+    shares: tuple[int, ...]
+    seconds: float = 0.0
+    question: Question = field(default=Question((0, 0)))
+    conflicts: tuple[WitnessRows, ...] = field(default=(), metadata={"since": 1})
+    heaviest: tuple[int, ...] = field(default=(), metadata={"since": 1})
+
+    @property
+    def upper(self) -> int:
+        return len(self.rows)
+
+    @property
+    def optimal(self) -> bool:
+        return self.lower == self.upper
+
+    @property
+    def separable(self) -> bool | None:
+        return True if not self.upper else False if self.proved_lower else None
+
+    @property
+    def stop(self) -> Stop:
+        if not self.optimal:
+            return Stop.TIME_LIMIT
+        return Stop.PROVED if self.proved_lower == self.upper else Stop.STOPPING_RULE
+
+    def __bool__(self) -> bool:
+        return always_true(self, ".separable or .optimal")
+
+    def to_dict(self, lines: Any = None) -> Record:
+        """The whole result as plain data. With `lines`, as for `summary`, it cites those too."""
+        record = super().to_dict() | {"upper": self.upper}
+        if lines is not None:
+            record["lines"] = lines_of(self.rows, lines)
+            if self.conflicts:
+                record["conflict_lines"] = [lines_of(np.array(c), lines) for c in self.conflicts]
+        return record
+
+    def summary(self, lines: Any = None) -> str:
+        """The explanation. With `lines`, a file's line number for each row, it cites those."""
+        return "\n".join(self._explanation(lines))
+
+    def _explanation(self, lines: Any) -> Iterator[str]:
+        asked = self.question
+        if not asked.labelled:
+            yield f"Undecided (time limit): the data was not read. {allow_more_time()}"
+            return
+        positive, negative = class_names(asked)
+        split = f"a {boundary_text(asked)} splits {positive} from {negative} ({size_text(asked)})"
+        noun, rows = cited(self.rows, lines)
+        if not rows:
+            yield f"Fewest errors: 0 (proved). With no {noun} dropped, {split}."
+        else:
+            count = f"{self.upper:,}" if self.optimal else f"{self.lower:,} to {self.upper:,}"
+            yield f"Fewest errors: {count}. Without {counted(len(rows), noun)}, {split}."
+            yield f"  Drop: {listing(rows, 12)}."
+        equation = equation_text(self.hyperplane, asked.coefficient_names(), self.heaviest)
+        yield f"  {'Among the rest, class' if rows else 'Class'} {positive} has {equation} > 0"
+        if self.proved_lower:
+            yield f"  Every plane fails at least {counted(self.proved_lower, noun)} (proved)."
+        if self.conflicts:
+            few = (listing(cited(np.array(c), lines)[1], 6) for c in self.conflicts[:_SHOWN])
+            yield (
+                f"  {counted(len(self.conflicts), 'conflict')} with no {noun} in common, "
+                f"smallest first: ({'), ('.join(few)}){', ...' * (len(self.conflicts) > _SHOWN)}"
+            )
+        if self.lower > self.proved_lower:
+            source = "HiGHS's answer to an integer program"
+            yield f"  The bound of {self.lower:,} rests on {source} {UNCHECKED}."
+        if not self.optimal:
+            yield f"  Time ran out before the bounds met. {allow_more_time()}"
+
+    def verify(self, X: Any, y: Any) -> bool:
+        """Check again, from the data alone, that the plane fails just `rows`, and `proved_lower`.
+
+        It proves the `conflicts` too. What `lower` adds has no certificate, and is not checked.
+        """
+        if self.question.coding:
+            return verify_coded(self, X, y)
+        system = system_for(self.question, X, y)
+        return (
+            system is not None
+            and 0 <= self.proved_lower <= self.lower <= self.upper
+            and self._plane_holds(system)
+            and self._packing_holds(system)
+        )
+
+    def _renumbered(self, function: Renumbering) -> Self:
+        witnesses, conflicts = (
+            renumbered_sets(sets, function) for sets in (self.witnesses, self.conflicts)
+        )
+        return replace(self, rows=function(self.rows), witnesses=witnesses, conflicts=conflicts)
+
+    def _plane_holds(self, system: System) -> bool:
+        if not is_well_formed(self.hyperplane, system):
+            return False
+        failing = inspect_plane(system, self.hyperplane, Budget(), enough=self.upper + 1).failing
+        return np.array_equal(np.sort(failing), self.rows)
+
+    def _packing_holds(self, system: System) -> bool:
+        return (
+            len(self.witnesses) == len(self.shares)
+            and all(share > 0 for share in self.shares)
+            and all(
+                rows
+                and 0 <= min(rows) <= max(rows) < system.shape[0]
+                and prove_witness(system, np.array(rows), Budget()) is not None
+                for rows in {*self.witnesses, *self.conflicts}
+            )
+            and disjoint(self.conflicts).witnesses == self.conflicts
+            and Packing(self.witnesses, self.shares).bound >= self.proved_lower
+        )
+
+
+def fewest_errors(
+    X: Any,
+    y: Any,
+    *,
+    time_limit: float | None = 10.0,
+    intercept: bool = True,
+    positive: Any = None,
+    decimal: bool = False,
+    one_hot: bool = False,
+    missing: str = "error",
+    seed: int = 0,
+    progress: Progress = False,
+) -> FewestErrors:
+    """Find the fewest rows to drop so that a plane separates the rest: the least training error.
+
+    The problem is NP-hard, so this works to a time limit. It always returns a set of rows, a plane
+    proved for the others, and a lower bound. A row on the plane counts as an error.
+
+    Parameters
+    ----------
+    X, y, intercept, positive, decimal, one_hot, missing, seed, progress
+        As for `check`.
+    time_limit : seconds
+        The search ends sooner if the bounds meet. With None it goes on until they do.
+
+    Examples
+    --------
+    >>> import separability as sep
+    >>> fewest = sep.fewest_errors([1, 2, 3, 4, 5, 6, 7], [0, 0, 1, 0, 0, 1, 1])
+    >>> fewest.rows.tolist(), fewest.optimal
+    ([2], True)
+    """
+    options: dict[str, Any] = {
+        "intercept": intercept,
+        "decimal": decimal,
+        "one_hot": one_hot,
+        "missing": missing,
+    }
+    with asking(time_limit, progress, seed) as call:
+        problem = call.read(pose, X, y, positive=positive, **options)
+        if problem is None:
+            return _unread(*outline(X, y, **options).split(positive), call.seconds)
+        system, question = problem
+        search = ErrorSearch(system, call.budget, seed)
+        search.run()
+        if not search.upper:
+            warn_of_identifiers(system.points, question.columns, system.signs, call.budget)
+        search.failing.flags.writeable = False
+        found = FewestErrors(
+            search.failing,
+            search.lower,
+            search.proved_lower,
+            search.plane,
+            *search.packing,
+            seconds=call.seconds,
+            question=question,
+            conflicts=search.conflicts,
+            heaviest=heaviest_terms(system, search.plane),
+        )
+        return in_callers_rows(found)
+
+
+def _unread(signs: Array | None, question: Question, seconds: float) -> FewestErrors:
+    """A constant plane. Without even the labels it is zero, and so fails every row."""
+    count, width = question.shape
+    if signs is None:
+        plane, scores = constant_plane(np.ones(count), width, intercept=False)
+    else:
+        plane, scores = constant_plane(signs, width, question.intercept)
+    return FewestErrors(np.flatnonzero(scores <= 0), 0, 0, plane, (), (), seconds, question)

@@ -1,0 +1,103 @@
+"""Lower bounds on the errors of any plane: it fails a row of every witness.
+
+So the rows that it fails are a hitting set of the witnesses. Shares on the witnesses bound the size
+of such a set outright; the integer program gives a better bound, on HiGHS's word.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, linprog, milp
+
+from separability._numeric.arrays import Floats, Indices
+
+WitnessRows = tuple[int, ...]
+
+_SHARE_UNIT = 2**30
+
+
+class Packing(NamedTuple):
+    """Witnesses with a positive whole number for each."""
+
+    witnesses: tuple[WitnessRows, ...] = ()
+    shares: tuple[int, ...] = ()
+
+    @property
+    def bound(self) -> int:
+        """A hitting set meets all the shares, and no row meets more than the busiest one does."""
+        loads: Counter[int] = Counter()
+        for rows, share in zip(self.witnesses, self.shares, strict=True):
+            loads.update(dict.fromkeys(rows, share))
+        return -(-sum(self.shares) // max(loads.values(), default=1))
+
+
+class Relaxation(NamedTuple):
+    packing: Packing
+    rows: Indices
+    cover: Floats  # how much of each of those rows the best fractional hitting set takes
+
+
+class Cover(NamedTuple):
+    bound: int
+    rows: Indices | None  # a hitting set, if one was found
+
+
+def disjoint(witnesses: Sequence[WitnessRows]) -> Packing:
+    """Witnesses that share no row, taken greedily. It needs no solver, so it is never late."""
+    used: set[int] = set()
+    chosen = []
+    for rows in witnesses:
+        if used.isdisjoint(rows):
+            used.update(rows)
+            chosen.append(rows)
+    return Packing(tuple(chosen), (1,) * len(chosen))
+
+
+def relax(witnesses: Sequence[WitnessRows], seconds: float) -> Relaxation | None:
+    """The best shares, by linear programming. `Packing.bound` holds whatever the solver gives."""
+    rows, incidence = _incidence(witnesses)
+    found = linprog(
+        -np.ones(len(witnesses)),
+        A_ub=incidence.T,
+        b_ub=np.ones(len(rows)),
+        options={"time_limit": seconds},
+    )
+    if found.status != 0:
+        return None
+    shares = np.rint(found.x * _SHARE_UNIT).astype(np.int64)
+    kept = np.flatnonzero(shares > 0)
+    shares = shares[kept] // np.gcd.reduce(shares[kept])
+    packing = Packing(tuple(witnesses[k] for k in kept.tolist()), tuple(shares.tolist()))
+    return Relaxation(packing, rows, -found.ineqlin.marginals)
+
+
+def smallest_cover(
+    witnesses: Sequence[WitnessRows], least: int, most: int, seconds: float
+) -> Cover:
+    """Look for the smallest hitting set, where only sizes from `least` to `most` matter."""
+    rows, incidence = _incidence(witnesses)
+    ones = np.ones(len(rows))
+    found = milp(
+        ones,
+        integrality=ones,
+        bounds=Bounds(0, 1),
+        constraints=[LinearConstraint(incidence, lb=1), LinearConstraint(ones, least, most)],
+        options={"time_limit": seconds, "mip_rel_gap": 0},
+    )
+    if found.status == 2 and "infeasible" in found.message:
+        return Cover(most + 1, None)
+    bound = found.mip_dual_bound if found.status in (0, 1) else None
+    proved = math.ceil(bound - 1e-4) if bound is not None and math.isfinite(bound) else least
+    return Cover(max(least, proved), None if found.x is None else rows[found.x > 0.5])
+
+
+def _incidence(witnesses: Sequence[WitnessRows]) -> tuple[Indices, sparse.csr_array]:
+    """The rows in any witness, and a 0/1 matrix of witnesses by those rows."""
+    rows, places = np.unique(np.concatenate(witnesses), return_inverse=True)
+    starts = np.cumsum([0, *map(len, witnesses)])
+    indices = places.astype(np.int32), starts.astype(np.int32)
+    return rows, sparse.csr_array((np.ones(len(places)), *indices))

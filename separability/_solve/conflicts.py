@@ -1,0 +1,71 @@
+"""Short cuts to a witness of a few rows. They may miss one, and the full search goes on if so."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from separability._budget import Budget
+from separability._numeric.arrays import (
+    Array,
+    Block,
+    Indices,
+    densified,
+    largest,
+    matvec,
+    used_columns,
+)
+
+_FIRST_SIZE = 100
+
+
+def opposite_rows(A: Block) -> Indices | None:
+    """Two rows that seem to cancel: one point with both labels."""
+    keys = matvec(A, np.sin(np.arange(1, A.shape[1] + 1)))
+    order = np.argsort(np.abs(keys))
+    keys = keys[order]
+    for first in np.flatnonzero(np.abs(keys[1:] + keys[:-1]) <= 1e-14)[:8]:
+        pair = np.sort(order[first : first + 2])
+        rows = densified(A[pair])
+        if rows.any() and (rows[0] == -rows[1]).all():
+            return pair
+    return None
+
+
+def crowded_subsets(
+    A: Block, rows: Indices, largest_order: int, budget: Budget
+) -> Iterator[Indices]:
+    """Growing parts of `rows` that may hold a witness, with at most this many rows or columns.
+
+    Sparse rows that use only common columns crowd into few dimensions, and conflict there. So sort
+    the rows by their rarest column, and take the first 100, 200, 400, … of them.
+    """
+    if isinstance(A, np.ndarray):
+        if len(rows) <= largest_order:
+            yield rows
+        return
+    rarity = A[rows]
+    rarity.data = 1 / np.bincount(A.indices)[rarity.indices]
+    order = np.argsort(largest(rarity, axis=1), kind="stable")
+    rows, size, previous = rows[order[: _FIRST_SIZE + 12 * largest_order]], _FIRST_SIZE, 0
+    while size < 2 * max(len(rows), _FIRST_SIZE):
+        core = np.sort(rows[:size][_unpeeled(A[rows[:size]], budget)])
+        if min(len(core), len(used_columns(A[core]))) > largest_order:
+            return
+        if len(core) > previous:
+            yield core
+        size, previous = 2 * size, len(core)
+
+
+def _unpeeled(block: Block, budget: Budget) -> Array:
+    """Which rows a witness can hold. One that uses a column with only one sign cannot cancel."""
+    entries, alive = block.tocoo(), np.ones(block.shape[0], bool)
+    (row, column), sign = entries.coords, np.sign(entries.data)
+    while True:
+        budget.check()
+        one_sided = np.abs(np.bincount(column, sign)) == np.bincount(column, np.abs(sign))
+        doomed = row[one_sided[column] & (sign != 0)]
+        if not len(doomed):
+            return alive
+        alive[doomed] = False
+        kept = alive[row]
+        row, column, sign = row[kept], column[kept], sign[kept]

@@ -1,0 +1,254 @@
+"""Newton's method on the squared hinge, the floating-point engine of `auto`.
+
+It minimises ½‖(1 − A w)₊‖² + ½ μ‖w‖² on unit rows while the ridge μ falls to nothing. If the rows
+are separable, A w > 0 comes on the way. If not, the residual r = (1 − A w)₊ ends with Aᵀr = 0, and
+is a witness. The ridge keeps early planes near the widest one, so they suit unseen rows too.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from separability._budget import Budget, require_memory
+from separability._numeric.arrays import Array, Block, Floats, dot, matvec
+from separability._numeric.blocked import cholesky, copied, gram, product
+
+CLEAR = 0.1  # a score that leaves no doubt, where the hinge asks for 1
+LARGEST_FACTOR = 6000  # the order of a Cholesky factor
+
+_FIRST_RIDGE, _LAST_RIDGE = 1e-1, 1e-13
+_USELESS_LOSS = 4  # for each row, where w = 0 has 1
+_MOST_STEPS = 300
+_MOST_PRUNINGS, _PRUNING_RIDGE = 25, 1e-11
+_SPARE = 1e-3  # a residual, beside the largest, that a witness can do without
+_SHORT = 0.25  # of a full Newton step
+_CANCELS = 1e-12  # an imbalance that floats cannot tell from none
+_TALL = 4  # rows for each column
+_FEWEST_ITERATIONS = 25  # conjugate gradients are tried if a factorisation costs this many
+
+
+class Iterate(NamedTuple):
+    w: Floats
+    ridge: float = _FIRST_RIDGE
+    steps: int = 0
+    residual: Floats | None = None  # given if w does not separate the rows
+    imbalance: float = np.inf  # ‖Aᵀr‖ / Σr for that residual r, which is 0 for a witness
+    short_steps: int = 0  # so far; many of them mean a thin margin
+
+    def resumed(self, w: Floats) -> "Iterate":
+        """A start from w for more rows, which need a stronger ridge again."""
+        return Iterate(w, min(_FIRST_RIDGE, 30 * self.ridge), self.steps)
+
+
+def descend(A: Block, start: Iterate, budget: Budget) -> Iterate:
+    """Go on from `start` until A w > 0, or until floating point can do no more."""
+    return deque(newton_steps(A, start, budget), maxlen=1)[0]
+
+
+def newton_steps(
+    A: Block, start: Iterate, budget: Budget, likely_active: Array | None = None
+) -> Iterator[Iterate]:
+    """Each iterate of `descend`. With `likely_active`, the start is the best w for those rows."""
+    w, ridge, short = start.w, start.ridge, 0
+    clear = CLEAR if min(A.shape) <= LARGEST_FACTOR else CLEAR / 10  # where steps are dear
+    equations = _NewtonEquations(A, budget)
+    if likely_active is not None:
+        guess = equations.solve(likely_active, ridge, matvec(A.T, 1.0 * likely_active), 0 * w)
+        w = w if guess is None else guess
+    scores = matvec(A, w)
+    if np.square(np.minimum(scores, 1) - 1).mean() > _USELESS_LOSS:
+        # New rows have wrecked the start. With so small a ridge, the steps would be tiny.
+        w, scores, ridge = np.zeros_like(w), np.zeros_like(scores), _FIRST_RIDGE
+    for steps in range(start.steps, start.steps + _MOST_STEPS):
+        budget.check()
+        if scores.min() > clear:
+            yield Iterate(w, ridge, steps)
+            return
+        slack = 1 - scores
+        active = slack > 0
+        residual = slack * active
+        few = 4 * np.count_nonzero(active) < len(active) and A.size > 10**5
+        pull = matvec(A[active].T, slack[active]) if few else matvec(A.T, residual)
+        yield (current := Iterate(w, ridge, steps, residual, _imbalance(pull, residual), short))
+        if current.imbalance <= _CANCELS:
+            return
+        direction = equations.solve(active, ridge, pull - ridge * w, w)
+        if direction is None:
+            break
+        # The residual is μ times these weights, which keep digits that 1 − A w has lost.
+        weights = equations.weights if ridge < 1e-9 else None
+        if weights is not None and (left := _imbalance(w + direction, weights)) <= 10 * _CANCELS:
+            yield Iterate(w, ridge, steps + 1, np.maximum(weights, 0), left)
+            return
+        change = matvec(A, direction)
+        length = _line_search(
+            slack, change, ridge * dot(w, direction), ridge * dot(direction, direction)
+        )
+        w = w + length * direction
+        scores += length * change
+        moved = np.count_nonzero(active != (scores < 1))
+        if moved == 0 and ridge == _LAST_RIDGE:
+            break
+        # If the ridge falls faster than the active set settles, the steps become tiny.
+        short += length < _SHORT
+        if length >= _SHORT or moved == 0:
+            settled = 50 * moved < np.count_nonzero(active) and length > 0.9
+            ridge = max(_LAST_RIDGE, ridge * (1e-3 if moved == 0 else 0.1 if settled else 0.3))
+    residual = np.maximum(1 - matvec(A, w), 0)
+    if residual.max() < 1 - 1e-6:
+        yield Iterate(w, ridge, steps + 1)
+    else:
+        yield Iterate(w, ridge, steps + 1, residual, _imbalance(matvec(A.T, residual), residual))
+
+
+def pruned(A: Block, start: Iterate, budget: Budget) -> Iterate | None:
+    """A witness among the active rows, if they have so many to spare that none need come back.
+
+    The residual of least squares on them cancels. Drop rows where it is not positive; repeat.
+    """
+    assert start.residual is not None
+    equations, residual, w = _NewtonEquations(A, budget), start.residual, start.w
+    equations.iterating, active = False, residual > _SPARE * residual.max()
+    for steps in range(start.steps + 1, start.steps + _MOST_PRUNINGS):
+        count = np.count_nonzero(active)
+        if count < 1.1 * A.shape[1]:
+            break
+        step = equations.solve(active, _PRUNING_RIDGE, matvec(A.T, residual * active), w)
+        if step is None:
+            break
+        residual = 1 - matvec(A, w := w + step)
+        active = active & (residual > _SPARE * residual[active].max())
+        if np.count_nonzero(active) == count:
+            residual *= active
+            return Iterate(
+                w, start.ridge, steps, residual, _imbalance(matvec(A.T, residual), residual)
+            )
+    return None
+
+
+def _imbalance(pull: Floats, weights: Floats) -> float:
+    total = weights.sum()
+    if not (total > 0 and weights.min() >= -1e-9 * total):
+        return np.inf
+    return float(np.sqrt(dot(pull, pull)) / total)
+
+
+def _line_search(slack: Floats, change: Floats, slope: float, curvature: float) -> float:
+    """The t that minimises ½‖(slack − t change)₊‖² + slope t + ½ curvature t².
+
+    The derivative is piecewise linear and rising, so bracketed Newton steps find its zero.
+    """
+    t, low, high = 1.0, 0.0, np.inf
+    for _ in range(30):
+        rates = change * (slack > t * change)
+        bend = dot(rates, rates) + curvature
+        if not bend > 0:
+            break
+        target = (dot(rates, slack) - slope) / bend
+        if abs(target - t) <= 1e-3 * t:
+            return float(target)
+        low, high = (t, high) if target > t else (low, t)
+        t = target if low < target < high else (low + high) / 2
+    return float(t)
+
+
+class _NewtonEquations:
+    """Solves (SᵀS + μI) s = g for the active rows S, in whichever form is cheapest."""
+
+    def __init__(self, A: Block, budget: Budget) -> None:
+        self.A, self.budget = A, budget
+        self.gram: Floats | None = None  # SᵀS for the rows in `summed`
+        self.summed = np.zeros(A.shape[0], bool)
+        self.kernel = np.zeros((0, 0))  # S Sᵀ for the rows `paired`, in that order
+        self.paired = np.zeros(0, np.intp)
+        self.weights: Floats | None = None  # of the rows in the new w, if the last step gave them
+        self.iterating = True  # until conjugate gradients cost more than a factorisation
+        self.solves = 0
+
+    def solve(self, active: Array, ridge: float, g: Floats, w: Floats) -> Floats | None:
+        A, count = self.A, int(np.count_nonzero(active))
+        order, self.weights = min(count, A.shape[1]), None
+        self.solves += 1
+        # In dense multiplications: a product with a vector waits on memory, a sparse one longer.
+        per_row = 12 * A.shape[1] if isinstance(A, np.ndarray) else 50 * A.nnz / A.shape[0]
+        affordable = int(order**3 / 6 / (count * per_row + 5e5))
+        is_huge = order > LARGEST_FACTOR
+        if is_huge or (self.iterating and affordable >= _FEWEST_ITERATIONS):
+            most = min(affordable, 10 * self.solves if is_huge else 20 + 20 * self.solves)
+            step, converged = self._conjugate_gradients(self._rows(active), ridge, g, most)
+            self.iterating = converged or most < affordable
+            return step
+        require_memory(24 * order**2, f"a Newton system of order {order:,}")
+        if count >= A.shape[1]:
+            return self._factorised(self._gram(active), ridge, g)
+        # The same step from the smaller system: the new w is Sᵀ (S Sᵀ + μI)⁻¹ 1.
+        solved = self._factorised(self._kernel(active), ridge, np.ones(count))
+        if solved is None:
+            return None
+        self.weights = np.zeros(len(active))
+        self.weights[self.paired] = solved
+        return matvec(A.T, self.weights) - w
+
+    def _rows(self, wanted: Array) -> Block:
+        return self.A if wanted.all() else self.A[wanted]
+
+    def _gram(self, active: Array) -> Floats:
+        changed = np.count_nonzero(active != self.summed)
+        if self.gram is None or self.A.shape[1] < 64 or changed > np.count_nonzero(active):
+            self.gram = gram(self._rows(active), self.budget)
+        else:
+            self.gram = gram(self.A[active & ~self.summed], self.budget, self.gram)
+            self.gram = gram(self.A[self.summed & ~active], self.budget, self.gram, sign=-1.0)
+        self.summed = active
+        return copied(self.gram, self.budget)
+
+    def _kernel(self, active: Array) -> Floats:
+        kept, entering = np.flatnonzero(active[self.paired]), active.copy()
+        entering[self.paired] = False
+        self.paired = np.append(self.paired[kept], np.flatnonzero(entering))
+        S, old = self.A if entering.all() else self.A[self.paired], len(kept)
+        if 2 * old <= len(self.paired) or len(self.paired) < 64:
+            self.kernel = gram(S.T, self.budget)
+        else:
+            previous = self.kernel.T.take(kept, axis=0).take(kept, axis=1).T
+            self.kernel = np.zeros((len(self.paired),) * 2, order="F")
+            self.kernel[:old, :old] = previous
+            self.kernel[old:] = product(S, S[old:].T, self.budget).T
+        return copied(self.kernel, self.budget)
+
+    def _factorised(self, matrix: Floats, ridge: float, rhs: Floats) -> Floats | None:
+        """Solve (matrix + ridge I) x = rhs, overwriting the matrix; None if it is not definite."""
+        if not len(rhs):
+            return rhs
+        diagonal = matrix.ravel("K")[:: len(rhs) + 1]
+        diagonal += max(ridge, 1e-14 * diagonal.max())
+        factor = cholesky(matrix, self.budget)
+        return factor.solve(rhs, self.budget) if len(factor.kept) == len(rhs) else None
+
+    def _conjugate_gradients(
+        self, S: Block, ridge: float, g: Floats, most: int
+    ) -> tuple[Floats, bool]:
+        """The step, and whether it converged. Columns that few rows use are scaled up.
+
+        With few rows for each column that would only steer the step towards the rare columns.
+        """
+        scales = np.ones(len(g))
+        if not isinstance(S, np.ndarray) and self.A.shape[0] > _TALL * len(g):
+            squares = np.bincount(S.indices, S.data**2, len(g))
+            scales = 1 / (squares + max(ridge, np.median(squares[squares > 0]) if S.nnz else 1))
+        s, remainder, direction, transposed = np.zeros_like(g), g.copy(), scales * g, S.T
+        size = dot(g, direction)
+        goal = size * (1e-3 if len(g) > LARGEST_FACTOR else 1e-2)
+        for _ in range(most):
+            self.budget.check()
+            if size <= goal:
+                break
+            image = matvec(transposed, matvec(S, direction)) + ridge * direction
+            length = size / dot(direction, image)
+            s += length * direction
+            remainder -= length * image
+            size, previous = dot(remainder, scaled := scales * remainder), size
+            direction = scaled + size / previous * direction
+        return s, size <= goal
