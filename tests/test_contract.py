@@ -6,7 +6,6 @@ To enrol a question, add a row to `QUESTIONS`.
 import inspect
 import json
 import pickle
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -101,7 +100,8 @@ def test_the_time_limit_covers_reading(row, monkeypatch):
     monkeypatch.setattr("separability._questions.asking.GRACE", 0)
     result = row.ask(*row.data, time_limit=0)
     assert result.stop is sep.load(result.to_json()).stop is sep.Stop.TIME_LIMIT
-    assert result.summary()
+    with pytest.raises((sep.UndecidedError, ValueError)):  # a table has no truth value at all
+        bool(result)
 
 
 @pytest.mark.parametrize("name", ["check_classes", "fewest_errors", "kernel_perceptron"])
@@ -128,13 +128,3 @@ def test_running_out_of_memory_is_an_input_error(row, monkeypatch):
     monkeypatch.setattr(Budget, "check", exhausted)
     with pytest.raises(sep.InputError, match=r"more memory.*9 GiB"):
         row.ask(*row.data)
-
-
-@pytest.mark.parametrize(
-    ("ask", "field"), [(sep.fewest_errors, ".separable"), (sep.kernel_perceptron, ".errors")]
-)
-def test_a_result_that_is_always_true_says_so(ask, field):
-    result = ask([0, 0], [0, 1])
-    with pytest.warns(UserWarning, match=re.escape(field)) as caught:
-        assert bool(result) is True
-    assert caught[0].filename == __file__

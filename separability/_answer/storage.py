@@ -32,7 +32,10 @@ _FRACTION = re.compile(r"(-?0x[0-9a-f]+)/(0x[0-9a-f]+)")
 _EXACT = tuple[Fraction, ...]
 _PLAIN = {bool: "true or false", int: "a whole number", str: "text"}
 
-_hints = cache(get_type_hints)
+
+@cache
+def _hints(kind: type) -> dict[str, Any]:
+    return get_type_hints(kind)
 
 
 def record_of(format_name: str, value: Any) -> Record:
@@ -47,16 +50,15 @@ def jsonable(value: Any) -> Any:
     ):
         value = value.tolist()
     if _is_ours(value):
-        value = {field.name: getattr(value, field.name) for field in _written_fields(value)}
-    elif hasattr(value, "_asdict"):
+        exact = _exact_fields(type(value))
+        return {
+            f.name: (hexadecimal if f.name in exact else jsonable)(getattr(value, f.name))
+            for f in _written_fields(value)
+        }
+    if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):
-        return {
-            str(key): hexadecimal(item)
-            if key == "exact" and isinstance(item, tuple)
-            else jsonable(item)
-            for key, item in value.items()
-        }
+        return {str(key): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
     if (
@@ -68,8 +70,38 @@ def jsonable(value: Any) -> Any:
     return str(value)
 
 
-def hexadecimal(fractions: Any) -> list[str]:
-    return [f"{value.numerator:#x}/{value.denominator:#x}" for value in fractions]
+def hexadecimal(value: Any) -> Any:
+    """A fraction, or nested sequences of them."""
+    if isinstance(value, Fraction | int):
+        return f"{value.numerator:#x}/{value.denominator:#x}"
+    return None if value is None else [hexadecimal(item) for item in value]
+
+
+@cache
+def _exact_fields(kind: type) -> set[str]:
+    """Those that are declared to hold fractions. A label that happens to be one is text."""
+
+    def is_exact(hint: Any) -> bool:
+        return hint is Fraction or any(map(is_exact, get_args(hint)))
+
+    return {name for name, hint in _hints(kind).items() if is_exact(hint)}
+
+
+def additions(stored: Record, written: Record) -> Record:
+    """What a stored record holds beside the keys that its answer writes."""
+    found = {key: value for key, value in stored.items() if key not in written}
+    for key, value in written.items():
+        is_nested = isinstance(value, dict) and isinstance(stored.get(key), dict)
+        if is_nested and (inner := additions(stored[key], value)):
+            found[key] = inner
+    return found
+
+
+def merged(record: Record, added: Record) -> Record:
+    for key, value in added.items():
+        if isinstance(record.setdefault(key, value), dict) and record[key] is not value:
+            merged(record[key], value)
+    return record
 
 
 def _is_ours(value: Any) -> bool:
@@ -151,7 +183,10 @@ def restored(hint: Any, value: Any) -> Any:
         if (match := _FRACTION.fullmatch(value)) is None:
             raise ValueError(f"{value[:40]!r} is not a hexadecimal fraction")
         return Fraction(int(match[1], 16), int(match[2], 16))
-    return hint(value) if hint is float or issubclass(hint, Enum) else _instance(hint, value)
+    if hint is float or issubclass(hint, Enum):
+        return hint(value)
+    # An answer inside another may have migrations of its own.
+    return hint._from_record(value) if hasattr(hint, "FORMAT") else instance(hint, value)
 
 
 def _listed(value: Any) -> list[Any]:
@@ -168,7 +203,7 @@ def _array(hint: Any, values: list[Any]) -> np.ndarray:
     return array
 
 
-def _instance(kind: Any, record: Record) -> Any:
+def instance(kind: Any, record: Record) -> Any:
     """A dataclass or a named tuple."""
     hints = _hints(kind)
     names = list(hints)
@@ -176,7 +211,7 @@ def _instance(kind: Any, record: Record) -> Any:
         public = (field for field in fields(kind) if not field.name.startswith("_"))
         names = [f.name for f in public if f.name in record or "since" not in f.metadata]
     names.sort(key=lambda name: hints[name] != _EXACT)  # damage to a certificate is named first
-    instance = kind(**{name: restored(hints[name], record[name]) for name in names})
-    if isinstance(instance, Question) and instance.lift is not None:
-        lift_degree(instance.lift)
-    return instance
+    made = kind(**{name: restored(hints[name], record[name]) for name in names})
+    if isinstance(made, Question) and made.lift is not None:
+        lift_degree(made.lift)
+    return made

@@ -11,11 +11,11 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from separability._account import Stop
-from separability._answer.answer import Answer, always_true
+from separability._answer.answer import Answer
 from separability._answer.coded import Renumbering, in_callers_rows
 from separability._answer.new_rows import read_new_rows
 from separability._answer.prediction import labels_of
-from separability._answer.storage import Record, jsonable, restored
+from separability._answer.storage import Record, jsonable, merged, restored
 from separability._answer.summary import allow_more_time, class_names, lines_of, size_text
 from separability._budget import Budget, OutOfTime, require_memory
 from separability._data.question import Question, outline, pose
@@ -106,8 +106,8 @@ class KernelFit(Answer):
             return Stop.STOPPING_RULE
         return Stop.TIME_LIMIT if self._timed_out else Stop.ITERATION_LIMIT
 
-    def __bool__(self) -> bool:
-        return always_true(self, ".errors == 0")
+    def _outcome(self) -> bool | None:
+        return None if self.errors else True
 
     def decision_function(self, X: Any) -> Floats:
         """f at each row of X, which is read as by `Result.decision_function`."""
@@ -138,7 +138,9 @@ class KernelFit(Answer):
             **{n: getattr(self, n) for n in _ALWAYS_STORED},
         }
         if lines is not None:
-            return jsonable(record | {"support_lines": lines_of(self.support, lines)})
+            record["support_lines"] = lines_of(self.support, lines)
+        if lines is not None or (not self.question.labelled and self.points is None):
+            return merged(jsonable(record), vars(self).get("_additions", {}))
         if self.points is not None:
             rows = sparse.coo_array(self.points)
             record["points"] = {"rows": rows.row, "columns": rows.col, "values": rows.data}

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from separability._account import Stop
-from separability._answer.answer import Answer, always_true
+from separability._answer.answer import Answer
 from separability._answer.chance import WORTH_A_CAUTION
 from separability._answer.coded import in_callers_rows
 from separability._answer.storage import Record
@@ -105,8 +105,8 @@ class PermutationTest(Answer):
             return Stop.STOPPING_RULE
         return Stop.TIME_LIMIT
 
-    def __bool__(self) -> bool:
-        return always_true(self, ".p_separable or .p_margin")
+    def _outcome(self) -> bool | None:
+        return None if self.stop is Stop.TIME_LIMIT else True
 
     def summary(self) -> str:
         """The explanation."""

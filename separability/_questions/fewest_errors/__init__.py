@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from separability._account import Stop
-from separability._answer.answer import Answer, always_true
+from separability._answer.answer import Answer
 from separability._answer.coded import Renumbering, in_callers_rows, renumbered_sets, verify_coded
 from separability._answer.prediction import Predicting
 from separability._answer.storage import Record
@@ -90,8 +90,8 @@ class FewestErrors(Answer, Predicting):
             return Stop.TIME_LIMIT
         return Stop.PROVED if self.proved_lower == self.upper else Stop.STOPPING_RULE
 
-    def __bool__(self) -> bool:
-        return always_true(self, ".separable or .optimal")
+    def _outcome(self) -> bool | None:
+        return self.optimal or None
 
     def to_dict(self, lines: Any = None) -> Record:
         """The whole result as plain data. With `lines`, as for `summary`, it cites those too."""
