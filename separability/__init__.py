@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from separability._errors import InputError as InputError
     from separability._errors import UndecidedError as UndecidedError
     from separability._loading import load as load
-    from separability._programs import LPResult as LPResult
-    from separability._programs import solve_lp as solve_lp
-    from separability._programs.mps import read_mps as read_mps
+    from separability._programs.api import solve_lp as solve_lp
+    from separability._programs.files import read_mps as read_mps
+    from separability._programs.result import LPResult as LPResult
     from separability._proof.hyperplane import Hyperplane as Hyperplane
     from separability._proof.witness import Witness as Witness
     from separability._questions.check import check as check
@@ -68,8 +68,9 @@ _HOMES = {
     "_questions.explain": ("Explanation", "explain"),
     "_questions.fewest_errors": ("FewestErrors", "fewest_errors"),
     "_questions.kernel_perceptron": ("KernelFit", "kernel_perceptron"),
-    "_programs": ("LPResult", "solve_lp"),
-    "_programs.mps": ("read_mps",),
+    "_programs.api": ("solve_lp",),
+    "_programs.result": ("LPResult",),
+    "_programs.files": ("read_mps",),
     "_questions.margin": ("MaxMargin", "max_margin"),
     "_questions.fewest_features": ("FewestFeatures", "fewest_features"),
     "_questions.permutations": ("PermutationTest", "permutation_test"),

@@ -23,7 +23,7 @@ _READERS = {
     "separability-diagnosis": "separability:Diagnosis.from_json",
     "separability-fit": "separability:LimitingFit.from_json",
     "separability-lp": "separability:LPResult.from_json",
-    "separability-simplex": "separability.experiments:SimplexRun.from_json",
+    "separability-simplex": "separability._programs.result:SimplexRun.from_json",
     "separability-sweep": "separability.experiments:Sweep.from_json",
 }
 _REPORTS = ("separability-comparison", "separability-sweep-summary", "separability-verification")

@@ -8,11 +8,9 @@ from separability._cli.options import Json, Seed, TimeLimit, at_terminal, finish
 from separability._errors import Argument as Named
 from separability._errors import InputError
 
-_VERDICTS = {"optimal": True, "infeasible": False, "unbounded": False}
-
 
 def lp(
-    file: Annotated[str, Argument(metavar="FILE", help="An MPS file, which may be gzipped.")],
+    file: Annotated[str, Argument(metavar="FILE", help="An MPS or .lp file, gzipped or not.")],
     *,
     method: Annotated[str, Option(metavar="NAME", help="Such as perceptron or simplex.")] = "auto",
     rule: Annotated[
@@ -32,20 +30,20 @@ def lp(
     Example:
       separability lp examples/diet.mps --method simplex
     """
-    from separability._programs import solve_lp
-    from separability._programs.mps import read_mps
+    from separability._account import Stop
+    from separability._programs.api import solve_lp
+    from separability._programs.files import read_mps
     from separability.methods import Simplex
 
     if rule is not None and method != "simplex":
         raise InputError(Named("rule"), " is for ", Named("method", "simplex"))
-    program = read_mps(file, names=True)
     result = solve_lp(
-        **program,
+        **read_mps(file, names=True),
         method=method if rule is None else Simplex(rule),
         tol=tol,
         time_limit=time_limit,
         seed=seed,
         progress=at_terminal(),
     )
-    record = result.to_dict() | {"names": program["names"]._asdict()}
-    finish(_VERDICTS.get(result.outcome), record if as_json else result.summary())
+    verdict = result.success if result.stop is Stop.PROVED else None
+    finish(verdict, result.to_dict() if as_json else result.summary())

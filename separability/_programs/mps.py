@@ -1,119 +1,212 @@
-"""Linear programs from MPS files, read by HiGHS."""
+"""An MPS file's sections and names, checked and spelled in the one way that HiGHS reads faithfully.
 
-import codecs
-import gzip
-import os
-import zlib
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+Left alone, HiGHS skips most layouts of OBJSENSE, and OBJNAME. It takes a column called "name" for a
+section, splits a column that comes in two runs, and makes a variable of a misspelt name in BOUNDS.
+"""
 
-import numpy as np
-from scipy import sparse
+import re
+from collections.abc import Callable
+from typing import NoReturn
 
-from separability._budget import require_memory
-from separability._errors import InputError
-from separability._programs.program import Names
 from separability._text import listing
 
-# HiGHS would leave out or refuse entries of unusual size. These settings are its most lenient.
-_OPTIONS = {
-    "log_to_console": False,
-    "small_matrix_value": 1e-12,
-    "large_matrix_value": np.inf,
-    "infinite_cost": np.inf,
+_SENSES = dict.fromkeys(("MAX", "MAXIMIZE", "MAXIMISE"), "MAX") | dict.fromkeys(
+    ("MIN", "MINIMIZE", "MINIMISE"), "MIN"
+)
+_SETTINGS = ("OBJSENSE", "OBJNAME")  # their one value is on the same line or the next
+_SECTIONS = ("NAME", *_SETTINGS, "ROWS", "COLUMNS", "RHS", "RANGES", "BOUNDS", "ENDATA")
+_NOT_LINEAR = {
+    **dict.fromkeys(("QUADOBJ", "QMATRIX", "QSECTION"), "a quadratic objective"),
+    **dict.fromkeys(("SOS", "SETS"), "special ordered sets"),
+    "QCMATRIX": "quadratic constraints",
+    "CSECTION": "cones",
+    "INDICATORS": "indicator constraints",
 }
-_LARGEST_FILE = 2**28
-_DATA_LOST = ("ignored", "duplicate")
+_SIDES = {"LO": "l", "MI": "l", "UP": "u", "PL": "u", "FX": "lu", "FR": "lu"}  # lower, upper
+_WHOLE = ("BV", "LI", "UI", "SC", "SI")
+_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)([ed][+-]?\d+)?|inf(inity)?)", re.I | re.ASCII)
+_PULP_SENSE = re.compile(r"\*\s*SENSE\s*:\s*(\w+)\s*", re.I)
+_FIXED_FIELDS = re.compile(r" (..) (.{8})  (.{8})  (.{12})   (.{8})  (.{12}) *")
 
 
-def read_mps(path: str | os.PathLike[str], *, names: bool = False) -> dict[str, Any]:
-    """The program in an MPS file, as keyword arguments for `solve_lp`.
-
-    Fixed and free MPS are read, gzipped too. The keys are `linprog`'s: `c`, `A_ub`, `b_ub`, `A_eq`,
-    `b_eq` and `bounds`. A G row is negated, and a row with a range gives two. `maximize` and
-    `constant` are added only where the file has them, and `names` if asked for.
-
-    >>> import pathlib, tempfile
-    >>> text = "NAME\\nROWS\\n N C\\n G LOW\\nCOLUMNS\\n X C 2 LOW 1\\nRHS\\n B LOW 3\\nENDATA\\n"
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = pathlib.Path(folder, "tiny.mps").write_text(text)
-    ...     read_mps(pathlib.Path(folder, "tiny.mps"))["b_ub"].tolist()
-    [-3.0]
-
-    Raises
-    ------
-    InputError
-        If the file cannot be read whole, or has integer variables or a quadratic objective.
-    """
-    import highspy
-
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"path must be a file's path, not {type(path).__name__}")
-    shown, model = repr(str(path)), _model_in(Path(path))
-    lp = model.lp_
-    kinds = zip(lp.col_names_, lp.integrality_, strict=False)
-    if whole := [name for name, kind in kinds if kind != highspy.HighsVarType.kContinuous]:
-        raise InputError(
-            f"{shown} has integer or semi-continuous variables ({listing(whole, 4)}); "
-            "only linear programs are solved"
-        )
-    if model.hessian_.dim_:
-        raise InputError(f"{shown} has a quadratic objective; only linear programs are solved")
-    if not lp.num_col_:
-        raise InputError(f"{shown} holds no variables; is it an MPS file?")
-    shape, entries = (lp.num_row_, lp.num_col_), lp.a_matrix_
-    require_memory(32 * shape[0] * shape[1], f"{shown}, {shape[0]:,} by {shape[1]:,},")
-    A = sparse.csc_array((entries.value_, entries.index_, entries.start_), shape).toarray()
-    low, high = np.array(lp.row_lower_), np.array(lp.row_upper_)
-    equal = np.flatnonzero(low == high)
-    rows, sides = np.nonzero(np.isfinite([high, low]).T & (low != high)[:, None])
-    signs = 1.0 - 2 * sides
-    limits = zip(lp.col_lower_, lp.col_upper_, strict=True)
-    arguments: dict[str, Any] = {
-        "c": np.array(lp.col_cost_),
-        "A_ub": signs[:, None] * A[rows] + 0.0,
-        "b_ub": np.where(sides, -low[rows], high[rows]) + 0.0,
-        "A_eq": A[equal],
-        "b_eq": high[equal],
-        "bounds": [tuple(float(v) if np.isfinite(v) else None for v in pair) for pair in limits],
-    }
-    if lp.sense_ == highspy.ObjSense.kMaximize:
-        arguments["maximize"] = True
-    if lp.offset_:
-        arguments["constant"] = float(lp.offset_)
-    if names:
-        called = np.array(lp.row_names_ or [f"row {i}" for i in range(len(A))], object)
-        arguments["names"] = Names(lp.col_names_, list(called[rows]), list(called[equal]))
-    return arguments
+class Unreadable(Exception):
+    """The reason, and the number of the line."""
 
 
-def _model_in(path: Path) -> Any:
-    import highspy
+def not_continuous(names: list[str]) -> str:
+    return f"it has integer or semi-continuous variables ({listing(names, 4)})"
 
-    solver = highspy.Highs()
-    with TemporaryDirectory() as folder:
-        # HiGHS picks its reader by the suffix, and Netlib's files have none.
-        copy, log = Path(folder, "copy.mps"), Path(folder, "log")
+
+class Mps:
+    """Every line of the file is either held here or refused. Numbers stay text."""
+
+    def __init__(self, lines: list[str], fields_of: Callable[[str], list[str]]) -> None:
+        self.kinds: dict[str, str] = {}  # of the rows
+        self.columns: dict[str, dict[str, str]] = {}
+        self.vectors: dict[str, dict[str, str]] = {"RHS": {}, "RANGES": {}}
+        self.bounds: dict[tuple[str, str], tuple[str, str]] = {}  # by column and side
+        self.chosen: dict[str, str] = {}  # what a file may have only one of
+        self.whole: dict[str, None] = {}
+        self.section, self.marked, self.place = "NAME", False, 0
+        for self.place, line in enumerate(lines, start=1):
+            self._read(line, fields_of)
+        if self.section != "ENDATA":
+            self._refuse("it ends without ENDATA")
+        if self.whole:
+            self._refuse(not_continuous([*self.whole]))
+        free = [row for row, kind in self.kinds.items() if kind == "N"]
+        self.objective = self.chosen.get("OBJNAME", free[0] if free else None)
+        if self.objective not in (*free, None):
+            self._refuse(f"OBJNAME names {self.objective!r}, which is not an N row")
+        self.rows = [row for row, kind in self.kinds.items() if kind != "N"]
+
+    @classmethod
+    def of(cls, text: str) -> "Mps":
+        """In free form or, since names may then hold spaces, in fixed columns."""
+        lines = text.splitlines()
         try:
-            with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-                content = file.read(_LARGEST_FILE + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise InputError(f"cannot read {str(path)!r}: {reason}") from error
-        if len(content) > _LARGEST_FILE:
-            raise InputError(f"{str(path)!r} holds over 256 MiB, far more than solve_lp can solve")
-        copy.write_bytes(content.removeprefix(codecs.BOM_UTF8))
-        for name, value in (_OPTIONS | {"log_file": str(log)}).items():
-            solver.setOptionValue(name, value)
-        failed = solver.readModel(str(copy)) == highspy.HighsStatus.kError
-        solver.setOptionValue("log_file", "")
-        lines = log.read_text(errors="replace").replace(str(copy), path.name).splitlines()
-    complaints = [
-        " ".join(line.split()[1:]) for line in lines if line.startswith(("ERROR", "WARNING"))
-    ]
-    lost = [line for line in complaints if any(word in line.lower() for word in _DATA_LOST)]
-    if failed or lost:
-        reason = (lost or complaints or ["HiGHS gives no reason"])[0]
-        raise InputError(f"{str(path)!r} cannot be read whole as an MPS file: {reason}")
-    return solver.getModel()
+            return cls(lines, str.split)
+        except Unreadable as free:
+            try:
+                return cls(lines, _fixed_fields)
+            except Unreadable as fixed:  # the form that got further is the file's
+                raise max(free, fixed, key=lambda error: error.args[1]) from None
+
+    def spelled(self) -> str:
+        """Free MPS with numbers for names. The N rows that are not the objective bind nothing."""
+        rows = {name: f"R{i}" for i, name in enumerate([self.objective, *self.rows])}
+        columns = {name: f"C{j}" for j, name in enumerate(self.columns)}
+
+        def pairs(head: str, values: dict[str, str]) -> list[str]:
+            return [f" {head} {rows[row]} {value}" for row, value in values.items() if row in rows]
+
+        lines = ["NAME", "OBJSENSE", f" {self.chosen.get('OBJSENSE', 'MIN')}", "ROWS", " N R0"]
+        lines += [*(f" {self.kinds[row]} {rows[row]}" for row in self.rows), "COLUMNS"]
+        for name, entries in self.columns.items():
+            lines += pairs(columns[name], entries) or [f" {columns[name]} R0 0"]
+        for section, values in self.vectors.items():  # HiGHS needs RHS before RANGES
+            lines += [section, *pairs("B", values)]
+        lines.append("BOUNDS")
+        for (name, side), (kind, value) in self.bounds.items():
+            if side == _SIDES[kind][0]:
+                lines.append(f" {kind} B {columns[name]} {value}")
+            # By convention, a negative upper bound that stands alone lifts the lower bound of 0.
+            if kind == "UP" and (name, "l") not in self.bounds and float(value) < 0:
+                lines.append(f" MI B {columns[name]}")
+        return "\n".join([*lines, "ENDATA", ""])
+
+    def _refuse(self, reason: str) -> NoReturn:
+        raise Unreadable(reason, self.place)
+
+    def _read(self, line: str, fields_of: Callable[[str], list[str]]) -> None:
+        words = line.split()
+        if not words or line.startswith("*"):
+            if comment := _PULP_SENSE.fullmatch(line):
+                self._set("OBJSENSE", comment[1])
+        elif self.section == "ENDATA":
+            self._refuse(f"{words[0]!r} comes after ENDATA")
+        elif self.section in _SETTINGS:
+            self._set(self.section, line.strip())
+        elif self._is_heading(line, words):
+            self._begin(words[0].upper(), line.strip()[len(words[0]) :].strip())
+        elif self.section == "ROWS":
+            self._row(fields_of(line))
+        elif self.section == "COLUMNS":
+            self._column(words if "'MARKER'" in words else fields_of(line))
+        elif self.section == "BOUNDS":
+            self._bound(fields_of(line))
+        else:
+            self._vector(fields_of(line))
+
+    def _is_heading(self, line: str, words: list[str]) -> bool:
+        """A row, a column or a set of right sides may have a section's name."""
+        if len(words) == 1 or self.section == "NAME":
+            return True
+        takes_value = words[0].upper() in (*_NOT_LINEAR, *_SETTINGS)
+        return takes_value and not line[0].isspace()
+
+    def _begin(self, section: str, value: str) -> None:
+        if section in _NOT_LINEAR:
+            self._refuse(f"it has {_NOT_LINEAR[section]} ({section})")
+        if section not in _SECTIONS:
+            self._refuse(f"{section[:40]!r} is not a section of a linear program")
+        self.section = section
+        if section in _SETTINGS and value:
+            self._set(section, value)
+
+    def _set(self, setting: str, value: str) -> None:
+        if setting == "OBJSENSE":
+            value = _SENSES.get(value.upper()) or self._refuse(f"{value!r} is not MAX or MIN")
+        self._choose(setting, value)
+        if self.section in _SETTINGS:
+            self.section = "NAME"
+
+    def _choose(self, what: str, value: str) -> None:
+        if self.chosen.setdefault(what, value) != value:
+            self._refuse(f"{what} is both {self.chosen[what]!r} and {value!r}; keep one")
+
+    def _row(self, fields: list[str]) -> None:
+        if len(fields) != 2 or fields[0].upper() not in ("N", "L", "G", "E"):
+            self._refuse("a row must be N, L, G or E, and then a name")
+        if fields[1] in self.kinds:
+            self._refuse(f"two rows are called {fields[1]!r}")
+        self.kinds[fields[1]] = fields[0].upper()
+
+    def _column(self, fields: list[str]) -> None:
+        if "'MARKER'" in fields:
+            if fields[-1] not in ("'INTORG'", "'INTEND'"):
+                self._refuse(f"the marker {fields[-1]} is not part of a linear program")
+            self.marked = fields[-1] == "'INTORG'"
+            return
+        self._enter(self.columns.setdefault(fields[0], {}), fields[1:], f"column {fields[0]!r}")
+        if self.marked:
+            self.whole[fields[0]] = None
+
+    def _vector(self, fields: list[str]) -> None:
+        if len(fields) % 2:  # the set's name may be left out
+            self._choose(f"the set of {self.section}", fields.pop(0))
+        self._enter(self.vectors[self.section], fields, self.section)
+        if self.section == "RANGES" and any(self.kinds[row] == "N" for row in fields[::2]):
+            self._refuse("an N row cannot have a range")
+
+    def _enter(self, entries: dict[str, str], fields: list[str], owner: str) -> None:
+        if not fields or len(fields) % 2:
+            self._refuse(f"{owner} must have pairs of a row and a number")
+        for row, value in zip(fields[::2], fields[1::2], strict=True):
+            if row not in self.kinds:
+                self._refuse(f"{owner} has an entry for {row!r}, which is not in ROWS")
+            if row in entries:
+                self._refuse(f"{owner} has two entries for {row!r}")
+            entries[row] = self._number(value)
+
+    def _bound(self, fields: list[str]) -> None:
+        kind, *names = fields
+        kind, value = kind.upper(), ""
+        if kind in _WHOLE:
+            self.whole |= dict.fromkeys([name for name in names if name in self.columns] or names)
+            return
+        if kind not in _SIDES:
+            self._refuse(f"{kind!r} is not a kind of bound")
+        if kind in ("LO", "UP", "FX") or len(names) == 3:  # some writers give every kind a number
+            value = self._number(names.pop() if names else "")
+        if len(names) not in (1, 2):
+            self._refuse("a bound must name one column")
+        if len(names) == 2:
+            self._choose("the set of BOUNDS", names[0])
+        if (name := names[-1]) not in self.columns:
+            self._refuse(f"there is a bound on {name!r}, which is not in COLUMNS")
+        for side in _SIDES[kind]:
+            if (name, side) in self.bounds:
+                self._refuse(f"{name!r} has two bounds on one side")
+            self.bounds[name, side] = kind, value if kind in ("LO", "UP", "FX") else ""
+
+    def _number(self, text: str) -> str:
+        if not _NUMBER.fullmatch(text):
+            self._refuse(f"{text[:40]!r} is not a number")
+        return text.lower().replace("d", "e")  # Fortran's exponent
+
+
+def _fixed_fields(line: str) -> list[str]:
+    if fields := _FIXED_FIELDS.fullmatch(line.ljust(61)):
+        return [field.strip() for field in fields.groups() if field.strip()]
+    return line.split()

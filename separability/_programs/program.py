@@ -11,6 +11,7 @@ from separability._budget import Budget, require_memory
 from separability._data.points import read_points
 from separability._errors import InputError, require_flags
 from separability._numeric.arrays import Floats, Indices, densified
+from separability._proof.duality import Minimum
 
 _BYTES_PER_ENTRY = 300  # Python integers and their FLINT twins, before any elimination
 
@@ -59,35 +60,51 @@ class Program:
         return {"c": self.c, "A_ub": self.A, "b_ub": self.b, "bounds": (None, None)}
 
 
+class Names(NamedTuple):
+    """What a caller or a file calls the variables, and the rows of A_ub and A_eq."""
+
+    columns: tuple[str, ...]
+    ub: tuple[str, ...]
+    eq: tuple[str, ...]
+
+
+class FileBounds(list[tuple[float | None, ...]]):
+    """A file's bounds. They carry its names to `verify`, as `linprog` takes no key for those."""
+
+    names: Names
+
+
 @dataclass(frozen=True, eq=False)
-class Inequalities:
+class Inequalities(Minimum):
     """A caller's program as: minimise c·x subject to A x <= b.
 
     The rows are A_ub, A_eq, −A_eq, and then the finite bounds of the `floored` and the `capped`
     variables. The caller's objective is `sign` c·x + `constant`.
     """
 
-    c: Floats
-    A: Floats
-    b: Floats
-    names: list[str]  # of the rows, as the caller knows them
     inequalities: int
     equalities: int
     floored: Indices
     capped: Indices
     sign: int = 1
     constant: float = 0.0
-    named: bool = False
+    names: Names | None = None
     start: Indices | None = None  # as in `Program`
     origin: Floats | None = None  # the first direction of its plane
 
-
-class Names(NamedTuple):
-    """What a file calls the variables, and the rows of A_ub and A_eq."""
-
-    columns: Sequence[str]
-    ub: Sequence[str]
-    eq: Sequence[str]
+    def row_names(self, names: Names | None) -> list[str]:
+        columns, ub, eq = names or (
+            [f"x[{j}]" for j in range(len(self.c))],
+            [f"A_ub[{i}]" for i in range(self.inequalities)],
+            [f"A_eq[{i}]" for i in range(self.equalities)],
+        )
+        sides = [(j, ">=", -1) for j in self.floored] + [(j, "<=", 1) for j in self.capped]
+        bounds = [
+            # A row of zeros stands for a bound that is infinite on the wrong side.
+            f"{columns[j]} {relation} {sign * (self.b[row] if self.A[row, j] else -math.inf):.15g}"
+            for row, (j, relation, sign) in enumerate(sides, start=len(self.b) - len(sides))
+        ]
+        return [*ub, *eq, *eq, *bounds]
 
 
 def read_program(
@@ -99,7 +116,7 @@ def read_program(
     bounds: Any = (0, None),
     maximize: bool = False,
     constant: float = 0.0,
-    names: Names | None = None,
+    names: Any = None,
     budget: Budget | None = None,
 ) -> Inequalities:
     if isinstance(c, Program):
@@ -125,19 +142,9 @@ def read_program(
     A = np.vstack([upper, equal, -equal, -np.eye(width)[floored], np.eye(width)[capped]])
     b = np.concatenate([limits, targets, -targets, -low[floored], high[capped]])
     A[np.isinf(b)], b[np.isinf(b)] = 0, -1  # no x is above +inf or below −inf
-    named = names is not None
-    names = _checked(names, width, len(upper), len(equal)) or Names(
-        [f"x[{j}]" for j in range(width)],
-        [f"A_ub[{i}]" for i in range(len(upper))],
-        [f"A_eq[{i}]" for i in range(len(equal))],
-    )
-    rows = [
-        *(*names.ub, *names.eq, *names.eq),
-        *(f"{names.columns[j]} >= {low[j]:.15g}" for j in floored.tolist()),
-        *(f"{names.columns[j]} <= {high[j]:.15g}" for j in capped.tolist()),
-    ]
+    names = _checked(names, width, len(upper), len(equal))
     sign, parts = -1 if maximize else 1, (len(upper), len(equal), floored, capped)
-    return Inequalities(sign * cost, A, b, rows, *parts, sign, float(offset[0]), named)
+    return Inequalities(sign * cost, A, b, *parts, sign, float(offset[0]), names)
 
 
 def _checked(names: Any, *counts: int) -> Names | None:
@@ -148,7 +155,7 @@ def _checked(names: Any, *counts: int) -> Names | None:
             "names must be three lists: for the {:,} variables, the {:,} rows of A_ub "
             "and the {:,} rows of A_eq".format(*counts)
         )
-    return None if names is None else Names(*([*map(str, part)] for part in names))
+    return None if names is None else Names(*(tuple(map(str, part)) for part in names))
 
 
 def _length(values: Any) -> int:

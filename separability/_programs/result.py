@@ -1,27 +1,28 @@
-"""What `solve_lp` returns."""
+"""What `solve_lp` and `simplex` return, and how it is checked."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from separability._account import Stop
-from separability._answer.answer import Answer, always_true
+from separability._answer.answer import Answer
 from separability._answer.storage import Record, jsonable
 from separability._answer.summary import UNCHECKED
 from separability._budget import Budget
-from separability._errors import Argument
+from separability._errors import Argument, InputError, UndecidedError, require_number
 from separability._numeric.arrays import Floats
-from separability._programs.certificate import Certificate, product, weights_on
-from separability._programs.program import Inequalities, read_program
+from separability._programs.program import Inequalities, Names, read_program
 from separability._programs.regions import rounded
+from separability._proof.duality import Certificate
 from separability._text import counted, listing, printable
 
 OPTIMAL, LIMIT, INFEASIBLE, UNBOUNDED, UNDECIDED = range(5)
 OUTCOMES = {OPTIMAL: "optimal", INFEASIBLE: "infeasible", UNBOUNDED: "unbounded"}
 PROVED_OPTIMAL, PROVED_UNBOUNDED = "Optimal (proved).", "Unbounded (proved)."
+TOL = 1e-9
 
 
 class Multipliers(NamedTuple):
@@ -62,6 +63,7 @@ class LPResult(Answer):
         that add them up to 0 <= −1.
     ray : If unbounded, a direction that stays feasible while the objective improves.
     history : A `Step` for each time that the bracket moved.
+    names : The caller's names for the variables and rows, if it gave any.
     certificate : The exact numbers that `verify` checks.
     method, questions, nit, unit, seconds : The method, the halfspace questions put to it, its
         iterations over all of them, and the time.
@@ -87,11 +89,14 @@ class LPResult(Answer):
     duals: Multipliers | None = None
     farkas: Multipliers | None = None
     history: tuple[Step, ...] = ()
-    tol: float = 1e-9
+    tol: float = TOL
     seconds: float = 0.0
     timed_out: bool = False
     named: bool = False  # whether `conflict` uses the caller's names
     certificate: Certificate | None = None
+    names: Names | None = field(default=None, metadata={"since": 1})
+    # What the caller passed in this process. It is never stored, so `verify` may rely on it.
+    _asked: tuple[float, Names | None] = (TOL, None)
 
     @property
     def success(self) -> bool:
@@ -106,32 +111,36 @@ class LPResult(Answer):
     def stop(self) -> Stop:
         if self.status == LIMIT:
             return Stop.TIME_LIMIT if self.timed_out else Stop.ITERATION_LIMIT
-        return Stop.UNPROVED if self.status == UNDECIDED else Stop.PROVED
+        return Stop.PROVED if self.exact and self.status in OUTCOMES else Stop.UNPROVED
 
     def __bool__(self) -> bool:
-        return always_true(self, ".success")
+        if self.stop is not Stop.PROVED:
+            raise UndecidedError(self.message)
+        return self.success
 
     def summary(self) -> str:
-        says_more = self.certificate and self.message not in self._proved_messages()
-        lines = [printable(_marked(self.message) if says_more else self.message)]
+        lines = [printable(self.message)]
         if self.x is not None:
-            lines.append(f"  The objective is {self.fun:.12g} at x = {_shown(self.x)}.")
-            lines.append(f"  Proved: {self.lower:.12g} <= optimum <= {self.upper:.12g}.")
+            lines.append(f"  The objective is {self.fun:.12g} at {self._shown(self.x, 'x = ')}.")
+            if self.lower != self.upper:
+                lines.append(f"  Proved: {self.lower:.12g} <= optimum <= {self.upper:.12g}.")
         if self.ray is not None:
-            lines.append(f"  The objective improves for ever along {_shown(self.ray)}.")
-        asked = f"{counted(self.questions, 'halfspace question')}, " if self.questions else ""
-        work = _marked(f"{self.method}: {asked}{self.nit:,} {self.unit}")
-        return "\n".join([*lines, f"  {printable(work)}"])
+            lines.append(f"  The objective improves for ever along {self._shown(self.ray)}.")
+        return "\n".join([*lines, *self._work()])
 
-    def _proved_messages(self) -> list[str]:
-        """The messages that say no more than `verify` checks of the other fields."""
-        if self.status == OPTIMAL:
-            is_tight = self.upper <= math.nextafter(self.lower, math.inf)
-            within = optimal_message(self.tol, self.exact)
-            return [within, PROVED_OPTIMAL] if is_tight else [within]
-        if self.status == INFEASIBLE:
-            return [conflict_message(self.conflict or ())]
-        return [PROVED_UNBOUNDED] if self.status == UNBOUNDED else []
+    def _work(self) -> list[str]:
+        asked = f"{counted(self.questions, 'halfspace question')}, " if self.questions else ""
+        return [printable(f"  {self.method}: {asked}{self.nit:,} {self.unit} {UNCHECKED}.")]
+
+    def _shown(self, vector: Floats, symbol: str = "") -> str:
+        values = [f"{value:.6g}" for value in vector.tolist()]
+        if self.names is None:
+            return f"{symbol}({listing(values, 6)})"
+        pairs = zip(self.names.columns, values, strict=False)
+        used = [f"{printable(name)} = {value}" for name, value in pairs if value != "0"]
+        if not used:
+            return f"{symbol}0"
+        return listing(used, 6) + (", with the rest at 0" if len(used) < len(values) else "")
 
     def to_dict(self) -> Record:
         return super().to_dict() | {
@@ -140,46 +149,119 @@ class LPResult(Answer):
             "stop": str(self.stop),
         }
 
-    def verify(self, *program: Any, **arguments: Any) -> bool:
+    def verify(self, *program: Any, tol: float | None = None, **arguments: Any) -> bool:
         """Check the answer again, in exact arithmetic. Pass the program as to `solve_lp`.
 
-        It checks the status, the bracket, and every number that describes the point, the weights or
-        the ray. It does not check the history or the counts of work, and the summary marks a
-        message that says anything more. With status 1 or 4 it is True if there is a point, and that
-        and the bracket hold. Where `exact` is False, x may miss each constraint by `tol`; an answer
-        that holds up to any other tolerance gives False. Names of your own in `conflict` are
-        checked if you pass `names` again.
+        It checks the status, the message, the bracket, and every number that describes the point,
+        the weights or the ray; not the history or the counts of work. With status 1 or 4 it is True
+        if there is a point, and that and the bracket hold. Where `exact` is False, x may miss each
+        constraint by `tol`; an answer that holds up to any other tolerance gives False.
+
+        A stored answer cannot vouch for its own `tol`, or for the `names` in its conflict. So pass
+        those again if you set them.
         """
         given, proof = read_program(*program, **arguments), self.certificate
-        if proof is None or not proof.fits(given) or not 0 < self.tol < 1:
+        require_tol(tol := self._asked[0] if tol is None else tol)
+        if proof is None or not proof.fits(given) or not self.tol > 0:
             return False
+        bounds = program[5] if len(program) > 5 else arguments.get("bounds")
+        names = given.names or self._asked[1] or getattr(bounds, "names", None)
+        if names and self.names and names != self.names:
+            return False
+        if names and [*map(len, names)] != [len(given.c), given.inequalities, given.equalities]:
+            names = None
+        given = replace(given, names=names if self.named else None)
         again = with_certificate(LPResult(self.status, ""), given, proof)
-        if any(
-            jsonable(getattr(self, name)) != jsonable(getattr(again, name)) for name in _DERIVED
-        ):
-            return False
-        if self.conflict != again.conflict and (again.named or not self.named):
-            return False
-        claimed_floor = self.lower if given.sign > 0 else -self.upper
-        if proof.weights is None and len(proof.rows) and claimed_floor > -math.inf:
-            # Time ran out before the weights were worked out.
-            wanted = math.nextafter(claimed_floor - given.sign * given.constant, -math.inf)
-            found = weights_on(given, proof.rows, math.inf if self.conflict else wanted, Budget())
-            proof = replace(proof, rows=found.rows, weights=found.weights)
-        floor, ceiling = proof.floor(given), proof.ceiling(given)
-        lower, upper = bracket(given, floor, ceiling)
+        return (
+            all(jsonable(getattr(self, n)) == jsonable(getattr(again, n)) for n in _DERIVED)
+            and self._message_follows()
+            and self._is_proved_by(self._with_weights(given, proof), given, min(tol, self.tol))
+        )
+
+    def _message_follows(self) -> bool:
+        """Whether the message says no more than the other fields, which are checked."""
+        message = self.message.replace("--tol ", "tol=", self.status != INFEASIBLE)
+        if self.status == OPTIMAL:
+            is_tight = self.exact and self.upper <= math.nextafter(self.lower, math.inf)
+            within = optimal_message(self.tol, self.exact).replace("--tol ", "tol=")
+            return message == within or (is_tight and message == PROVED_OPTIMAL)
+        if self.status == INFEASIBLE:
+            return self.exact and message == conflict_message(self.conflict or ())
+        if self.status == UNBOUNDED:
+            return self.exact and message == PROVED_UNBOUNDED
+        start = feasible_message(self.tol, self.exact).replace("--tol ", "tol=")
+        return message.startswith(start) and "proved" not in message.removeprefix(start).lower()
+
+    def _with_weights(self, program: Inequalities, proof: Certificate) -> Certificate:
+        """Release 0.1 stored only their rows if time ran out. Only then is a solver needed."""
+        floor = self.lower if program.sign > 0 else -self.upper
+        if proof.weights is not None or not len(proof.rows) or not floor > -math.inf:
+            return proof
+        from separability._programs.weights import weights_on
+
+        wanted = math.nextafter(floor - program.sign * program.constant, -math.inf)
+        found = weights_on(program, proof.rows, math.inf if self.conflict else wanted, Budget())
+        return replace(proof, rows=found.rows, weights=found.weights)
+
+    def _is_proved_by(self, proof: Certificate, program: Inequalities, tol: float) -> bool:
+        floor, ceiling = proof.floor(program), proof.ceiling(program)
+        lower, upper = bracket(program, floor, ceiling)
         if not (self.lower <= lower and upper <= self.upper):
             return False
         if self.status in (INFEASIBLE, UNBOUNDED):
             return floor == math.inf if self.status == INFEASIBLE else ceiling == -math.inf
-        value = ceiling if self.exact else proof.ceiling(given, self.tol)
+        value = ceiling if self.exact else proof.ceiling(program, tol)
         if not isinstance(value, Fraction):
             return False
-        allowed = Fraction(self.tol) * max(Fraction(1), abs(value))
+        allowed = Fraction(tol) * max(Fraction(1), abs(value))
         return self.status in (LIMIT, UNDECIDED) or (self.success and value - allowed <= floor)
 
 
-_DERIVED = ("x", "fun", "slack", "con", "ray", "duals", "farkas")
+@dataclass(frozen=True, eq=False, repr=False)
+class SimplexRun(LPResult):
+    """An `LPResult`, with the walk that led to it. `verify` checks the answer, not the walk.
+
+    Attributes
+    ----------
+    rule, pivots : The pivot rule, and its pivots in both phases.
+    first_phase : Those of the pivots that went to finding a feasible vertex.
+    path : The feasible vertices in turn, a row each, in floating point. Of a very long walk it
+        holds the first 128 MiB.
+    arrived : Whether the walk itself reached the proved outcome. If rounding kept its last basis
+        from proving one, "auto" gave the proof, and the two were compared.
+    """
+
+    FORMAT: ClassVar[str] = "separability-simplex"
+
+    rule: str = "dantzig"
+    pivots: int = 0
+    first_phase: int = 0
+    path: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    arrived: bool = False
+
+    def _work(self) -> list[str]:
+        work = f"  Rule {printable(self.rule)}: {counted(self.pivots, 'pivot')}"
+        work += f", {self.first_phase:,} to find a vertex" if self.first_phase else ""
+        lines = [f"{work} {UNCHECKED}."]
+        if self.questions:
+            ending = "agrees with it" if self.arrived else "did not reach this answer"
+            lines.append(f"  The proof is by auto. The walk, in floating point, {ending}.")
+        return lines
+
+
+_DERIVED = ("x", "fun", "slack", "con", "ray", "duals", "farkas", "conflict")
+
+
+def require_tol(tol: float) -> None:
+    require_number("tol", tol)
+    if tol >= 1:
+        raise InputError(Argument("tol"), f" must be below 1, not {tol!r}")
+
+
+def feasible_message(tol: float, exact: bool) -> str:
+    """It goes on with the reason."""
+    how = "(proved)" if exact else f"up to {Argument('tol', tol)}"
+    return f"Optimality is unproved: x is feasible {how}, but "
 
 
 def optimal_message(tol: float, exact: bool) -> str:
@@ -191,10 +273,6 @@ def optimal_message(tol: float, exact: bool) -> str:
 
 def conflict_message(names: tuple[str, ...]) -> str:
     return f"Infeasible (proved): these cannot all hold: {listing(names, 12)}."
-
-
-def _marked(sentence: str) -> str:
-    return f"{sentence.removesuffix('.')} {UNCHECKED}."
 
 
 def bracket(
@@ -214,15 +292,16 @@ def objective(program: Inequalities, value: Fraction | float) -> Any:
 @np.errstate(all="ignore")
 def with_certificate(result: LPResult, program: Inequalities, proof: Certificate) -> LPResult:
     """The result, with the fields that follow from its certificate."""
-    result = replace(result, certificate=proof, named=program.named)
+    result = replace(result, certificate=proof, named=program.names is not None)
     if result.status == INFEASIBLE:
-        names = tuple(dict.fromkeys(program.names[row] for row in np.sort(proof.rows)))
+        called = program.row_names(program.names)
+        names = tuple(dict.fromkeys(called[row] for row in np.sort(proof.rows)))
         return replace(result, conflict=names, farkas=_multipliers(program, proof, 1, 1))
     if result.status == UNBOUNDED:
         return replace(result, ray=_floats(proof.ray.exact) if proof.ray else None)
     if proof.point is None:
         return result
-    x, value = _floats(proof.point.exact), product(program.c[None], proof.point)[0]
+    x, value = _floats(proof.point.exact), proof.point.times(program.c[None])[0]
     residuals = program.b - (program.A * x).sum(axis=1)  # unlike BLAS, the same on every machine
     slack, con, _ = np.split(residuals, np.cumsum([program.inequalities, program.equalities]))
     duals = _multipliers(program, proof, -program.sign, program.sign)
@@ -248,7 +327,3 @@ def _multipliers(
 
 def _floats(values: Any) -> Floats:
     return np.array([rounded(value) for value in values], np.float64)
-
-
-def _shown(vector: Floats) -> str:
-    return f"({listing([f'{value:.6g}' for value in vector.tolist()], 6)})"

@@ -11,12 +11,6 @@ from separability._account import Stop
 from separability._budget import Budget, OutOfTime
 from separability._errors import Argument
 from separability._numeric.arrays import Array, Indices
-from separability._programs.certificate import (
-    Certificate,
-    certificate_of,
-    vector,
-    weights_on,
-)
 from separability._programs.program import Inequalities
 from separability._programs.regions import Face, Region, rounded
 from separability._programs.result import (
@@ -31,6 +25,7 @@ from separability._programs.result import (
     Step,
     bracket,
     conflict_message,
+    feasible_message,
     objective,
     optimal_message,
     with_certificate,
@@ -44,6 +39,8 @@ from separability._programs.search import (
     Ray,
     find_ray,
 )
+from separability._programs.weights import certificate_of, vector, weights_on
+from separability._proof.duality import Certificate
 from separability._solve.driver import GRACE
 from separability.methods._simplex import Simplex, Walk
 
@@ -51,6 +48,7 @@ _BOXES, _BOX_GROWTH = 8, 16
 _LESS_ROOM = 1e-3
 _REMOTE = 2**36  # times the distance of the farthest constraint
 _RUNAWAY = 2**16  # likewise: a point this far out may be on a ray
+_NO_WEIGHTS = "no exact weights were found for the lower bound"
 
 
 class Solver:
@@ -66,9 +64,7 @@ class Solver:
         self.region = Region(program.A, program.b)
         self.descent: Descent | None = None
         self.relaxed = False
-        self.equalities: Indices = np.zeros(
-            0, np.intp
-        )  # rows that every feasible point makes tight
+        self.equalities: Indices = np.zeros(0, np.intp)  # rows that are tight at every point
         self.history: list[Step] = []
 
     def run(self, walk: Walk | None = None) -> LPResult:
@@ -92,6 +88,8 @@ class Solver:
             nit=oracle.iterations,
             history=tuple(self.history),
             tol=self.tol,
+            names=program.names,
+            _asked=(self.tol, program.names),
         )
 
     def _from_walk(self, walk: Walk) -> LPResult | None:
@@ -111,7 +109,7 @@ class Solver:
             return None
         result = LPResult(LIMIT, f"Undecided: {walk.claim}.")
         if ceiling < math.inf:
-            message = f"Optimality is unproved: x is feasible (proved), but {walk.claim}."
+            message = f"{feasible_message(self.tol, True)}{walk.claim}."
             result = self._result(LIMIT, message, proof, floor, ceiling)
         return replace(result, timed_out=walk.stop is Stop.TIME_LIMIT)
 
@@ -182,7 +180,7 @@ class Solver:
             return None
         proof = Certificate(rows=np.union1d(rows[rows < len(self.program.b)], face.tight))
         message = (
-            f"Infeasible among points with no entry above {float(radius):.3g} in size (proved). "
+            f"Infeasible up to a tolerance: no entry above {float(radius):.3g} in size was tried. "
             "Farther out, the last digits of the data may let the constraints meet."
         )
         return replace(self._result(INFEASIBLE, message, proof), exact=False)
@@ -245,6 +243,8 @@ class Solver:
         return self._at(descent, OPTIMAL, message)
 
     def _conflict(self, proof: Certificate) -> LPResult:
+        if proof.weights is None:
+            return self._unfinished(UNDECIDED, _NO_WEIGHTS)
         result = self._result(INFEASIBLE, "", proof, math.inf)
         return replace(result, message=conflict_message(result.conflict or ()))
 
@@ -252,7 +252,7 @@ class Solver:
         proof = Certificate(vector(start[:-1]), vector(ray.direction))
         if ray.exact and not self.relaxed:
             return self._result(UNBOUNDED, PROVED_UNBOUNDED, proof, ceiling=-math.inf)
-        message = "Unbounded up to a tolerance: proved once the data's last digits may change."
+        message = "Unbounded up to a tolerance: there is a ray if the last digits may change."
         return replace(self._result(UNBOUNDED, message, proof), exact=False)
 
     def _gave_up(self, reason: str) -> LPResult:
@@ -262,24 +262,26 @@ class Solver:
     def _unfinished(self, status: int, reason: str) -> LPResult:
         if self.descent is None:
             return LPResult(status, f"Undecided: {reason}.")
-        feasible = f"up to {Argument('tol', self.tol)}" if self.relaxed else "(proved)"
-        message = f"Optimality is unproved: x is feasible {feasible}, but {reason}."
+        message = f"{feasible_message(self.tol, not self.relaxed)}{reason}."
+        with suppress(OutOfTime):
+            return self._at(self.descent, status, message)
+        self.descent.lower = None  # a bound is claimed only with the weights that prove it
         return self._at(self.descent, status, message)
 
     def _at(self, descent: Descent, status: int, message: str) -> LPResult:
-        proof, floor = Certificate(), -math.inf if descent.lower is None else descent.lower
-        if descent.lower is not None:
-            rows = np.union1d(descent.support, self.equalities)
-            proof = self._weighed(rows, rounded(floor, -math.inf))
+        proof, floor = Certificate(), descent.lower
+        if floor is not None:
+            proof = self._weighed(descent.support, rounded(floor, -math.inf))
+        if floor is not None and proof.weights is None:
+            self.descent, descent.lower = descent, None
+            return self._unfinished(UNDECIDED, _NO_WEIGHTS)
         proof = replace(proof, point=vector(descent.x[:-1]))
-        ceiling = math.inf if self.relaxed else descent.upper
-        return replace(self._result(status, message, proof, floor, ceiling), exact=not self.relaxed)
+        ends = -math.inf if floor is None else floor, math.inf if self.relaxed else descent.upper
+        return replace(self._result(status, message, proof, *ends), exact=not self.relaxed)
 
     def _weighed(self, rows: Indices, floor: float) -> Certificate:
-        with suppress(OutOfTime):
-            budget = Budget(self.oracle.budget.remaining + GRACE)
-            return weights_on(self.program, np.union1d(rows, self.equalities), floor, budget)
-        return Certificate(rows=rows)
+        budget = Budget(self.oracle.budget.remaining + GRACE)
+        return weights_on(self.program, np.union1d(rows, self.equalities), floor, budget)
 
     def _result(
         self,

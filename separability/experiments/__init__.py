@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from separability._programs.program import Program
+from separability._programs.result import SimplexRun
 from separability.experiments._families import (
     bits,
     logistic,
@@ -15,7 +16,7 @@ from separability.experiments._families import (
 from separability.experiments._perturbation import Perturbation
 from separability.experiments._programs import folded_polygon, goldfarb, klee_minty, random_program
 from separability.experiments._shadow import shadow_size
-from separability.experiments._simplex import SimplexRun, simplex
+from separability.experiments._simplex import simplex
 from separability.experiments._theory import (
     candes_sur_boundary,
     cover_probability,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from separability._budget import Budget, require_memory
 from separability._errors import Argument, InputError, require_integer
-from separability._programs import require_tol
+from separability._programs.result import require_tol
 from separability._solve.protocol import Method
 from separability.experiments._fingerprint import describe, digest
 from separability.experiments._instances import (

@@ -10,7 +10,7 @@ from separability._account import Stop
 from separability._budget import Budget, OutOfTime
 from separability._errors import UndecidedError
 from separability._programs.program import Program, read_program
-from separability._programs.result import OUTCOMES
+from separability._programs.result import OUTCOMES, TOL
 from separability._programs.search import Oracle
 from separability._programs.solver import Solver, walk_on
 from separability._solve.auto import Auto
@@ -18,7 +18,7 @@ from separability._solve.protocol import may_refute
 from separability.experiments._condition import geometry
 from separability.experiments._perturbation import Perturbation, scaled
 from separability.experiments._shadow import Shadow
-from separability.experiments._simplex import PROOF_TOL, agrees
+from separability.experiments._simplex import agrees
 from separability.methods import Linprog, Simplex
 from separability.methods._table import cap_of
 
@@ -40,7 +40,7 @@ def program_facts(program: Program) -> dict[str, Any]:
     given = read_program(program)
     walk = walk_on(given, Simplex("steepest-edge", 100 * sum(program.A.shape)), Budget(), 0)
     hint = None if walk.stop is Stop.ITERATION_LIMIT else walk
-    proved = Solver(given, Oracle(Auto(), Budget(), 0), PROOF_TOL).run(hint)
+    proved = Solver(given, Oracle(Auto(), Budget(), 0), TOL).run(hint)
     cone = np.block([[-program.A, program.b[:, None]], [0 * program.c, 1]])
     feasible = proved.outcome in ("optimal", "unbounded")
     outcome = {"outcome": proved.outcome, "optimum": proved.fun if proved.success else None}

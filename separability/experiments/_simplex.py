@@ -1,58 +1,18 @@
 """One run of the simplex method on a program, with its path and a proof of where it ended."""
 
 import math
-from dataclasses import dataclass, field, fields, replace
-from typing import ClassVar
+from dataclasses import fields, replace
 
-import numpy as np
-
-from separability._answer.summary import UNCHECKED
 from separability._errors import InputError
-from separability._numeric.arrays import Floats
 from separability._programs.program import Program, read_program
-from separability._programs.result import LIMIT, LPResult
+from separability._programs.result import LIMIT, TOL, SimplexRun
 from separability._programs.search import Oracle
 from separability._programs.solver import Solver, walk_on
 from separability._questions.asking import Progress, asking
 from separability._solve.auto import Auto
-from separability._text import counted, printable
 from separability.methods import Simplex
 
-PROOF_TOL = 1e-9
 _SAME = 1e-6  # of two optima, one of which was found in floating point
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SimplexRun(LPResult):
-    """An `LPResult`, with the walk that led to it.
-
-    Attributes
-    ----------
-    rule, pivots : The pivot rule, and its pivots in both phases.
-    first_phase : Those of the pivots that went to finding a feasible vertex.
-    path : The feasible vertices in turn, a row each, in floating point. Of a very long walk it
-        holds the first 128 MiB.
-    arrived : Whether the walk itself reached the proved outcome. If rounding kept its last basis
-        from proving one, "auto" gave the proof, and the two were compared.
-    """
-
-    FORMAT: ClassVar[str] = "separability-simplex"
-
-    rule: str = "dantzig"
-    pivots: int = 0
-    first_phase: int = 0
-    path: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-    arrived: bool = False
-
-    def summary(self) -> str:
-        *lines, _ = super().summary().splitlines()
-        work = f"  Rule {printable(self.rule)}: {counted(self.pivots, 'pivot')}"
-        work += f", {self.first_phase:,} to find a vertex" if self.first_phase else ""
-        lines.append(f"{work} {UNCHECKED}.")
-        if self.questions:
-            ending = "agrees with it" if self.arrived else "did not reach this answer"
-            lines.append(f"  The proof is by auto. The walk, in floating point, {ending}.")
-        return "\n".join(lines)
 
 
 def simplex(
@@ -81,7 +41,7 @@ def simplex(
         if given is None:
             return SimplexRun(LIMIT, "Undecided: time ran out.", timed_out=True, rule=rule)
         walk = walk_on(given, method, call.budget, seed)
-        proved = Solver(given, Oracle(Auto(), call.budget, seed), PROOF_TOL).run(walk)
+        proved = Solver(given, Oracle(Auto(), call.budget, seed), TOL).run(walk)
         proved = replace(
             proved, method=method.name, nit=walk.pivots, unit=method.unit, seconds=call.seconds
         )

@@ -7,8 +7,9 @@ import numpy as np
 from separability._errors import InputError
 from separability._figures import add_legend, axes_for, curve_name
 from separability._numeric.arrays import Floats
-from separability._programs import LPResult, solve_lp
+from separability._programs.api import solve_lp
 from separability._programs.program import Program
+from separability._programs.result import LPResult
 from separability._text import counted
 
 if TYPE_CHECKING:

@@ -1,88 +1,29 @@
-"""What a linear program's answer rests on, in exact numbers, and how that is checked."""
+"""The exact weights, points and rays of a certificate, worked out from its rows."""
 
 import math
-from dataclasses import dataclass, field
 from fractions import Fraction
 
 import numpy as np
 
-from separability._budget import Budget, OutOfTime
+from separability._budget import Budget
 from separability._data.rationals import rationals
-from separability._numeric.algebra import flint_matrix, independent_columns
+from separability._numeric.algebra import (
+    bit_length,
+    flint_matrix,
+    independent_columns,
+    require_time,
+)
 from separability._numeric.arrays import Array, Floats, Indices
 from separability._programs.program import Inequalities
-from separability._programs.regions import SOLVE_SECONDS, Region, fractions, whole
+from separability._programs.regions import Region, fractions
 from separability._programs.search import Oracle
+from separability._proof.duality import Certificate, Vector
 from separability._solve.auto import Auto
 from separability.methods._simplex import Walk
-
-_ULP = Fraction(1, 2**52)
-
-
-@dataclass(frozen=True, eq=False)
-class Vector:
-    exact: tuple[Fraction, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Certificate:
-    """A point x, a ray, and weights y >= 0 on some rows of A x <= b. Any may be missing.
-
-    With Aᵀy = −c, no feasible point has c·x below −b·y. With Aᵀy = 0 and b·y < 0, there is no
-    feasible point (Farkas). With A ray <= 0 and c·ray < 0, the objective falls for ever.
-    """
-
-    point: Vector | None = None
-    ray: Vector | None = None
-    rows: Indices = field(default_factory=lambda: np.zeros(0, np.intp))
-    weights: Vector | None = None
-
-    def fits(self, program: Inequalities) -> bool:
-        """Whether its parts have this program's sizes."""
-        sizes = (
-            (self.point, len(program.c)),
-            (self.ray, len(program.c)),
-            (self.weights, len(self.rows)),
-        )
-        return all(part is None or len(part.exact) == size for part, size in sizes) and bool(
-            ((self.rows >= 0) & (self.rows < len(program.b))).all()
-        )
-
-    def floor(self, program: Inequalities) -> Fraction | float:
-        """The lower bound on the optimum that the weights prove. It is +inf for no point."""
-        if self.weights is None or min(self.weights.exact, default=0) < 0:
-            return -math.inf
-        *total, level = product(np.column_stack([program.A, program.b])[self.rows].T, self.weights)
-        if not any(total) and level < 0:
-            return math.inf
-        return -level if total == [*-fractions(program.c)] else -math.inf
-
-    def ceiling(self, program: Inequalities, share: float = 0.0) -> Fraction | float:
-        """The upper bound that the point proves, if each row may be missed by share × (1 + |b|)."""
-        if self.point is None:
-            return math.inf
-        limits = fractions(program.b)
-        # The factor covers the rounding of a limit that was moved out in floating point.
-        room = (1 + abs(limits)) * (Fraction(share) * (1 + Fraction(1, 2**50)) + bool(share) * _ULP)
-        if (product(program.A, self.point) > limits + room).any():
-            return math.inf
-        if self.ray is not None:
-            *sides, slope = product(np.vstack([program.A, program.c]), self.ray)
-            if slope < 0 and max(sides, default=0) <= 0:
-                return -math.inf
-        return product(program.c[None], self.point)[0]
 
 
 def vector(values: Array | None) -> Vector | None:
     return None if values is None else Vector(tuple(values))
-
-
-def product(matrix: Floats, factors: Vector) -> Array:
-    """matrix @ factors, as fractions."""
-    if not matrix.size:
-        return fractions([0] * len(matrix))
-    (tops, bottoms), (scaled, common) = rationals(matrix.T), whole(fractions(factors.exact))
-    return fractions(scaled @ tops) / (bottoms * common)
 
 
 def solve_exactly(matrix: Floats, target: Floats, budget: Budget) -> Array | None:
@@ -91,9 +32,8 @@ def solve_exactly(matrix: Floats, target: Floats, budget: Budget) -> Array | Non
     z = fractions([0] * width)
     if not count:
         return z
-    if SOLVE_SECONDS * count * min(count, width) ** 2 > budget.remaining:
-        raise OutOfTime
     equations = rationals(np.column_stack([matrix, target]).T).numerators.T
+    require_time(budget, count, width, bit_length(equations), solves=1)
     used = independent_columns(flint_matrix(equations[:, :-1]))
     reduced, bottom, rank = flint_matrix(equations[:, [*used, width]]).rref()
     if rank > len(used):
@@ -118,7 +58,7 @@ def weights_on(program: Inequalities, rows: Indices, floor: float, budget: Budge
         sides, limits = [*sides, program.b[None, rows]], [*limits, np.array([-floor])]
     dual = Region(np.vstack(sides), np.concatenate(limits))
     point = Oracle(Auto(), budget, 0).explore(dual, dual.opposed()).point
-    return Certificate(rows=rows) if point is None else _on_used_rows(rows, point[:-1])
+    return Certificate() if point is None else _on_used_rows(rows, point[:-1])
 
 
 def _with_equalities_turned(program: Inequalities, rows: Indices, weights: Array) -> Certificate:
