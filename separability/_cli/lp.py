@@ -21,10 +21,11 @@ def lp(
     time_limit: TimeLimit = None,
     seed: Seed = 0,
     as_json: Json = False,
+    verbose: Annotated[bool, Option("--verbose", help="Add the steps and the time.")] = False,
 ) -> None:
     """Solve a linear program, with proof.
 
-    Exit codes: 0 optimal, 1 infeasible or unbounded, 3 undecided.
+    Exit codes: 0 optimal, 1 infeasible or unbounded, 3 undecided or only up to a tolerance.
 
     \b
     Example:
@@ -46,4 +47,5 @@ def lp(
         progress=at_terminal(),
     )
     verdict = result.success if result.stop is Stop.PROVED else None
-    finish(verdict, result.to_dict() if as_json else result.summary())
+    said = result.details() if verbose else result.summary()
+    finish(verdict, result.to_dict() if as_json else said)

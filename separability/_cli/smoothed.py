@@ -53,6 +53,7 @@ _FIGURES = {
     "survival": "survival",
     "margins": "margins",
     "feasibility": "feasibility",
+    "gardner": "gardner",
 }
 
 
@@ -104,6 +105,7 @@ def smoothed(
         Literal["png", "pdf", "svg", "none"], Option(help="The figures' format.")
     ] = "png",
     as_json: Json = False,
+    verbose: Annotated[bool, Option("--verbose", help="Add the seed and the time.")] = False,
     matrix: Annotated[bool, Option("--matrix", help="FILE holds A, and has no labels.")] = False,
     positive: Positive = None,
     intercept: Intercept = True,
@@ -173,7 +175,8 @@ def smoothed(
     if as_json:
         print(json.dumps(_record(sweep, frames, written), allow_nan=False))
     else:
-        print(f"{sweep}\n\nIn {printable(out)}: {', '.join(path.name for path in written)}")
+        said = sweep.details() if verbose else sweep.summary()
+        print(f"{said}\n\nIn {printable(out)}: {', '.join(path.name for path in written)}")
 
 
 def _split(typed: list[str]) -> list[str]:

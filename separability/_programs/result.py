@@ -1,6 +1,7 @@
 """What `solve_lp` and `simplex` return, and how it is checked."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, ClassVar, NamedTuple
@@ -9,15 +10,15 @@ import numpy as np
 
 from separability._account import Stop
 from separability._answer.answer import Answer
-from separability._answer.storage import Record, jsonable
-from separability._answer.summary import UNCHECKED
+from separability._answer.rendering import Aside, Citing
+from separability._answer.storage import jsonable
 from separability._budget import Budget
-from separability._errors import Argument, InputError, UndecidedError, require_number
+from separability._errors import Argument, InputError, require_number
 from separability._numeric.arrays import Floats
 from separability._programs.program import Inequalities, Names, read_program
 from separability._programs.regions import rounded
 from separability._proof.duality import Certificate
-from separability._text import counted, listing, printable
+from separability._text import counted, listing
 
 OPTIMAL, LIMIT, INFEASIBLE, UNBOUNDED, UNDECIDED = range(5)
 OUTCOMES = {OPTIMAL: "optimal", INFEASIBLE: "infeasible", UNBOUNDED: "unbounded"}
@@ -70,6 +71,7 @@ class LPResult(Answer):
     """
 
     FORMAT: ClassVar[str] = "separability-lp"
+    DERIVED: ClassVar[tuple[str, ...]] = ("success", "outcome", "stop")
 
     status: int
     message: str
@@ -113,41 +115,33 @@ class LPResult(Answer):
             return Stop.TIME_LIMIT if self.timed_out else Stop.ITERATION_LIMIT
         return Stop.PROVED if self.exact and self.status in OUTCOMES else Stop.UNPROVED
 
-    def __bool__(self) -> bool:
-        if self.stop is not Stop.PROVED:
-            raise UndecidedError(self.message)
-        return self.success
+    def _outcome(self) -> bool | None:
+        return True if self.success and self.exact else None
 
-    def summary(self) -> str:
-        lines = [printable(self.message)]
+    def _say(self, cite: Citing) -> Iterator[str]:
+        yield self.message
         if self.x is not None:
-            lines.append(f"  The objective is {self.fun:.12g} at {self._shown(self.x, 'x = ')}.")
-            if self.lower != self.upper:
-                lines.append(f"  Proved: {self.lower:.12g} <= optimum <= {self.upper:.12g}.")
+            yield f"The objective is {self.fun:.12g} at {self._shown(self.x, 'x = ')}."
+            ends = f"{self.lower:.12g}", f"{self.upper:.12g}"
+            yield (Aside if ends[0] == ends[1] else str)(
+                "Proved: {} <= optimum <= {}.".format(*ends)
+            )
         if self.ray is not None:
-            lines.append(f"  The objective improves for ever along {self._shown(self.ray)}.")
-        return "\n".join([*lines, *self._work()])
-
-    def _work(self) -> list[str]:
+            yield f"The objective improves for ever along {self._shown(self.ray)}."
         asked = f"{counted(self.questions, 'halfspace question')}, " if self.questions else ""
-        return [printable(f"  {self.method}: {asked}{self.nit:,} {self.unit} {UNCHECKED}.")]
+        yield Aside(
+            f"Ran for {self.seconds:.2g} s ({self.method}, {asked}{self.nit:,} {self.unit})."
+        )
 
     def _shown(self, vector: Floats, symbol: str = "") -> str:
         values = [f"{value:.6g}" for value in vector.tolist()]
         if self.names is None:
             return f"{symbol}({listing(values, 6)})"
         pairs = zip(self.names.columns, values, strict=False)
-        used = [f"{printable(name)} = {value}" for name, value in pairs if value != "0"]
+        used = [f"{name} = {value}" for name, value in pairs if value != "0"]
         if not used:
             return f"{symbol}0"
         return listing(used, 6) + (", with the rest at 0" if len(used) < len(values) else "")
-
-    def to_dict(self) -> Record:
-        return super().to_dict() | {
-            "success": self.success,
-            "outcome": self.outcome,
-            "stop": str(self.stop),
-        }
 
     def verify(self, *program: Any, tol: float | None = None, **arguments: Any) -> bool:
         """Check the answer again, in exact arithmetic. Pass the program as to `solve_lp`.
@@ -173,7 +167,9 @@ class LPResult(Answer):
         given = replace(given, names=names if self.named else None)
         again = with_certificate(LPResult(self.status, ""), given, proof)
         return (
-            all(jsonable(getattr(self, n)) == jsonable(getattr(again, n)) for n in _DERIVED)
+            all(
+                jsonable(getattr(self, n)) == jsonable(getattr(again, n)) for n in _FROM_CERTIFICATE
+            )
             and self._message_follows()
             and self._is_proved_by(self._with_weights(given, proof), given, min(tol, self.tol))
         )
@@ -239,17 +235,16 @@ class SimplexRun(LPResult):
     path: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     arrived: bool = False
 
-    def _work(self) -> list[str]:
-        work = f"  Rule {printable(self.rule)}: {counted(self.pivots, 'pivot')}"
-        work += f", {self.first_phase:,} to find a vertex" if self.first_phase else ""
-        lines = [f"{work} {UNCHECKED}."]
+    def _say(self, cite: Citing) -> Iterator[str]:
+        yield from super()._say(cite)
+        first = f", {self.first_phase:,} to find a vertex" if self.first_phase else ""
+        yield f"Rule {self.rule}: {counted(self.pivots, 'pivot')}{first}."
         if self.questions:
-            ending = "agrees with it" if self.arrived else "did not reach this answer"
-            lines.append(f"  The proof is by auto. The walk, in floating point, {ending}.")
-        return lines
+            kind, ending = (Aside, "agrees with it") if self.arrived else (str, "did not reach it")
+            yield kind(f"The answer is auto's. The walk, in floating point, {ending}.")
 
 
-_DERIVED = ("x", "fun", "slack", "con", "ray", "duals", "farkas", "conflict")
+_FROM_CERTIFICATE = ("x", "fun", "slack", "con", "ray", "duals", "farkas", "conflict")
 
 
 def require_tol(tol: float) -> None:

@@ -32,7 +32,9 @@ def geometry(A: Floats, feasible: bool | None = None) -> dict[str, Any]:
         depths = depth_bounds(A, best.witness.rows)
     names = "margin", "margin_lower", "margin_upper", "depth_lower", "depth_upper"
     measures = dict(zip(names, map(finite, (*margins, *depths)), strict=True))
-    return {"feasible": feasible, **measures, "radius": float(row_norms(A).max())}
+    norms = row_norms(A)
+    sizes = {"radius": float(norms.max()), "rms": float(np.hypot.reduce(norms) / np.sqrt(A.size))}
+    return {"feasible": feasible, **measures, **sizes}
 
 
 @np.errstate(all="ignore")

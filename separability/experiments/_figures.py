@@ -18,7 +18,7 @@ from separability._figures import (
 )
 from separability.experiments._instances import as_list
 from separability.experiments._measurements import Measurements
-from separability.experiments._report import setting, symbol
+from separability.experiments._report import fitted_value, setting, symbol
 from separability.experiments._tables import (
     cell_columns,
     groups,
@@ -26,12 +26,16 @@ from separability.experiments._tables import (
     points_on_axis,
     quantiles,
 )
-from separability.experiments._theory import candes_sur_boundary, cover_probability
+from separability.experiments._theory import (
+    candes_sur_boundary,
+    cover_probability,
+    gardner_capacity,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SPECIAL = ("survival", "margins", "feasibility")
+_SPECIAL = ("survival", "margins", "feasibility", "gardner")
 
 _ACROSS = "position on the axis"  # no family can have an argument of this name
 _FEWEST_DRAWS = 10
@@ -44,12 +48,16 @@ def kinds_for(sweep: Measurements) -> list[str]:
     """The figures that have something to show: a cost is drawn only against what varies."""
     fitted = {*sweep.exponents()["against"], *sweep.exponents(against="condition")["against"]}
     kinds = [*(kind for kind in _AXIS_NAMES if kind in fitted), *_SPECIAL]
+    if sweep.family[0] != "random_labels":
+        kinds.remove("gardner")
     return [kind for kind in kinds if len(_table(sweep, kind))]
 
 
 def _table(sweep: Measurements, kind: str, q: float = 0.5, of: str = "iterations") -> pd.DataFrame:
     if kind == "survival":
         return sweep.survival(of=of)
+    if kind == "gardner":
+        return sweep.kappas().dropna(subset="kappa")
     if kind in _SPECIAL:
         return sweep.small_margins() if kind == "margins" else sweep.feasibility()
     table = sweep.quantiles([q], of=of)
@@ -88,6 +96,8 @@ def draw(
         _survival(ax, sweep, table, of, theory, label)
     elif kind == "margins":
         _margins(ax, sweep, table, theory, label)
+    elif kind == "gardner":
+        _kappas(ax, sweep, table, theory, label)
     elif kind == "feasibility":
         _feasibility(ax, sweep, table, theory, label)
     else:
@@ -113,15 +123,15 @@ def _costs(
     fits = sweep.exponents(q, of=of, against=against)
     units = {method["label"]: method["unit"] for method in sweep.settings["methods"]}
     by = ["method", *points_on_axis(sweep.trials, against)[1]]
-    for label, line in _series(table, by, name):
+    for label, line in _series(sweep, table, by, name):
         line = line.sort_values(against)
         first = line.iloc[0]
         if of == "iterations" and len({*units.values()}) > 1:
             label += f" ({plain_text(units[first['method']])})"
-        for fit in fits[(fits[by] == first[by]).all(axis=1)].itertuples():
-            if fitted and fit.misfit <= 2:  # or it is no power law, and a slope would mislead
-                slope = f"slope {fit.exponent:z.2f} [{fit.low:z.2f}, {fit.high:z.2f}]"
-                label += f"{': ' if label else ''}{slope.replace('-', '−')}"
+        for fit in fits[(fits[by] == first[by]).all(axis=1)].to_dict("records"):
+            if fitted and fit["law"] in ("power", "exponential"):
+                law = "slope" if fit["law"] == "power" else "exponential, factor"
+                label += f"{': ' if label else ''}{law} {fitted_value(fit).replace('-', '−')}"
         (drawn,) = ax.plot(line[against], line["estimate"], label=label, **curve_style(ax))
         colour = drawn.get_color()
         ax.fill_between(line[against], line["low"], line["high"], color=colour, **_BAND)
@@ -153,7 +163,7 @@ def _survival(
     ax: "Axes", sweep: Measurements, table: pd.DataFrame, of: str, theory: bool, name: str | None
 ) -> None:
     by = ["method", *cell_columns(sweep.trials)]
-    curves = [*_series(table, by, name)]
+    curves = [*_series(sweep, table, by, name)]
     for label, line in curves:
         _steps(ax, line[of], line["survival"], line, label, len(curves))
     ax.set(
@@ -173,7 +183,7 @@ def _survival(
 def _margins(
     ax: "Axes", sweep: Measurements, table: pd.DataFrame, theory: bool, name: str | None
 ) -> None:
-    lowest, curves = 1.0, [*_series(table, cell_columns(sweep.trials), name)]
+    lowest, curves = 1.0, [*_series(sweep, table, cell_columns(sweep.trials), name)]
     for label, line in curves:
         if len(line) >= 10 * _FEWEST_DRAWS:  # the first few steps are all sampling error
             line = line.iloc[_FEWEST_DRAWS - 1 :]
@@ -195,8 +205,8 @@ def _feasibility(
     against = "sigma" if ratios.nunique() == 1 else "m" if table["m"].nunique() > 1 else "d"
     table = table.assign(**{_ACROSS: table["sigma"] if against == "sigma" else ratios})
     by = held_fixed(sweep.trials, against)
-    family, fixed = _family(sweep) if theory and against != "sigma" else (None, {})
-    for label, line in _series(table, by, name):
+    family, fixed = sweep.family if theory and against != "sigma" else (None, {})
+    for label, line in _series(sweep, table, by, name):
         line = line.sort_values(_ACROSS)
         errors = [line["share"] - line["low"], line["high"] - line["share"]]
         style = curve_style(ax)["marker"] + ("" if family == "random_labels" else "-")
@@ -227,16 +237,23 @@ def _feasibility(
         ax.set_xlim(-linear / 5, 1.5 * positive.max())
 
 
-def _family(sweep: Measurements) -> tuple[Any, dict[str, Any]]:
-    """The name of a built-in family, and the arguments that `functools.partial` fixed."""
-    family = sweep.settings["family"]
-    if not isinstance(sweep.settings["model"]["law"], str):  # its noise may favour one sign
-        return None, {}
-    return (family.get("function"), family) if isinstance(family, dict) else (family, {})
+def _kappas(
+    ax: "Axes", sweep: Measurements, table: pd.DataFrame, theory: bool, name: str | None
+) -> None:
+    table = table.assign(**{_ACROSS: table["m"] / table["d"]})
+    by = held_fixed(sweep.trials, "m" if table["m"].nunique() > 1 else "d")
+    for label, line in _series(sweep, table, by, name):
+        ends = np.nan_to_num([line["kappa"] - line["low"], line["high"] - line["kappa"]], posinf=0)
+        style = {"fmt": curve_style(ax)["marker"], "ms": 4, "lw": 1, "label": label or "measured"}
+        ax.errorbar(line[_ACROSS], line["kappa"], ends, **style)
+    if theory and sweep.family[0] == "random_labels":
+        curve = np.linspace(0, 1.1 * max(table["gardner"].max(), 0.1))
+        ax.plot(gardner_capacity(curve), curve, color="grey", label="Gardner's curve", **_THEORY)
+    ax.set(xlabel="rows per column, m / d", ylabel="median margin κ")
 
 
 def _series(
-    table: pd.DataFrame, by: Sequence[str], label: str | None
+    sweep: Measurements, table: pd.DataFrame, by: Sequence[str], label: str | None
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each curve, labelled by what sets it apart from the others."""
     telling: list[str] = []
@@ -248,7 +265,7 @@ def _series(
         parts = [
             f"{symbol(n)} = {setting(values[n])}" for n in by if n in telling and n != "method"
         ]
-        own = ", ".join([values["method"], *parts] if "method" in by else parts)
+        own = ", ".join([sweep.title_of(values["method"]), *parts] if "method" in by else parts)
         yield curve_name(label, own, alone=curves == 1), line
 
 

@@ -13,6 +13,10 @@ import numpy as np
 
 from separability._answer.storage import jsonable
 
+FAMILIES = (
+    *("bits", "yu", "planted_margin", "overlap", "random_labels", "logistic"),
+    *("klee_minty", "goldfarb", "folded_polygon", "random_program"),
+)
 _DEEPEST = 6  # closures and attributes can form cycles
 
 
@@ -61,6 +65,13 @@ def describe(value: Any, depth: int = 0) -> Any:
     )
     public = ((name, getattr(value, name)) for name in names if not name.startswith("_"))
     return {"class": type(value).__name__, **each(public)}
+
+
+def built_in_family(described: Any) -> tuple[str | None, dict[str, Any]]:
+    """A described family's name, if it is ours, and the arguments that `partial` fixed."""
+    fixed = described if isinstance(described, dict) else {"function": described}
+    name = fixed.get("function")
+    return (name, fixed) if name in FAMILIES else (None, {})
 
 
 def _read_by(function: FunctionType) -> Iterator[tuple[str, Any]]:

@@ -52,13 +52,14 @@ def method_places(stored: Settings, wanted: Settings) -> list[int | None]:
 
 def _conflicts(stored: Settings, wanted: Settings, other_methods: list[Settings]) -> Iterator[str]:
     for part in wanted:
-        if part not in _GROWING:
+        if part not in _GROWING and (part in stored or part != "positive"):  # older files lack it
             yield from _differences(stored.get(part), wanted[part], part)
     names = [[*each["sizes"][0]["arguments"]] for each in (stored, wanted)]
     if set(names[0]) != set(names[1]):
         yield f"the sizes named {names[0]}"
     for place, size in zip(size_places(stored, wanted), wanted["sizes"], strict=True):
-        if place is not None and stored["sizes"][place] != size:
+        known_by = ("m", "d", "digest") if size["digest"] else ("m", "d")
+        if place is not None and any(stored["sizes"][place][key] != size[key] for key in known_by):
             yield "the data differs"
     labelled = {method["label"]: method for method in wanted["methods"]}
     for old in other_methods:

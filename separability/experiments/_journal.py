@@ -44,6 +44,7 @@ RUN_FIELDS: dict[str, Any] = {
     "stop": str,
 }
 LATER_FIELDS: dict[str, Any] = {  # version 1 has none of these, and only programs the last two
+    "rms": _NUMBER,
     "depth_lower": _NUMBER,
     "depth_upper": _NUMBER,
     "outcome": (str, type(None)),

@@ -7,6 +7,7 @@ from typing import Any
 from separability._errors import InputError
 from separability._solve.protocol import Method
 from separability.experiments._instances import as_list
+from separability.methods import Simplex
 from separability.methods._table import resolve, settings_of
 
 
@@ -23,14 +24,19 @@ def labelled_methods(methods: Any, build: Callable[[Any], Any] = resolve) -> dic
 
 
 def _labels(methods: list[Method]) -> list[str]:
-    """Each method's name; where several share it, with the settings that are not defaults."""
+    """Each method's name; where several share it, with the settings that are not defaults.
+
+    A pivot rule makes a method of its own, so it is named unless the default stands alone.
+    """
     uses = Counter(method.name for method in methods)
-    labels = []
-    for method in methods:
-        changed = [
-            f"{name}={value}"
-            for name, value in settings_of(method).items()
-            if uses[method.name] > 1 and value != getattr(type(method), name, None)
-        ]
-        labels.append(f"{method.name}({', '.join(changed)})" if changed else method.name)
-    return labels
+    return [_label(method, uses[method.name] > 1) for method in methods]
+
+
+def _label(method: Method, is_shared: bool) -> str:
+    shown = []
+    for name, value in settings_of(method).items():
+        is_set = value != getattr(type(method), name, None)
+        is_rule = isinstance(method, Simplex) and name == "rule"
+        if (is_shared or is_set) if is_rule else (is_shared and is_set):
+            shown.append(f"{name}={value}")
+    return f"{method.name}({', '.join(shown)})" if shown else method.name

@@ -8,6 +8,7 @@ from pandas import DataFrame
 
 from separability._errors import InputError, require_choice, require_number
 from separability.experiments import _tables
+from separability.experiments._fingerprint import built_in_family
 from separability.experiments._instances import as_list
 from separability.experiments._journal import Contents
 from separability.experiments._perturbation import theorem_speaks
@@ -51,6 +52,14 @@ class Measurements:
         _require_shares(confidence=confidence)
         return _tables.feasibility(self.trials, confidence)
 
+    def kappas(self, *, confidence: float = 0.95) -> DataFrame:
+        """The median of Gardner's margin κ, with 0 for an infeasible draw, beside his curve.
+
+        κ is ρ over the root mean square of the entries, so no choice of `scale` changes its units.
+        """
+        _require_shares(confidence=confidence)
+        return _tables.kappas(self.trials, confidence)
+
     def quantiles(
         self, q: Any = (0.5, 0.9), *, of: str = "iterations", confidence: float = 0.95
     ) -> DataFrame:
@@ -82,9 +91,11 @@ class Measurements:
         against: Any = None,
         confidence: float = 0.95,
     ) -> DataFrame:
-        """Power laws for a quantile against σ, d and m, each with the others held fixed.
+        """How a quantile grows with σ, d and m, each with the others held fixed.
 
-        `misfit` is the largest factor between a point and the line. `left_out` counts points whose
+        `law` says which fits: "power", for x^`exponent`; "exponential", for `factor`^x; or
+        "neither". Each has a misfit, the largest factor between a point and its line. Where no cost
+        varies from draw to draw, the ends of the intervals are NaN. `left_out` counts points whose
         quantile is zero or hidden by a cap. Where m follows d, only the fit in d is given.
 
         `against` names other numeric columns of `trials`. One that differs from draw to draw, such
@@ -121,6 +132,18 @@ class Measurements:
     def bounds_apply(self) -> bool:
         """Whether the noise is such that `small_margin_bound` and `update_bound` hold."""
         return theorem_speaks(self.settings) and self.settings["model"]["entries"] == "all"
+
+    @property
+    def family(self) -> tuple[str | None, dict[str, Any]]:
+        """As `built_in_family`, unless the noise is the caller's own, which may favour one sign."""
+        is_named = isinstance(self.settings["model"]["law"], str)
+        return built_in_family(self.settings["family"] if is_named else None)
+
+    def title_of(self, label: str) -> str:
+        """A method's label, with the pivot rule if the label is only "simplex"."""
+        method = next(each for each in self.settings["methods"] if each["label"] == label)
+        rule = method["settings"].get("rule") if label == "simplex" else None
+        return f"simplex(rule={rule})" if rule else label
 
     def require_measure(self, name: str, what: str = "column of numbers") -> None:
         require_choice(what, name, list(self.trials.select_dtypes("number").columns))

@@ -10,7 +10,7 @@ from separability._budget import Budget, require_memory
 from separability._errors import Argument, InputError, require_integer
 from separability._programs.result import require_tol
 from separability._solve.protocol import Method
-from separability.experiments._fingerprint import describe, digest
+from separability.experiments._fingerprint import built_in_family, describe, digest
 from separability.experiments._instances import (
     DataOptions,
     Instances,
@@ -93,10 +93,15 @@ def make_plan(
         made.first.program and made.first.program.plane is not None for made in instances
     ):
         raise InputError("a shadow needs a Program that has a plane")
+    family = describe(source) if callable(source) else None
+    # A built-in family is known by its name, arguments and seed, as its last bits vary with BLAS.
+    is_built_in = built_in_family(family)[0] is not None
     settings = {
-        "family": describe(source) if callable(source) else None,
+        "family": family,
+        "positive": describe(data_options.positive) if is_built_in else None,
         "sizes": [
-            {"arguments": size, "m": made.shape[0], "d": made.shape[1], "digest": made.fingerprint}
+            {"arguments": size, "m": made.shape[0], "d": made.shape[1]}
+            | {"digest": None if is_built_in else made.fingerprint}
             for size, made in zip(grid, instances, strict=True)
         ],
         "sigmas": levels,

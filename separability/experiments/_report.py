@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from separability._answer.rendering import Aside, Heading, aligned
 from separability._text import counted, printable
+from separability.experiments import _tables
 from separability.experiments._measurements import Measurements
 from separability.experiments._perturbation import theorem_notes
 from separability.experiments._tables import OUTCOMES, cell_columns
@@ -36,45 +38,54 @@ _LAWS = {
 }
 
 
-def report(sweep: Measurements) -> str:
-    settings, sizes = sweep.settings, sweep.settings["sizes"]
-    lines = [
-        f"Smoothed analysis: {counted(settings['trials'], 'trial')} for each size and σ, "
-        f"seed {settings['seed']}."
-        + (f" The system is {sizes[0]['m']:,} × {sizes[0]['d']:,}." if len(sizes) == 1 else ""),
-        _noise(settings),
-        *(f"{note}." for note in theorem_notes(settings)),
-        *([f"Unfinished: {counted(sweep.missing, 'trial')} to go."] if sweep.missing else []),
-        "Costs are of feasible draws. Brackets hold 95 % intervals.",
-    ]
-    trials = sweep.trials
+def report(sweep: Measurements) -> Iterator[str]:
+    settings, sizes, trials = sweep.settings, sweep.settings["sizes"], sweep.trials
+    shape = f" of a {sizes[0]['m']:,} × {sizes[0]['d']:,} system" if len(sizes) == 1 else ""
+    yield f"Smoothed analysis{shape}: {counted(settings['trials'], 'trial')} for each size and σ."
+    yield _noise(settings)
+    yield from (f"{note}." for note in theorem_notes(settings))
+    if sweep.missing:
+        yield f"Unfinished: {counted(sweep.missing, 'trial')} to go."
+    yield "Costs are of feasible draws. Brackets hold 95 % intervals."
+    yield Aside(f"Seed {settings['seed']}. The methods ran for {trials['seconds'].sum():.3g} s.")
+
     cell = cell_columns(trials)
     echoes = {"family_d", "n"} if "n" in cell and trials["n"].equals(trials["m"]) else set()
     shown = [n for n in cell if n == "sigma" or (trials[n].nunique() > 1 and n not in echoes)]
-    shares = sweep.feasibility().set_index(cell)
-    drawn = OUTCOMES if settings["programs"] else ["feasible"]
-    fits = sweep.exponents()
     for method in settings["methods"]:
-        label = method["label"]
-        counts = trials["iterations"][trials["solved"] & (trials["method"] == label)]
-        of = "seconds" if counts.isna().any() else "iterations"
-        lines += ["", f"{printable(label)}, in {method['unit'] if of == 'iterations' else of}:"]
-        table = sweep.quantiles((0.5, 0.9), of=of)
-        rows = table[table["method"] == label].to_dict("records")
+        yield from _costs(sweep, method["label"], method["unit"], shown)
+    if sweep.family[0] == "random_labels":
+        yield Heading("The best margin, as Gardner's κ (0 if infeasible):")
         cells = [
-            [
-                *(setting(median[name]) for name in shown),
-                *_draws(shares.loc[tuple(median[name] for name in cell)]),
-                *map(_quantile, (median, ninetieth)),
-                *(f"{median[name]:,}" for name in ("capped", "failed")),
-            ]
-            for median, ninetieth in zip(rows[::2], rows[1::2], strict=True)
+            [*(setting(row[n]) for n in shown), _interval(row, "kappa"), _cost(row["gardner"])]
+            for row in sweep.kappas().to_dict("records")
         ]
-        header = [*map(symbol, shown), *drawn, "median", "90th percentile", "capped", "failed"]
-        lines += _aligned([header, *cells])
-        if of == "iterations":
-            lines += (_fit(fit, shown) for fit in fits[fits["method"] == label].to_dict("records"))
-    return "\n".join(lines)
+        yield from aligned([[*map(symbol, shown), "median", "Gardner's, as d grows"], *cells])
+
+
+def _costs(sweep: Measurements, label: str, unit: str, shown: list[str]) -> Iterator[str]:
+    trials, cell = sweep.trials, cell_columns(sweep.trials)
+    counts = trials["iterations"][trials["solved"] & (trials["method"] == label)]
+    of = "seconds" if counts.isna().any() else "iterations"
+    yield Heading(f"{sweep.title_of(label)}, in {unit if of == 'iterations' else of}:")
+    shares = sweep.feasibility().set_index(cell)
+    rows = _tables.quantiles(trials[trials["method"] == label], (0.5, 0.9), of, 0.95, set())
+    records = rows.to_dict("records")
+    cells = [
+        [
+            *(setting(median[name]) for name in shown),
+            *_draws(shares.loc[tuple(median[name] for name in cell)]),
+            *(_interval(row, "estimate") if row["runs"] else "-" for row in (median, ninetieth)),
+            *(f"{median[name]:,}" for name in ("capped", "failed")),
+        ]
+        for median, ninetieth in zip(records[::2], records[1::2], strict=True)
+    ]
+    drawn = OUTCOMES if sweep.settings["programs"] else ["feasible"]
+    header = [*map(symbol, shown), *drawn, "median", "90th percentile", "capped", "failed"]
+    yield from aligned([header, *cells])
+    if of == "iterations":
+        fits = _tables.exponents(trials[trials["method"] == label], 0.5, of, 0.95, None)
+        yield from (_fit(fit, shown) for fit in fits.to_dict("records"))
 
 
 def _noise(settings: dict[str, Any]) -> str:
@@ -99,35 +110,44 @@ def _draws(row: Any) -> list[str]:
     return [f"{row['share']:.2f} [{row['low']:.2f}, {row['high']:.2f}]"]
 
 
-def _quantile(row: dict[str, Any]) -> str:
-    if not row["runs"]:
-        return "-"
-    value = "not reached" if math.isnan(row["estimate"]) else _cost(row["estimate"])
-    return f"{value} [{_cost(row['low'])}, {_cost(row['high'])}]"
+def _interval(row: dict[str, Any], name: str) -> str:
+    value = "not reached" if math.isnan(row[name]) else _cost(row[name])
+    low, high = _cost(row["low"]), _cost(row["high"])
+    return value if low == high else f"{value} [{low}, {high}]"
 
 
 def _cost(value: float) -> str:
     return "∞" if value == math.inf else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def fitted_value(fit: dict[str, Any]) -> str:
+    """The exponent, or the factor of an exponential law, with digits enough for its interval."""
+    value, prefix = ("factor", "factor_") if fit["law"] == "exponential" else ("exponent", "")
+    low, high = fit[f"{prefix}low"], fit[f"{prefix}high"]
+    # A factor near 1, as for each added row, needs its later digits.
+    fewest = 4 if value == "factor" and abs(fit[value] - 1) < 0.1 else 2
+    for digits in range(fewest, 7):
+        if low < high and round(low, digits) < round(high, digits):
+            return "{:z.{n}f} [{:z.{n}f}, {:z.{n}f}]".format(fit[value], low, high, n=digits)
+    return f"{fit[value]:z.{fewest}f}"
+
+
 def _fit(fit: dict[str, Any], shown: list[str]) -> str:
     held = [f"{symbol(n)} = {setting(fit[n])}" for n in shown if fit[n] == fit[n]]  # not NaN
-    start = f"  Exponent of the median in {symbol(fit['against'])}"
-    start += f" at {', '.join(held)}" if held else ""
-    if math.isnan(fit["exponent"]):
-        return f"{start}: too few medians are known."
-    return (
-        f"{start}: {fit['exponent']:z.2f} [{fit['low']:z.2f}, {fit['high']:z.2f}]"
-        + (
-            f", but the line misses by a factor of {fit['misfit']:,.1f}"
-            if fit["misfit"] > 2
-            else ""
+    axis = symbol(fit["against"])
+    place = f"in {axis} at {', '.join(held)}" if held else f"in {axis}"
+    if fit["points"] < 2:
+        return f"Exponent of the median {place}: too few medians are known."
+    if fit["law"] == "exponential":
+        said = f"The median is exponential {place}: × {fitted_value(fit)} for each unit of {axis}"
+    elif fit["law"] == "power":
+        said = f"Exponent of the median {place}: {fitted_value(fit)}"
+        said += ", if it is a power law; two points cannot tell" if fit["points"] == 2 else ""
+    else:
+        said = (
+            f"The median {place} follows neither law: a power misses by a factor of "
+            f"{fit['misfit']:,.1f}, and an exponential by {fit['factor_misfit']:,.1f}"
         )
-        + (f", leaving out {counted(fit['left_out'], 'point')}" if fit["left_out"] else "")
-        + "."
+    return said + (
+        f", leaving out {counted(fit['left_out'], 'point')}." if fit["left_out"] else "."
     )
-
-
-def _aligned(rows: list[list[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ("  " + "  ".join(map(str.rjust, row, widths)) for row in rows)

@@ -11,6 +11,7 @@ from separability._errors import Argument, InputError, UndecidedError
 from separability._numeric.arrays import Floats
 from separability._programs.program import Program
 from separability._questions.asking import Progress, asking
+from separability.experiments._exact_shadow import exact_shadow_size
 from separability.methods._compiled.dictionary import (
     INFEASIBLE,
     OPTIMAL,
@@ -22,8 +23,10 @@ from separability.methods._compiled.dictionary import (
 )
 from separability.methods._function import DEFAULT_CAP
 
-_STRAIGHT = 1e-11  # radians: edges that turn by less are one edge
-_SHORTEST = 1e-9  # of the longest edge: a shorter one is rounding error at a vertex
+# A turn is in radians, and a length is a share of the longest edge's.
+_RESOLVED = 1e-14  # a turn or a length that floating point can tell from none
+_STRAIGHT, _SHORTEST = 1e-11, 1e-9  # less may come of rounding in the program's own numbers
+_GAP = 1e4  # it is put down to that only if all other detail is this many times over the line
 
 
 def shadow_size(
@@ -36,8 +39,11 @@ def shadow_size(
     """The number of vertices of the feasible region's projection on a plane.
 
     `plane` is two directions, by default the program's own. The shadow rule is taken once round
-    the projection, so the time grows with the count. It is counted in floating point, and edges
-    that turn by less than 1e-11 radians are one edge. An empty region has no vertices.
+    the projection, so the time grows with the count. An empty region has no vertices.
+
+    A program in whole numbers is counted exactly. Any other is counted in floating point, and again
+    exactly if it has detail too fine for that. Rounding in its numbers splits vertices and bends
+    edges; those are merged again if they are far finer than all the other detail.
 
     >>> from separability.experiments import goldfarb
     >>> shadow_size(goldfarb(5))
@@ -46,7 +52,7 @@ def shadow_size(
     Raises
     ------
     UndecidedError
-        If time runs out, or floating point breaks down.
+        If time runs out, or an exact count is needed and would take too long.
     """
     if not isinstance(program, Program):
         raise InputError(f"shadow_size takes a Program, not {type(program).__name__}")
@@ -66,12 +72,15 @@ class Shadow:
     def __init__(self, program: Program, budget: Budget) -> None:
         if program.plane is None:
             raise InputError("this program has no plane of its own; pass two directions as plane")
-        self.axes, self.start = np.linalg.qr(program.plane.T)[0].T, program.start
+        basis, self.triangle = np.linalg.qr(program.plane.T)
+        self.program, self.axes = program, basis.T
         self.here = Dictionary(program.A, program.b)
         self.run = Pivoting(budget, np.random.default_rng(0), DEFAULT_CAP, room=math.inf)
 
     def size(self) -> int:
-        if self._checked(self.here.reach_vertex(self.start, STEEPEST_EDGE, self.run)[0]) != OPTIMAL:
+        program = self.program
+        reached, _ = self.here.reach_vertex(program.start, STEEPEST_EDGE, self.run)
+        if self._checked(reached) != OPTIMAL:
             return 0
         first = self._bounded_angle()
         if first is None:
@@ -81,11 +90,12 @@ class Shadow:
         if endless:
             self.here.stand_on(self.run.budget, rows)
             edges += self._turn(first, -1)
-        angles, lengths = np.vstack(edges).T
-        longest = lengths[np.isfinite(lengths)].max(initial=0)
-        angles = np.sort(angles[lengths > _SHORTEST * longest])
-        corners = int(np.count_nonzero(np.diff(angles) > _STRAIGHT))
-        return corners if endless else corners + 1
+        is_whole = not (np.column_stack([program.A, program.b]) % 1).any()
+        if not is_whole and (corners := _corners(*np.vstack(edges).T)) is not None:
+            return corners if endless else corners + 1
+        cos, sin = math.cos(first), math.sin(first)
+        axes = np.linalg.solve(self.triangle, [[cos, -sin], [sin, cos]]).T
+        return exact_shadow_size(program, rows, axes, self.run.pivots, self.run.budget)
 
     def _direction(self, angle: float) -> Floats:
         return np.array([math.cos(angle), math.sin(angle)]) @ self.axes
@@ -132,3 +142,16 @@ class Shadow:
         if outcome not in (OPTIMAL, UNBOUNDED, INFEASIBLE):
             raise UndecidedError(f"the shadow was not closed after {self.run.pivots:,} pivots")
         return outcome
+
+
+def _corners(angles: Floats, lengths: Floats) -> int | None:
+    """How often the edges turn. None if floating point leaves that in doubt."""
+    lengths = lengths / (lengths[np.isfinite(lengths)].max(initial=0) or 1)
+    turns = np.diff(np.sort(angles))
+    if (lengths > _RESOLVED).all() and (turns > _RESOLVED).all():
+        return len(turns)
+    long = lengths > _SHORTEST
+    turns = np.diff(np.sort(angles[long]))
+    turns = turns[turns > _STRAIGHT]
+    is_clear = (lengths[long] > _GAP * _SHORTEST).all() and (turns > _GAP * _STRAIGHT).all()
+    return len(turns) if is_clear else None

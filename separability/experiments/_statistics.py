@@ -10,6 +10,7 @@ from scipy.special import bdtr, betaincinv, gammaincinv
 from separability._numeric.arrays import Array, Floats
 
 _RESAMPLES = 4000
+_WORST_MISFIT = 2  # the factor by which a law may miss a point
 
 
 class Estimate(NamedTuple):
@@ -47,6 +48,10 @@ class Costs:
         self._at_most = np.full(self.count + 2, np.inf)
         self._at_most[0] = 0
         self._at_most[1 : 1 + np.count_nonzero(~capped)] = self.values[~self.capped]
+
+    @property
+    def is_constant(self) -> bool:
+        return bool(self.values[0] == self.values[-1] and not self.capped.any())
 
     def point(self, q: float) -> float:
         """The least cost within which a share q of runs end; NaN if the runs do not show it."""
@@ -99,28 +104,64 @@ class Costs:
         return start, int(beyond.sum()), Estimate(*(-rate / exposure for rate in rates))
 
 
-def power_law(
-    x: Floats, samples: Sequence[Costs], q: float, confidence: float
-) -> tuple[Estimate, float]:
-    """The least-squares slope of log quantile on log x, and the worst factor by which it misses.
+class Growth(NamedTuple):
+    """Two laws for a quantile: x^exponent, and factor^x. `law` names the one that fits."""
 
-    The interval covers sampling error only. The factor shows whether a power law fits at all.
+    law: str | None = None
+    exponent: Estimate = UNKNOWN
+    misfit: float = math.nan
+    factor: Estimate = UNKNOWN
+    factor_misfit: float = math.nan
+
+
+def growth(x: Floats, samples: Sequence[Costs], q: float, confidence: float) -> Growth:
+    """A power law is kept unless it misses by more than chance, and the other law fits far better.
+
+    Over a narrow range of costs the two are alike, so there the power law stays too.
     """
-    across = np.log(x) - np.log(x).mean()
+    if len(x) < 2:
+        return Growth()
+    points = np.array([sample.point(q) for sample in samples])
+    exponent, power = _line(np.log(x), samples, q, confidence)
+    rate, exponential = _line(x, samples, q, confidence)
+    misfit, other = (float(np.maximum(f / points, points / f).max()) for f in (power, exponential))
+    is_missed = any(
+        sample.is_constant or not low <= fitted <= high
+        for sample, fitted in zip(samples, power, strict=True)
+        for _, low, high in [sample.quantile(q, confidence)]
+    )
+    is_better = len(x) > 2 and is_missed and other**2 < misfit and points.max() > 3 * points.min()
+    law = "exponential" if is_better or misfit > _WORST_MISFIT else "power"
+    if min(misfit, other) > _WORST_MISFIT:
+        law = "neither"
+    with np.errstate(over="ignore"):
+        return Growth(law, exponent, misfit, Estimate(*np.exp(rate).tolist()), other)
+
+
+def _line(
+    x: Floats, samples: Sequence[Costs], q: float, confidence: float
+) -> tuple[Estimate, Floats]:
+    """The least-squares slope of log quantile on x, and the quantiles that the line gives.
+
+    The interval covers sampling error only, so there is none where no cost varies.
+    """
+    across = x - x.mean()
     weights = across / (across @ across)
     heights = np.log([sample.point(q) for sample in samples])
     slope = float(weights @ heights)
-    misfit = float(np.exp(np.abs(heights - heights.mean() - slope * across).max()))
+    fitted = np.exp(heights.mean() + slope * across)
 
     rng = np.random.default_rng(0)  # the same table always gives the same interval
     lows, highs = np.zeros(_RESAMPLES), np.zeros(_RESAMPLES)
     with np.errstate(divide="ignore", invalid="ignore"):
         for weight, sample in zip(weights, samples, strict=True):
-            if abs(weight) > 1e-12:
+            if abs(weight) > 1e-12 * abs(weights).max():
                 ends = weight * np.log(sample.resampled_quantile(q, rng))
                 lows += ends.min(axis=0)
                 highs += ends.max(axis=0)
     outside = (1 - confidence) / 2
     low = np.quantile(np.fmax(lows, -np.inf), outside, method="lower")
     high = np.quantile(np.fmin(highs, np.inf), 1 - outside, method="higher")
-    return Estimate(slope, float(low), float(high)), misfit
+    if low == high:
+        low = high = math.nan
+    return Estimate(slope, float(low), float(high)), fitted

@@ -1,10 +1,11 @@
 """What `smoothed` returns."""
 
-import json
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from separability._account import Stop
 from separability._answer.answer import Answer
+from separability._answer.rendering import Citing
 from separability._answer.storage import Record
 from separability.experiments import _journal
 from separability.experiments._figures import draw
@@ -51,22 +52,20 @@ class Sweep(Answer, Measurements):
         """Draw one figure, with 95 % intervals. This needs the `plot` extra.
 
         `kind` is a numeric column of `trials`, such as "sigma", "d" or "condition", for the
-        quantile `q` of the cost against that; or "survival", "margins" or "feasibility". `where`
-        keeps some of the curves, as in ``{"method": "smooth", "d": [10, 20]}``. `theory` adds the
-        bound or curve that applies. `label` names the curves, so that sweeps can share axes.
+        quantile `q` of the cost against that; or "survival", "margins", "feasibility" or
+        "gardner". `where` keeps some of the curves, as in ``{"method": "smooth", "d": [10, 20]}``.
+        `theory` adds the bound or curve that applies. `label` names the curves, so that sweeps can
+        share axes.
         """
         return draw(self, kind, q, of, where or {}, theory, label, ax)
 
-    def summary(self) -> str:
+    def _say(self, cite: Citing) -> Iterator[str]:
         return report(self)
 
-    def to_dict(self) -> Record:
+    def to_dict(self, lines: Any = None) -> Record:
         """The header of a sweep's file, with the file's other lines as its `lines`."""
-        header, *lines = _journal.lines_of(self._contents)
-        return header | {"lines": lines}
-
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), allow_nan=False)
+        header, *trials = _journal.lines_of(self._contents)
+        return header | {"lines": trials}
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:

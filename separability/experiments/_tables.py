@@ -11,8 +11,8 @@ from separability._answer.chance import cover_probability
 from separability.experiments._journal import RUN_FIELDS, TRIAL_FIELDS, Contents
 from separability.experiments._perturbation import beyond_theorem, theorem_speaks
 from separability.experiments._program_trial import COUNTED
-from separability.experiments._statistics import UNKNOWN, Costs, power_law, share
-from separability.experiments._theory import small_margin_bound, update_bound
+from separability.experiments._statistics import Costs, growth, share
+from separability.experiments._theory import gardner_margin, small_margin_bound, update_bound
 
 _TRIAL_COLUMNS = {
     "m": "int64",
@@ -37,17 +37,22 @@ _TRIAL_COLUMNS = {
     "condition": "float64",
     "condition_lower": "float64",
     "condition_upper": "float64",
+    "kappa": "float64",
 }
 _PROGRAM_COLUMNS = {"outcome": "str", "optimum": "float64"}
 OUTCOMES = ("optimal", "unbounded", "infeasible")
 COSTS = ("iterations", "seconds")
+_FIT_COLUMNS = (
+    *("exponent", "low", "high", "misfit", "points", "left_out"),
+    *("law", "factor", "factor_low", "factor_high", "factor_misfit"),
+)
 _TAKEN_NAMES = {
+    *_FIT_COLUMNS,
     *_TRIAL_COLUMNS,
     *_PROGRAM_COLUMNS,
     *OUTCOMES,
     *("trials", "share", "low", "high", "cover", "runs", "failed", "q", "estimate", "bound"),
-    *("survival", "start", "slope", "epsilon", "against", "exponent", "misfit", "points"),
-    "left_out",
+    *("survival", "start", "slope", "epsilon", "against", "gardner"),
 }
 _NOT_RUN = dict.fromkeys(RUN_FIELDS) | {"stop": "infeasible"}
 _BINS, _FEWEST_IN_BIN = 8, 5
@@ -81,6 +86,7 @@ def trials_frame(contents: Contents) -> pd.DataFrame:
         shared = size | {name: record[name] for name in ("sigma", "trial", *TRIAL_FIELDS)}
         shared["beyond_theorem"] = theorem_speaks(settings) and beyond_theorem(key.sigma, size["d"])
         shared |= _conditions(record) | {name: record.get(name) for name in _PROGRAM_COLUMNS}
+        shared["kappa"] = _kappa(record, size["d"], settings)
         for method, run in zip(methods, record["runs"] or [_NOT_RUN] * len(methods), strict=True):
             if run is None:
                 continue
@@ -96,6 +102,19 @@ def trials_frame(contents: Contents) -> pd.DataFrame:
     return pd.DataFrame(
         {name: _column([row[name] for row in rows], kind) for name, kind in columns.items()}
     )
+
+
+def _kappa(record: Row, d: int, settings: dict[str, Any]) -> float:
+    """Gardner's margin: ρ once the entries are scaled to a mean square of 1."""
+    if record["margin"] is None or settings["programs"]:
+        return np.nan
+    if record.get("rms"):
+        return record["margin"] / record["rms"]
+    # Older files lack it. For unit rows it follows from σ: exactly at 0, and else on average.
+    is_known = settings["model"]["scale"] == "rows" and (
+        not record["sigma"] or (theorem_speaks(settings) and settings["model"]["entries"] == "all")
+    )
+    return record["margin"] / np.sqrt(1 / d + record["sigma"] ** 2) if is_known else np.nan
 
 
 def _conditions(record: Row) -> Row:
@@ -173,6 +192,17 @@ def quantiles(
     return pd.DataFrame(rows)
 
 
+def kappas(trials: pd.DataFrame, confidence: float) -> pd.DataFrame:
+    rows = []
+    for cell, draws in _draws(trials):
+        # An infeasible draw ranks below every other. Leaving it out would raise the median.
+        values = draws["kappa"].where(draws["feasible"], 0).dropna().to_numpy()
+        median = Costs(values, np.zeros(len(values), bool)).quantile(0.5, confidence)
+        measured = dict(zip(("kappa", "low", "high"), median, strict=True))
+        rows.append(cell | measured | {"gardner": gardner_margin(cell["m"] / cell["d"])})
+    return pd.DataFrame(rows)
+
+
 def survival(trials: pd.DataFrame, of: str, confidence: float) -> pd.DataFrame:
     curves = []
     for cell, draws in _runs(trials):
@@ -219,16 +249,12 @@ def exponents(
             if len(samples) < 2:
                 continue
             usable = {x: costs for x, costs in samples.items() if costs.point(q) > 0}
-            fit, misfit = UNKNOWN, np.nan
-            if len(usable) > 1:
-                fit, misfit = power_law(np.array([*usable]), [*usable.values()], q, confidence)
-            rows.append(
-                fixed
-                | {"against": against, "exponent": fit.value, "low": fit.low, "high": fit.high}
-                | {"misfit": misfit, "points": len(usable), "left_out": len(samples) - len(usable)}
-            )
-    results = ["exponent", "low", "high", "misfit", "points", "left_out"]
-    return pd.DataFrame(rows, columns=["method", "against", *cell_columns(trials), *results])
+            fit = growth(np.array([*usable], np.float64), [*usable.values()], q, confidence)
+            left_out = len(samples) - len(usable)
+            values = *fit.exponent, fit.misfit, len(usable), left_out
+            values += (fit.law, *fit.factor, fit.factor_misfit)
+            rows.append(fixed | {"against": against} | dict(zip(_FIT_COLUMNS, values, strict=True)))
+    return pd.DataFrame(rows, columns=["method", "against", *cell_columns(trials), *_FIT_COLUMNS])
 
 
 def points_on_axis(trials: pd.DataFrame, against: str) -> tuple[pd.DataFrame, list[str]]:

@@ -32,6 +32,9 @@ def update_bound(
     It is m (R G / (σ δ))²: Novikoff's (R/ρ)² at the margin that `small_margin_bound` allows.
     R is `radius`, the largest norm of a row after the noise.
 
+    This bound is derived here, and is not Blum and Dunagan's. Their Theorem 1.1 (SODA 2002) gives
+    O(d³ m² log²(m/δ) / (σ² δ²)) iterations for σ² <= 1/(2d), with no constant to compute it by.
+
     >>> print(round(update_bound(0.5, sigma=0.1, m=2, d=2)))
     665
     """
@@ -66,6 +69,15 @@ def gardner_capacity(margin: ArrayLike = 0.0) -> Any:
     [2.0, 0.52]
     """
     return 1 / _mean_square_hinge(_numbers("margin", margin, allow_zero=True))
+
+
+def gardner_margin(ratio: float) -> float:
+    """The κ at which `gardner_capacity` is this m/d. It is 0 from m = 2d on."""
+    from scipy.optimize import brentq
+
+    if ratio >= 2:
+        return 0.0
+    return float(brentq(lambda kappa: gardner_capacity(kappa) - ratio, 0, ratio**-0.5))
 
 
 def candes_sur_boundary(signal: ArrayLike = 0.0) -> Any:

@@ -34,9 +34,9 @@ class Perceptron:
 
     Parameters
     ----------
-    order : "cyclic", "shuffled" or "worst"
-        Visit the rows in turn, in a new random order each epoch, or take the lowest aᵢ·w. That
-        needs every score, so each such update is an epoch.
+    order : "cyclic", "shuffled", "random" or "worst"
+        Visit the rows in turn, or in a new random order each epoch. Or take any misclassified row
+        at random, or the lowest aᵢ·w. Those two need every score, so each update is an epoch.
     learning_rate, decay : float
         In epoch k, counted from 0, η = learning_rate / (1 + decay k).
     start : "zero" or "random"
@@ -73,7 +73,7 @@ class Perceptron:
     refutes: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        require_choice("order", self.order, ("cyclic", "shuffled", "worst"))
+        require_choice("order", self.order, ("cyclic", "shuffled", "random", "worst"))
         require_choice("start", self.start, ("zero", "random"))
         require_number("learning_rate", self.learning_rate)
         require_number("decay", self.decay, allow_zero=True)
@@ -113,14 +113,14 @@ class Perceptron:
         return pack_block(noisy)
 
     def _start(self, rows: PackedRows, max_epochs: int, rng: np.random.Generator) -> Run:
-        from separability.methods._compiled.perceptron_loops import perceptron, worst_row_perceptron
+        from separability.methods._compiled.perceptron_loops import perceptron, scoring_perceptron
 
         state, lag, mean = State.zero(rows), np.zeros(rows.width), np.zeros(rows.width)
         if self.start == "random":
             direction = rng.normal(size=rows.width)
             state.w[:] = direction / np.linalg.norm(direction)
         rule = Rule(
-            shuffled=self.order == "shuffled",
+            shuffled=self.order in ("shuffled", "random"),
             rate=float(self.learning_rate),
             decay=float(self.decay),
             average=bool(self.average),
@@ -128,8 +128,8 @@ class Perceptron:
             max_errors=min(int(self.max_errors), UNLIMITED),
         )
         shared = rows, state, rule, lag, mean
-        if self.order == "worst":
-            advance = partial(worst_row_perceptron, *shared, Gram.empty(rows))
+        if self.order in ("random", "worst"):
+            advance = partial(scoring_perceptron, *shared, Gram.empty(rows), rng)
         else:
             advance = partial(perceptron, *shared, np.arange(len(rows.factors)), rng)
 

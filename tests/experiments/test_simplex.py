@@ -72,6 +72,24 @@ def test_the_known_shadows():
     assert folded == [2 ** (k + 1) for k in range(1, 13)]
 
 
+def test_a_shadow_too_fine_for_floating_point_is_exact_or_refused(monkeypatch):
+    assert lab.shadow_size(lab.goldfarb(15)) == 2**15
+    # A square with one corner cut off by 2^-45 of its side.
+    A, b = [[1, 0], [0, 1], [-1, 0], [0, -1], [1, 1]], [2**45, 2**45, 0, 0, 2**46 - 1]
+    assert lab.shadow_size(lab.Program([1, 0], A, b), np.eye(2)) == 5
+    monkeypatch.setattr("separability.experiments._exact_shadow._MOST_WORK", 10**4)
+    with pytest.raises(sep.UndecidedError, match="too large to count exactly"):
+        lab.shadow_size(lab.goldfarb(9))
+
+
+@pytest.mark.parametrize("m", [5, 7, 12])
+def test_the_exact_count_agrees_with_floating_point_on_generic_programs(m):
+    for seed in range(12):
+        drawn = lab.random_program(m, 4, seed=seed)
+        whole = lab.Program(drawn.c, np.round(drawn.A * 2**40), drawn.b, plane=drawn.plane)
+        assert lab.shadow_size(whole) == lab.shadow_size(drawn)
+
+
 @pytest.mark.parametrize("m", [5, 7, 10, 40])
 def test_shadows_agree_with_qhull_whether_bounded_or_not(m):
     for seed in range(8):

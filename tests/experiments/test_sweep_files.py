@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -18,7 +19,7 @@ import separability as sep
 from separability._cli import app
 from separability.experiments import Perturbation, bits, read_sweep, smoothed, yu
 from separability.methods import Simplex
-from tests.support import ROOT
+from tests.support import ROOT, STORED
 
 SETTINGS = {
     "sizes": {"d": [3, 4], "m": 12},
@@ -320,3 +321,51 @@ def test_the_command_reads_a_file_and_prints_only_json(command):
 def test_the_command_refuses_bad_flags_and_leaves_nothing(command, words, message):
     assert message in command(f"--out lab {words}", code=2).stderr
     assert not list(Path().iterdir())
+
+
+@pytest.mark.filterwarnings("ignore:.*other package versions")
+@pytest.mark.parametrize(
+    ("name", "family", "sizes", "method"),
+    [
+        ("yu", yu, {"d": 30, "m": 60}, "auto"),
+        (
+            "planted",
+            partial(sep.experiments.planted_margin, margin=0.5),
+            {"d": 30, "n": 60},
+            "auto",
+        ),
+        ("folded", sep.experiments.folded_polygon, {"k": 3}, "simplex"),
+    ],
+)
+def test_a_released_sweep_of_a_built_in_family_resumes_on_any_processor(
+    tmp_path, name, family, sizes, method
+):
+    text = (STORED / "programs" / f"{name}.jsonl").read_text()
+    digest = json.loads(text.splitlines()[0])["settings"]["sizes"][0]["digest"]
+    out = tmp_path / "sweep.jsonl"
+    out.write_text(text.replace(digest, "0" * 16))  # as other last bits would make it
+    before, asked = read_sweep(out).trials, {"sizes": sizes, "sigmas": 0.01, "methods": method}
+    with pytest.raises(sep.InputError, match="seed was 0"):
+        smoothed(family, trials=3, seed=1, out=out, **asked)
+    after = smoothed(family, trials=3, out=out, **asked).trials
+    assert len(after) == 3
+    pd.testing.assert_frame_equal(after[:2], before)
+
+
+def test_a_built_in_family_still_differs_by_how_it_is_read(tmp_path):
+    asked = {"sizes": {"n": 8, "d": 3}, "sigmas": 0.01, "trials": 1, "out": tmp_path / "sweep"}
+    smoothed(sep.experiments.planted_margin, **asked)
+    for change in {"positive": -1}, {"intercept": False}:
+        with pytest.raises(sep.InputError, match="other settings"):
+            smoothed(sep.experiments.planted_margin, **asked, **change)
+
+
+def test_each_pivot_rule_is_named():
+    def swept(*rules):
+        methods = [Simplex(rule) for rule in rules]
+        return smoothed(sep.experiments.klee_minty(3), sigmas=0, trials=1, methods=methods)
+
+    labels = swept("dantzig", "bland").trials["method"].tolist()
+    assert labels == ["simplex(rule=dantzig)", "simplex(rule=bland)"]
+    assert swept("bland").trials["method"].tolist() == labels[1:]
+    assert labels[0] in str(swept("dantzig"))

@@ -6,8 +6,9 @@ from scipy import integrate, optimize, special, stats
 
 import separability as sep
 from separability import experiments as ex
-from separability.experiments._statistics import Costs, power_law, share
+from separability.experiments._statistics import Costs, growth, share
 from separability.experiments._theory import gaussian_perimeter
+from separability.methods import Perceptron
 
 
 def capped_at(values, cap):
@@ -59,7 +60,7 @@ def test_intervals_cover_the_truth_of_a_capped_heavy_tail():
     for _ in range(200):
         samples = [capped_at(at**-2 * rng.random(80) ** -2, 300) for at in x]
         tails.append(samples[0].tail_slope(0.4, 0.9)[2])
-        fits.append(power_law(x, samples, 0.5, 0.9)[0])
+        fits.append(growth(x, samples, 0.5, 0.9).exponent)
     for estimates, truth in ((tails, -0.5), (fits, -2)):
         value, low, high = np.transpose(estimates)
         assert np.median(value) == pytest.approx(truth, rel=0.05)
@@ -69,7 +70,7 @@ def test_intervals_cover_the_truth_of_a_capped_heavy_tail():
 def test_a_fit_on_single_runs_claims_no_precision_and_shows_its_misfit():
     x = np.array([1.0, 10, 100])
     samples = [capped_at(np.array([value]), np.inf) for value in (1.0, 80, 100)]
-    (slope, low, high), misfit = power_law(x, samples, 0.5, 0.95)
+    _, (slope, low, high), misfit, *_ = growth(x, samples, 0.5, 0.95)
     assert (slope, misfit) == pytest.approx((1, 4))
     assert (low, high) == (-np.inf, np.inf)
 
@@ -124,3 +125,38 @@ def test_balls_and_cubes_keep_to_the_perimeter_constant(d):
 def test_curves_refuse_what_is_outside_their_domain(call):
     with pytest.raises(sep.InputError):
         call()
+
+
+def test_exponential_growth_is_called_so_and_has_no_interval():
+    plain = {"sigmas": 0, "trials": 8, "model": ex.Perturbation(scale="none")}
+    method = Perceptron(normalize=False)
+    sweep = ex.smoothed(ex.bits, sizes={"d": [4, 6, 8]}, methods=method, **plain)
+    (fit,) = sweep.exponents().itertuples()
+    assert (fit.law, fit.factor) == ("exponential", pytest.approx(4, abs=0.01))
+    assert np.isnan([fit.low, fit.high, fit.factor_low, fit.factor_high]).all()
+    assert "exponential in d at σ = 0: × 4.00 for each unit of d." in str(sweep)
+    assert "[85, 85]" not in str(sweep)
+
+
+def test_sampling_error_does_not_turn_a_power_into_an_exponential():
+    rng, x = np.random.default_rng(0), np.array([10.0, 15, 20])
+
+    def law(costs):
+        samples = [Costs(c * rng.lognormal(size=15), np.zeros(15, bool)) for c in costs]
+        return growth(x, samples, 0.5, 0.95).law
+
+    assert [law(x**2) for _ in range(60)].count("power") >= 57
+    assert [law(4**x) for _ in range(60)].count("exponential") >= 25
+
+
+@pytest.mark.parametrize("options", [{}, {"model": ex.Perturbation("none"), "intercept": False}])
+def test_kappa_follows_gardners_curve_whatever_the_scale(options):
+    sizes = {"n": [30, 60], "d": 60}
+    sweep = ex.smoothed(
+        ex.random_labels, sizes=sizes, sigmas=0, trials=9, methods="auto", **options
+    )
+    table = sweep.kappas()
+    assert ex.gardner_capacity(table["gardner"]) == pytest.approx(table["m"] / table["d"])
+    assert table["kappa"].tolist() == pytest.approx(table["gardner"].tolist(), abs=0.1)
+    assert "Gardner's κ" in str(sweep)
+    assert "Gardner's curve" in sweep.plot("gardner").get_legend_handles_labels()[1]

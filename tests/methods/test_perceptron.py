@@ -14,7 +14,7 @@ from separability.methods import Perceptron, Pocket
 from tests.support.oracles import planted
 
 XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
-ORDERS = ["cyclic", "shuffled", "worst"]
+ORDERS = ["cyclic", "shuffled", "random", "worst"]
 
 
 def integer_data(seed, flips=0):
@@ -247,3 +247,15 @@ except KeyboardInterrupt:
 def test_bad_settings_are_named(kind, name, value):
     with pytest.raises(sep.InputError, match=name):
         kind(**{name: value})
+
+
+def test_the_random_order_picks_evenly_among_the_misclassified_rows():
+    A = np.vstack([np.eye(4), np.ones((1, 4))])
+    method = Perceptron(order="random", normalize=False, trace=True)
+    firsts = []
+    for seed in range(200):
+        trace = sep.find_halfspace(A, method=method, seed=seed).trace
+        assert ((A[trace.rows[1:]] * trace.planes[:-1]).sum(axis=1) <= 0).all()
+        firsts.append(trace.rows[1])
+    assert np.bincount(firsts, minlength=5).min() > 25
+    assert sep.find_halfspace(bits(6), method=method).iterations == (4**6 - 1) // 3

@@ -1,8 +1,9 @@
-"""MPS files, and the command that solves them."""
+"""MPS and LP files, and the command that solves them."""
 
 import gzip
 import json
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -66,18 +67,139 @@ def test_ranges_bounds_a_maximum_and_a_constant(written, name, text):
         (" z same", " m 'MARKER' 'INTORG'\n z same", r"integer.*\(z\)"),
         (" FR limit z", " BV limit z", "integer"),
         ("ENDATA", "QUADOBJ\n x x -1\nENDATA", "quadratic"),
-        (" y same 1", " y sane 1", "cannot be read whole"),
-        (" y same 1", " y same 1e-14", "cannot be read whole"),
-        (" y same 1", " y same one", "cannot be read whole"),
-        (" y same 1", " y same 1,5", "cannot be read whole"),
-        (" y same 1", " y same 1\n y same 2", "cannot be read whole"),
-        ("ENDATA\n", "", "cannot be read whole"),
+        ("ENDATA", "QCMATRIX most\n x x 1\nENDATA", "quadratic constraints"),
+        ("ENDATA", "SOS\n S1 SOS s 1\n x 1\nENDATA", "special ordered sets"),
+        ("ENDATA", "INDICATORS\n IF most x 1\nENDATA", "indicator"),
+        ("ENDATA", "LAZYCONS\n L late\nENDATA", "'LAZYCONS' is not a section"),
+        ("ENDATA", "ENDATA\nQUADOBJ\n x x 1", "after ENDATA"),
+        (" z same", " m 'MARKER' 'SOSORG'\n z same", "SOSORG"),
+        (" FR limit z", " SC limit z 4", r"semi-continuous.*\(z\)"),
+        (" FR limit z", " XX limit z", "not a kind of bound"),
+        (" FR limit z", " FR limit zz", r"'zz', which is not in COLUMNS \(line 24\)"),
+        (" FR limit z", " FR other z", "BOUNDS is both 'limit' and 'other'"),
+        (" FR limit z", " FX limit y 2", "two bounds"),
+        (" FR limit z", " LO limit z 1e30", "HiGHS says"),
+        (" b band 4", " b2 band 4", "RHS is both"),
+        (" b band 4", " b bend 4", "'bend', which is not in ROWS"),
+        (" b band 4", " b most 4", "two entries"),
+        ("least 1\n b", "least 1e30\n b", "HiGHS says"),
+        ("band -3", "gain 3", "cannot have a range"),
+        (" E band", " E band\n L same", "two rows"),
+        ("    MAX", "    LARGEST", "not MAX or MIN"),
+        ("NAME all", "*SENSE:Minimize\nNAME all", "both 'MIN' and 'MAX'"),
+        ("ROWS", "OBJNAME most\nROWS", "not an N row"),
+        (" y same 1", " y sane 1", "'sane'"),
+        (" y same 1", " y same", "pairs of a row and a number"),
+        (" y same 1", " y same 1e-14", "1e-14"),
+        (" y same 1", " y same one", "not a number"),
+        (" y same 1", " y same 1,5", "not a number"),
+        (" y same 1", " y same 1\n y same 2", "two entries"),
+        ("ENDATA\n", "", "without ENDATA"),
         (TEXT, "a,b\n1,2\n", "MPS file"),
     ],
 )
 def test_what_would_be_lost_is_refused(written, old, new, words):
     with pytest.raises(sep.InputError, match=words):
         sep.read_mps(written(TEXT.replace(old, new)))
+
+
+UNSAID = TEXT.replace("OBJSENSE\n    MAX\n", "")
+LAYOUTS = {
+    "the sense on one line": UNSAID.replace("ROWS", "OBJSENSE MAXIMIZE\nROWS"),
+    "the sense last": UNSAID.replace("ENDATA", "OBJSENSE MAX\nENDATA"),
+    "the sense unindented": TEXT.replace("    MAX", "Maximise"),
+    "PuLP's comment": "*SENSE:Maximize\n" + UNSAID,
+    "OBJNAME": TEXT.replace("ROWS", "OBJNAME gain\nROWS\n N x").replace("y same 1", "y same 1 x 9"),
+    "a second N row": TEXT.replace(" L most", " N x\n L most").replace("band 4", "band 4 x 2"),
+    "a column in two runs": TEXT.replace(" y same 1\n", "").replace("RHS", " y same 1\nRHS"),
+    "sections' names": TEXT.replace(" y ", " name ").replace(" x ", " OBJSENSE "),
+    "a set named as a row": TEXT.replace(" b ", " most ").replace("limit", "y"),
+    "no sets' names": TEXT.replace(" b ", " ").replace(" limit ", " "),
+    "ranges first": TEXT.replace("RANGES\n r most 6 band -3\n", "").replace(
+        "RHS", "RANGES\n r most 6 band -3\nRHS"
+    ),
+    "lower case, tabs and a mark": "\ufeff" + TEXT.lower().replace(" ", "\t"),
+    "no indent": TEXT.replace("\n ", "\n"),
+    "Fortran's exponent": TEXT.replace("most 10", "most 1.D1"),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_program(written, layout):
+    np.testing.assert_equal(sep.read_mps(written(LAYOUTS[layout])), sep.read_mps(written()))
+
+
+@pytest.mark.parametrize(
+    ("lines", "bounds"),
+    [
+        (" UP limit y -3", (None, -3)),
+        (" UP limit y -3\n LO limit y -8", (-8, -3)),
+        (" LO limit y 0\n UP limit y -3", (0, -3)),
+        (" UP limit y 0", (0, 0)),
+        (" MI limit y 0\n UP limit y 1e30", (None, None)),
+        (" FX limit y -3", (-3, -3)),
+    ],
+)
+def test_a_negative_upper_bound_alone_lifts_the_lower(written, lines, bounds):
+    assert sep.read_mps(written(TEXT.replace(" UP limit y 5", lines)))["bounds"][1] == bounds
+
+
+def test_names_in_fixed_columns_may_hold_spaces(written):
+    text = """NAME          FIXED
+OBJSENSE
+    MAX
+ROWS
+ N  GAIN
+ L  MY ROW
+COLUMNS
+    MY X      GAIN                3.   MY ROW              2.
+RHS
+              MY ROW              5.
+ENDATA
+"""
+    assert "7.5 at MY X = 2.5" in str(sep.solve_lp(**sep.read_mps(written(text), names=True)))
+
+
+LP = """\\ The same program
+Maximize
+ gain: 3 x + 2 y - 0.5 z + 7
+Subject To
+ most: x + y <= 10
+ x + y >= 4
+ same: 2 y - z - y = 2
+ band: x <= 4
+Bounds
+ y <= 5
+ z free
+End
+"""
+
+
+@pytest.mark.parametrize("name", ["plan.lp", "PLAN.LP", "plan.lp.gz"])
+def test_a_cplex_file(written, name):
+    done = command(written("\ufeff" + LP.replace("\n", "\r\n"), name))
+    assert (done.exit_code, "27.5 at x = 4, y = 5, z = 3" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("End", "General\n y\nEnd", r"integer.*\(y\)"),
+        ("End", "Binary\n x\nEnd", "integer"),
+        ("End", "Semi-continuous\n y\nEnd", "semi-continuous"),
+        ("End", "SOS\n s: S1:: x:1 y:2\nEnd", "SOS"),
+        (" + 7", " + [ x^2 ] / 2", "quadratic"),
+        ("x <= 4", "x = 1 -> y <= 4", "indicator"),
+        ("x <= 4", "x + 1 <= 4", "constant"),
+        ("x <= 4", "x <= y", "expected a number"),
+        (" y <= 5", " yy <= 5", "'yy', which appears nowhere else"),
+        (" y <= 5", " y <= -5", "write -inf <= y <= -5"),
+        ("End\n", "", "end"),
+    ],
+)
+def test_what_a_cplex_file_would_lose_is_refused(written, old, new, words):
+    with pytest.raises(sep.InputError, match=words):
+        sep.read_mps(written(LP.replace(old, new), "plan.lp"))
 
 
 def command(*words):
@@ -97,3 +219,4 @@ def test_the_command(written):
     assert sep.load(command(impossible, "--json").stdout).verify(**sep.read_mps(impossible))
     assert "--rule is for --method simplex" in command(path, "--rule", "bland").stderr
     assert command("absent.mps").exit_code == 2
+    assert "pivots" in command(path, "--method", "simplex", "--verbose").stdout

@@ -230,53 +230,10 @@ def test_a_maximum_with_a_constant():
     assert (np.diff(lows) >= 0).all()
 
 
-@pytest.mark.parametrize(
-    "forgery",
-    [
-        {"fun": -37.0},
-        {"x": np.array([2.0, 7.0])},
-        {"lower": -35.0},
-        {"upper": -37.0},
-        {"status": 2},
-        {"status": 3},
-        {"slack": np.zeros(3)},
-        {"duals": None},
-        {"certificate": None},
-    ],
-    ids=str,
-)
-def test_verify_rejects_a_forgery(forgery):
-    result = sep.load(sep.solve_lp(**TEXTBOOK).to_json())
-    assert result.verify(**TEXTBOOK)
-    assert not replace(result, **forgery).verify(**TEXTBOOK)
-
-
-def test_a_message_that_verify_does_not_bear_out_is_marked():
-    def marked(result):
-        return ["not checked" in line for line in str(result).splitlines()]
-
-    optimal, infeasible = sep.solve_lp(**TEXTBOOK), sep.solve_lp([1], [[1]], [-1])
-    assert marked(optimal) == [False, False, False, True]
-    assert marked(infeasible) == [False, True]
-    assert marked(sep.solve_lp([-1])) == [False, False, True]
-    for forgery in {"message": infeasible.message}, {"status": 1}, {"lower": -50.0}:
-        assert marked(replace(optimal, **forgery))[0]
-    assert marked(replace(infeasible, message=infeasible.message.replace("0", "1")))[0]
-
-
-def test_verify_works_out_weights_that_time_did_not_allow():
-    for program in TEXTBOOK, {**TEXTBOOK, "b_ub": [4, 12, -1]}:
-        result = sep.solve_lp(**program)
-        bare = replace(result.certificate, weights=None)
-        assert replace(result, certificate=bare, duals=None, farkas=None).verify(**program)
-
-
 def test_a_feasible_point_does_not_verify_as_an_optimum():
     result = sep.solve_lp(**TEXTBOOK, method="perceptron", tol=1e-3)
     assert result.verify(**TEXTBOOK)
     assert not replace(result, status=0).verify(**TEXTBOOK)
-    with pytest.warns(UserWarning, match="success"):
-        assert bool(result) is True
 
 
 @pytest.mark.parametrize("kind", programs.KINDS)

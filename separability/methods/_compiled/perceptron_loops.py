@@ -90,16 +90,18 @@ def perceptron(
 
 
 @compiled
-def worst_row_perceptron(
+def scoring_perceptron(
     rows: PackedRows,
     state: State,
     rule: Rule,
     lag: Floats,
     mean: Floats,
     gram: Gram,
+    rng: np.random.Generator,
     steps: int,
     work: int,
 ) -> int:
+    """Keeps every row's score, to update on the worst row or on a misclassified one at random."""
     now = state.clock[0]
     while now.steps < steps and now.work < work:
         if now.epochs == rule.max_epochs:
@@ -113,12 +115,28 @@ def worst_row_perceptron(
             _few_enough_fail(rows, state, rule, lag, mean)
         if rule.max_errors and now.errors <= rule.max_errors:
             return STOPPED
+        if rule.shuffled:
+            i = _any_misclassified(state.scores, i, rng)
         add(rows, i, rate, state.w)
         blend(1.0, state.scores, rate, gram_row(rows, state, gram, i))
         if rule.average:
             add(rows, i, rate * now.visits, lag)
         now.steps, now.visits, now.row = now.steps + 1, now.visits + 1, i
     return PAUSED
+
+
+@internal
+def _any_misclassified(scores: Floats, tie: int, rng: np.random.Generator) -> int:
+    """Each is as likely. If there is none, the row `tie` is within rounding of the plane."""
+    wrong = 0
+    for value in scores:
+        wrong += value <= 0
+    skipped = int(rng.random() * wrong)
+    for i in range(len(scores)):
+        skipped -= scores[i] <= 0
+        if skipped < 0:
+            return i
+    return tie
 
 
 @internal
