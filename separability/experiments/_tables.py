@@ -108,13 +108,11 @@ def _kappa(record: Row, d: int, settings: dict[str, Any]) -> float:
     """Gardner's margin: ρ once the entries are scaled to a mean square of 1."""
     if record["margin"] is None or settings["programs"]:
         return np.nan
-    if record.get("rms"):
-        return record["margin"] / record["rms"]
-    # Older files lack it. For unit rows it follows from σ: exactly at 0, and else on average.
-    is_known = settings["model"]["scale"] == "rows" and (
-        not record["sigma"] or (theorem_speaks(settings) and settings["model"]["entries"] == "all")
-    )
-    return record["margin"] / np.sqrt(1 / d + record["sigma"] ** 2) if is_known else np.nan
+    model, sigma = settings["model"], record["sigma"]
+    is_even = not sigma or (isinstance(model["law"], str) and model["entries"] == "all")
+    if model["scale"] == "rows" and is_even:  # the model fixes it, even for files with no "rms"
+        return record["margin"] / np.sqrt(1 / d + sigma**2)
+    return record["margin"] / (record.get("rms") or np.nan)
 
 
 def _conditions(record: Row) -> Row:

@@ -230,7 +230,7 @@ except KeyboardInterrupt:
 @pytest.mark.parametrize(
     ("kind", "name", "value"),
     [
-        (Perceptron, "order", "random"),
+        (Perceptron, "order", "best"),
         (Perceptron, "start", 0),
         (Perceptron, "learning_rate", 0),
         (Perceptron, "decay", -1),
