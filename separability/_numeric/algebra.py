@@ -10,6 +10,7 @@ import numpy as np
 from separability._budget import Budget
 from separability._numeric.arrays import Array
 
+CHEAP_IN_RATIONALS = 60  # rows
 _PRIME = 2**61 - 1
 # Generous estimates, in seconds. FLINT cannot be interrupted, so what will not fit is not begun.
 _SOLVE_SECONDS = 4e-10  # for each bit of an entry, and the order cubed

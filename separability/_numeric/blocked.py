@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from separability._budget import Budget
-from separability._numeric.arrays import Block, Floats, Indices, densified
+from separability._numeric.arrays import Array, Block, Floats, Indices, densified
 
 _WORK_AT_ONCE = 5e9  # dense multiplications between looks at the clock
 _ENTRIES_AT_ONCE = 2**21
@@ -42,6 +42,16 @@ def matmul(left: Block, right: Block) -> Floats:
     a, turn_a = (right.T, 0) if right.flags.c_contiguous else (right, 1)
     b, turn_b = (left.T, 0) if left.flags.c_contiguous else (left, 1)
     return blas.dgemm(1.0, a, b, trans_a=turn_a, trans_b=turn_b).T
+
+
+def single_product(Z: Block, V: Array) -> Array:
+    """Z @ V for float32, in Fortran order, by scipy's BLAS for the reason that `matvec` gives."""
+    if not isinstance(Z, np.ndarray):
+        return np.asfortranarray(Z @ V)
+    Z, turned = (Z.T, 1) if Z.flags.c_contiguous else (Z, 0)
+    if V.shape[1] == 1:
+        return blas.sgemv(1.0, Z, V[:, 0], trans=turned)[:, None]
+    return blas.sgemm(1.0, Z, V, trans_a=turned)
 
 
 def product(left: Block, right: Block, budget: Budget) -> Floats:

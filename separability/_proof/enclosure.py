@@ -9,7 +9,7 @@ from scipy import sparse
 
 from separability._budget import Budget, require_memory
 from separability._data.system import System
-from separability._numeric.algebra import integer_combination
+from separability._numeric.algebra import CHEAP_IN_RATIONALS, integer_combination
 from separability._numeric.arrays import (
     TINY,
     UNIT_ROUNDOFF,
@@ -26,10 +26,10 @@ from separability._numeric.arrays import (
     used_columns,
 )
 from separability._numeric.blocked import lu, matmul, pieces
+from separability._numeric.span import span_of
 from separability._proof.precise import PreciseRows, powers_above, precise_product
-from separability._proof.thin import remainders, span_of
+from separability._proof.thin import remainders
 
-CHEAP_IN_RATIONALS = 60  # rows
 _MOST_STRETCHES = 6
 _COARSE = 2.0**-40  # a relative error, such as that of single-precision decimals
 _SIMPLE = 10**5  # the largest denominator that a guessed relation between columns may have

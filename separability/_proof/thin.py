@@ -9,56 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separability._budget import Budget, require_memory
+from separability._budget import require_memory
 from separability._numeric.arrays import (
     UNIT_ROUNDOFF,
     Block,
     Floats,
-    Indices,
     densified,
     largest,
     matvec,
     take_columns,
 )
-from separability._numeric.blocked import Cholesky, cholesky, gram, product
+from separability._numeric.blocked import product
+from separability._numeric.span import Span
 from separability._proof.precise import PreciseRows
 
-THIN = 3e-5  # a column's distance from the others' span, beside its length
 _CLEAR = 2.0**16  # times its rounding; a remainder that large needs no extra precision
 _BEYOND_PRECISION = 2.0**-84  # beside the terms that cancelled; anything smaller counts as zero
-
-
-class Span(NamedTuple):
-    """A well-conditioned basis among a block's columns, and the columns nearly in its span."""
-
-    factor: Cholesky  # of the basis's Gram matrix, at unit lengths
-    lengths: Floats
-    others: Indices
-
-    @property
-    def basis(self) -> Indices:
-        return self.factor.kept
-
-    def fit(self, block: Block, targets: Floats, budget: Budget) -> Floats:
-        """Least squares on `block`, which holds the basis."""
-        lengths = self.lengths[self.basis, None]
-        return self.factor.solve(product(block.T, targets, budget) / lengths, budget) / lengths
-
-
-def span_of(block: Block, budget: Budget, thin: float = THIN) -> Span:
-    """The basis begins with the first column, unless that is zero."""
-    width = block.shape[1]
-    require_memory(16 * width**2, f"the rank of {width:,} columns")
-    products = gram(block, budget)
-    lengths = np.sqrt(products.diagonal())
-    lengths[:1] *= 0.999  # which wins it the first pivot
-    used = lengths > 1e-140
-    inverse = used / np.where(used, lengths, 1)
-    products *= inverse
-    products *= inverse[:, None]
-    factor = cholesky(products, budget, floor=thin**2)
-    used[factor.kept] = False
-    return Span(factor, lengths, np.flatnonzero(used))
 
 
 class Remainders(NamedTuple):

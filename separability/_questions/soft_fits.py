@@ -5,7 +5,6 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import blas
 
 from separability._budget import Budget, require_memory
 from separability._data.sources import Source
@@ -19,6 +18,7 @@ from separability._numeric.arrays import (
     largest,
     scale_columns,
 )
+from separability._numeric.blocked import single_product
 
 # From scores, with a column for each fit, to each fit's total loss and its slope in every score.
 Loss: TypeAlias = Callable[[Array], tuple[Array, Array]]
@@ -109,11 +109,15 @@ class Standardised:
         return np.zeros((len(self.mean) + 1, fits), np.float32)
 
     def scores(self, V: Array, Z: Block = None) -> Array:
-        return product(self.Z if Z is None else Z, V[:-1]) + (V[-1] - _dots(self._mean, V[:-1]))
+        return single_product(self.Z if Z is None else Z, V[:-1]) + (
+            V[-1] - _dots(self._mean, V[:-1])
+        )
 
     def gradient(self, slopes: Array) -> Array:
         totals = slopes.sum(axis=0)
-        return np.vstack([product(self.Z.T, slopes) - self._mean * totals, totals * self.intercept])
+        return np.vstack(
+            [single_product(self.Z.T, slopes) - self._mean * totals, totals * self.intercept]
+        )
 
     @property
     def _mean(self) -> Array:
@@ -213,13 +217,3 @@ def _ratio(top: Array | float, bottom: Array) -> Array:
 
 def _dots(left: Array, right: Array) -> Array:
     return np.einsum("ij,ij->j", left, right)
-
-
-def product(Z: Block, V: Array) -> Array:
-    """Z @ V in Fortran order, by scipy's BLAS for the reason that `matvec` gives."""
-    if not isinstance(Z, np.ndarray):
-        return np.asfortranarray(Z @ V)
-    Z, turned = (Z.T, 1) if Z.flags.c_contiguous else (Z, 0)
-    if V.shape[1] == 1:
-        return blas.sgemv(1.0, Z, V[:, 0], trans=turned)[:, None]
-    return blas.sgemm(1.0, Z, V, trans_a=turned)

@@ -16,9 +16,10 @@ from separability._numeric.arrays import (
     used_columns,
 )
 from separability._numeric.blocked import triangular_solve
+from separability._numeric.span import Span, span_of
+from separability._numeric.support import irreducible_support
 from separability._proof.precise import PreciseRows
-from separability._proof.thin import Span, remainders, span_of
-from separability._solve.support import irreducible_support
+from separability._proof.thin import remainders
 from separability._solve.working_set import Frame, WorkingSet
 
 

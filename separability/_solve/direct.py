@@ -5,7 +5,7 @@ from scipy.linalg import lapack
 
 from separability._data.system import System
 from separability._numeric.arrays import Floats, Indices
-from separability._solve.nearest_point import by_least_squares
+from separability._numeric.nearest_point import by_least_squares
 from separability._solve.protocol import Proposal
 from separability._solve.working_set import TINY_GAP
 

@@ -12,13 +12,13 @@ from separability._account import Seconds, Stop
 from separability._budget import Budget, OutOfMemory, OutOfTime
 from separability._data.system import System
 from separability._numeric.arrays import Array, Floats, Indices, exponents
+from separability._numeric.scaling import rescale
+from separability._numeric.support import irreducible_support
 from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
 from separability._proof.rounding import prove_up_to_rounding
 from separability._proof.witness import Witness, prove_witness
 from separability._solve.auto import Auto
 from separability._solve.protocol import Method, Proposal
-from separability._solve.scaling import rescale
-from separability._solve.support import irreducible_support
 
 GRACE = 0.5  # seconds past a time limit, for reading the data and judging the last proposal
 

@@ -16,6 +16,7 @@ from separability._budget import Budget
 from separability._data.rationals import rationals
 from separability._data.system import ExactRows, System
 from separability._numeric.algebra import (
+    CHEAP_IN_RATIONALS,
     bit_length,
     flint_matrix,
     independent_columns,
@@ -23,12 +24,11 @@ from separability._numeric.algebra import (
     require_time,
 )
 from separability._numeric.arrays import Array, Floats, Indices, row_norms
-from separability._proof.enclosure import CHEAP_IN_RATIONALS
+from separability._numeric.nearest_point import exactly
+from separability._numeric.squared_hinge import Iterate, descend
+from separability._numeric.support import irreducible_support
 from separability._proof.hyperplane import inspect_plane, plane_from
-from separability._solve.nearest_point import exactly
-from separability._solve.newton import Iterate, descend
 from separability._solve.protocol import Proposal
-from separability._solve.support import irreducible_support
 
 _MOST_STRETCHES = 16
 _STRETCH_BITS = 24

@@ -14,7 +14,7 @@ import numpy as np
 from separability._budget import Budget, require_memory
 from separability._numeric.arrays import Block, Floats, dot, matvec, scale_rows
 from separability._numeric.blocked import cholesky, gram
-from separability._solve.newton import CLEAR, Iterate
+from separability._numeric.squared_hinge import CLEAR, Iterate
 
 _MOST_STEPS = 100
 _LEAST_GAP = 1e-14

@@ -9,15 +9,16 @@ import numpy as np
 from separability._budget import Budget, OutOfMemory
 from separability._data.system import System
 from separability._numeric.arrays import Array, Block, Floats, Indices, dot, matvec
+from separability._numeric.normal_equations import LARGEST_FACTOR
+from separability._numeric.span import THIN
+from separability._numeric.squared_hinge import CLEAR, Iterate, newton_steps, pruned
+from separability._numeric.support import NEGLIGIBLE, irreducible_support
 from separability._proof.hyperplane import inspect_plane, plane_from
-from separability._proof.thin import THIN
 from separability._solve import direct
 from separability._solve.conflicts import crowded_subsets, opposite_rows
 from separability._solve.dependence import Dependence
 from separability._solve.interior_point import interior_steps
-from separability._solve.newton import CLEAR, LARGEST_FACTOR, Iterate, newton_steps, pruned
 from separability._solve.protocol import Proposal
-from separability._solve.support import NEGLIGIBLE, irreducible_support
 from separability._solve.working_set import Frame, Position, WorkingSet
 
 _LOCAL_DENSITY = 0.1  # sparser rows are searched for local conflicts

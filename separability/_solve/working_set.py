@@ -23,8 +23,8 @@ from separability._numeric.arrays import (
     take_columns,
 )
 from separability._numeric.blocked import pieces
+from separability._numeric.scaling import centre_of, rescale_columns, subtract_centre, unit_rows
 from separability._proof.precise import PreciseRows, precise_product
-from separability._solve.scaling import centre_of, rescale_columns, subtract_centre, unit_rows
 
 _SPARSE_BELOW = 0.3  # the share of entries that are not zero
 _ALWAYS_DENSE = 2**16  # entries

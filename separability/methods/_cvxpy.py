@@ -11,8 +11,8 @@ from separability._account import Stop
 from separability._budget import Budget
 from separability._data.system import System
 from separability._errors import Argument, InputError, require_choice
+from separability._numeric.scaling import rescale
 from separability._solve.protocol import Proposal
-from separability._solve.scaling import rescale
 from separability.methods._linprog import from_optimum
 
 _TIME_OPTIONS = {

@@ -11,8 +11,8 @@ from separability._budget import Budget
 from separability._data.system import System
 from separability._errors import require_choice
 from separability._numeric.arrays import Floats, joined
+from separability._numeric.scaling import Scaling, rescale
 from separability._solve.protocol import Proposal
-from separability._solve.scaling import Scaling, rescale
 
 _ALGORITHMS = {"simplex": "highs-ds", "interior-point": "highs-ipm"}
 _NO_GAP = 1e-9  # only words the solver's claim; the proof layer has no tolerance

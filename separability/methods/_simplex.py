@@ -11,8 +11,8 @@ from separability._budget import Budget, OutOfTime
 from separability._data.system import System
 from separability._errors import require_choice
 from separability._numeric.arrays import Floats, Indices
+from separability._numeric.scaling import rescale
 from separability._solve.protocol import Proposal
-from separability._solve.scaling import rescale
 from separability.methods._compiled.dictionary import (
     BROKEN,
     INFEASIBLE,

@@ -17,9 +17,9 @@ from separability._data.rivals import RivalRows
 from separability._data.system import System
 from separability._numeric.arrays import Floats, Indices, row_norms
 from separability._numeric.blocked import cholesky, gram, matmul, product
+from separability._numeric.squared_hinge import CLEAR
 from separability._solve.auto import Auto
 from separability._solve.driver import decide
-from separability._solve.newton import CLEAR
 from separability._solve.protocol import Proposal
 from separability._solve.working_set import Frame, WorkingSet
 

@@ -9,10 +9,10 @@ from scipy.special import expit
 from separability._budget import Budget, OutOfTime
 from separability._data.system import System
 from separability._numeric.arrays import Array, Floats, Indices, dot, matvec, used_columns
+from separability._numeric.nearest_point import by_least_squares
+from separability._numeric.scaling import rescale
+from separability._numeric.squared_hinge import Iterate, descend
 from separability._solve.driver import GRACE
-from separability._solve.nearest_point import by_least_squares
-from separability._solve.newton import Iterate, descend
-from separability._solve.scaling import rescale
 
 _ENTRIES_PER_SECOND = 3e7  # a cautious rate for copying and scaling rows
 _NNLS_WORK = 2e7  # rows × columns², beyond which `decide` finds a witness sooner

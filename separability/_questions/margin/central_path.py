@@ -1,142 +1,114 @@
-"""An interior-point method for the hard-margin problem, whose steps do not grow with the support.
+"""The hard-margin problem by the interior-point method, whose steps do not grow with the support.
 
-It minimises ½‖w‖² subject to P w + σ b − s = 1 and s ≥ 0, by Mehrotra's predictor and corrector.
+It minimises ½‖w‖² subject to P w + σ b − s = 1 and s ≥ 0.
 P holds the points times their signs σ, and λ the multipliers, so that w = Pᵀλ at the optimum.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
-from scipy.linalg import lapack
-from scipy.sparse.linalg import LinearOperator, cg
 
-from separability._budget import Budget, require_memory
+from separability._budget import Budget
 from separability._numeric.arrays import Block, Floats, dot, joined, matvec, row_norms
-from separability._numeric.blocked import Cholesky, cholesky, copied, gram
+from separability._numeric.blocked import Cholesky
+from separability._numeric.interior_point import Point, corrected_step
+from separability._numeric.normal_equations import (
+    NormalEquations,
+    Operator,
+    conjugate_gradients,
+    upper_factor,
+    weighted,
+)
 from separability._questions.margin.pivoting import LARGEST_FACTOR
 
-_MOST_STEPS = 80
-_QR_SPEED = 1e10  # multiplications a second
+_MOST_STEPS, _MOST_ITERATIONS = 80, 1000
 _ALWAYS_PRIMAL = 100  # columns; the primal equations do not mind how columns are scaled
+_LOST = 1e-13  # a pivot that is mostly rounding
 
-# Given Θ = λ/s, a function from (h, z, λ) to (Δz, Δλ), where z = (w, b) and Δλ = h − Θ A Δz.
-_Step: TypeAlias = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]
-
-
-class Centre(NamedTuple):
-    w: Floats
-    weights: Floats  # λ, positive on every row
-    slacks: Floats
+# At a point with Θ = λ/s, from h to (Δz, Δλ), where z = (w, b) and Δλ = h − Θ A Δz.
+_Solve: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 
 
-def follow_path(P: Block, signs: Floats | None, z: Floats, gap: float, budget: Budget) -> Centre:
+def follow_path(P: Block, signs: Floats | None, z: Floats, gap: float, budget: Budget) -> Point:
     """Go from z = (w, b), whose least score is about 2, to this relative duality gap.
 
-    Without an intercept there are no `signs` and no b.
+    Without an intercept there are no `signs` and no b. The last point's z is w alone.
     """
     count, width = P.shape
     A = P if signs is None else joined([P, signs[:, None]], axis=1)
-    primal = width <= max(count, _ALWAYS_PRIMAL) and width <= LARGEST_FACTOR
-    equations = _primal_equations(A, width, budget) if primal else _dual_equations(P, signs, budget)
-    s = np.maximum(matvec(A, z) - 1, 1)
-    weights = dot(z[:width], z[:width]) / (count * s)
+    if width <= min(max(count, _ALWAYS_PRIMAL), LARGEST_FACTOR):
+        solver_at = partial(_primal_solver, NormalEquations(A, budget), width)
+    else:
+        solver_at = partial(_dual_solver, NormalEquations(P, budget), signs)
+    slacks = np.maximum(matvec(A, z) - 1, 1)
+    point = Point(z, slacks, dot(z[:width], z[:width]) / (count * slacks))
     unmet = 1.0  # the share of the first residuals that is left
     for _ in range(_MOST_STEPS):
         budget.check()
-        products = weights * s
-        if products.sum() <= gap * dot(z[:width], z[:width]) and unmet <= gap:
+        w = point.z[:width]
+        if count * point.gap <= gap * dot(w, w) and unmet <= gap:
             break
-        theta, residual = weights / s, matvec(A, z) - 1 - s
-        step = equations(theta)
-        if step is None:
+        if (solve := solver_at(point)) is None:
             break
-        wanted = -products
-        for correcting in (False, True):
-            dz, dweights = step(wanted / s - theta * residual, z, weights)
-            ds = (wanted - s * dweights) / weights
-            length = 1 / max(1.0, -(ds / s).min() / 0.995, -(dweights / weights).min() / 0.995)
-            if not correcting:
-                shrinkage = dot(s + length * ds, weights + length * dweights) / products.sum()
-                wanted = shrinkage**3 * products.mean() - products - length * ds * dweights
-        if not (np.isfinite(dz).all() and np.isfinite(ds).all() and length > 1e-8):
+        newton = partial(_direction, point, matvec(A, point.z) - 1 - point.slacks, solve)
+        moved, length = corrected_step(point, newton(-point.slacks * point.weights, 1), newton)
+        if not (length > 1e-8 and np.isfinite(moved.z).all()):
             break
-        z, s, weights = z + length * dz, s + length * ds, weights + length * dweights
-        unmet *= 1 - length
-    return Centre(z[:width], weights, s)
+        point, unmet = moved, unmet * (1 - length)
+    return point._replace(z=point.z[:width])
 
 
-def _primal_equations(A: Block, width: int, budget: Budget) -> Callable[[Floats], _Step | None]:
+def _direction(point: Point, residual: Floats, solve: _Solve, wanted: Floats, _: float) -> Point:
+    dz, dweights = solve((wanted - point.weights * residual) / point.slacks)
+    return Point(dz, (wanted - point.slacks * dweights) / point.weights, dweights)
+
+
+def _primal_solver(equations: NormalEquations, width: int, point: Point) -> _Solve | None:
     """(J + AᵀΘA) Δz = Aᵀ(λ + h) − J z, where J is the identity on w and zero on b."""
+    A, budget, theta = equations.A, equations.budget, point.weights / point.slacks
     J = (np.arange(A.shape[1]) < width).astype(np.float64)
+    factor = equations.by_columns(theta, J)
+    inverse: Operator
+    if isinstance(A, np.ndarray) and (factor is None or factor.pivots.min() < _LOST):
+        R = upper_factor(weighted(A, np.sqrt(theta)), J, budget)
+        inverse = partial(Cholesky(np.asfortranarray(R.T), np.arange(len(J))).solve, budget=budget)
+    elif factor is None:
+        return None
+    else:
+        inverse = factor.solve
 
-    def factorise(theta: Floats) -> _Step | None:
-        B = A * np.sqrt(theta)[:, None]
-        matrix = gram(B, budget)
-        diagonal = matrix.diagonal() + J
-        np.fill_diagonal(matrix, diagonal)
-        factor = cholesky(matrix, budget)
-        failed = len(factor.kept) < len(J)
-        if isinstance(B, np.ndarray) and (
-            failed or (factor.L.diagonal() ** 2 < 1e-13 * diagonal).any()
-        ):
-            # Thin data: QR gives the same factor without squaring the condition number.
-            budget.check(needed=B.size * len(J) / _QR_SPEED)
-            R = lapack.dgeqrf(np.vstack([B, np.diag(J)]), lwork=64 * len(J))[0][: len(J)]
-            factor = Cholesky(np.asfortranarray(R.T), np.arange(len(J)))
-        elif failed:
-            return None
+    def solve(h: Floats) -> tuple[Floats, Floats]:
+        dz = inverse(matvec(A.T, point.weights + h) - J * point.z)
+        return dz, h - theta * matvec(A, dz)
 
-        def step(h: Floats, z: Floats, weights: Floats) -> tuple[Floats, Floats]:
-            dz = factor.solve(matvec(A.T, weights + h) - J * z, budget)
-            return dz, h - theta * matvec(A, dz)
-
-        return step
-
-    return factorise
+    return solve
 
 
-def _dual_equations(
-    P: Block, signs: Floats | None, budget: Budget
-) -> Callable[[Floats], _Step | None]:
+def _dual_solver(equations: NormalEquations, signs: Floats | None, point: Point) -> _Solve | None:
     """(P Pᵀ + Θ⁻¹) Δλ + σ Δb = Θ⁻¹h + P (w − Pᵀλ) and σ·(λ + Δλ) = 0, for wide data."""
+    P, ridge = equations.A, point.slacks / point.weights
     count, width = P.shape
-    kernel = None
-    if count <= LARGEST_FACTOR:
-        require_memory(32 * count**2, f"the margin of {count:,} rows")
-        kernel = gram(P.T, budget)
-    squares = row_norms(P) ** 2
 
-    def factorise(theta: Floats) -> _Step | None:
-        diagonal = squares + 1 / theta
-        if kernel is not None:
-            matrix = copied(kernel, budget)
-            np.fill_diagonal(matrix, diagonal * (1 + 1e-14))
-            factor = cholesky(matrix, budget)
-            if len(factor.kept) < count:
-                return None
+    def iterated(rhs: Floats) -> Floats:
+        def image(x: Floats) -> Floats:
+            return matvec(P, matvec(P.T, x)) + ridge * x
 
-        def product(x: Floats) -> Floats:
-            budget.check()
-            return matvec(P, matvec(P.T, x)) + x / theta
+        scaled = (1 / (row_norms(P) ** 2 + ridge)).__mul__
+        return conjugate_gradients(image, rhs, scaled, _MOST_ITERATIONS, equations.budget, 1e-18)[0]
 
-        def solve(rhs: Floats) -> Floats:
-            if kernel is not None:
-                return factor.solve(rhs, budget)
-            scale = diagonal**-0.5
-            scaled = LinearOperator((count, count), lambda x: scale * product(scale * x), dtype="d")
-            return scale * cg(scaled, scale * rhs, rtol=1e-9, maxiter=1000)[0]
+    inverse = iterated if count > LARGEST_FACTOR else equations.by_rows(np.ones(count, bool), ridge)
+    if inverse is None:
+        return None
+    per_offset = None if signs is None else inverse(signs)
+    excess = point.z[:width] - matvec(P.T, point.weights)
 
-        per_offset = None if signs is None else solve(signs)
+    def solve(h: Floats) -> tuple[Floats, Floats]:
+        dweights, db = inverse(h * ridge + matvec(P, excess)), []
+        if signs is not None and per_offset is not None:
+            db = [np.divide(dot(signs, point.weights + dweights), dot(signs, per_offset))]
+            dweights -= db[0] * per_offset
+        return np.append(matvec(P.T, dweights) - excess, db), dweights
 
-        def step(h: Floats, z: Floats, weights: Floats) -> tuple[Floats, Floats]:
-            excess = z[:width] - matvec(P.T, weights)
-            dweights, db = solve(h / theta + matvec(P, excess)), []
-            if signs is not None and per_offset is not None:
-                db = [np.divide(dot(signs, weights + dweights), dot(signs, per_offset))]
-                dweights -= db[0] * per_offset
-            return np.append(matvec(P.T, dweights) - excess, db), dweights
-
-        return step
-
-    return factorise
+    return solve

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separability._budget import Budget, OutOfTime, require_memory
+from separability._budget import Budget, OutOfTime
 from separability._numeric.arrays import (
     Block,
     Floats,
@@ -19,10 +19,9 @@ from separability._numeric.arrays import (
     dot,
     matvec,
     row_norms,
-    scale_rows,
     take_columns,
 )
-from separability._numeric.blocked import cholesky, gram
+from separability._numeric.normal_equations import NormalEquations, Operator, conjugate_gradients
 
 LARGEST_FACTOR = 3000  # beyond this order, conjugate gradients replace Cholesky
 _MOST_ROUNDS = 200
@@ -114,55 +113,33 @@ class _Equations:
     def solve(
         self, rows: Indices, S: Block, signs: Floats | None, ridge: float, start: Floats, most: int
     ) -> tuple[Floats, float] | None:
-        """λ and b. Each residual is kept square to the signs, which keeps σ·λ = 0."""
+        """λ and b. Each direction is kept square to the signs, which keeps σ·λ = 0."""
         inverse, transposed = self._rough_inverse(rows, S, ridge), S.T
         if inverse is None:
             return None
         per_offset = np.zeros(len(rows)) if signs is None else inverse(signs)
-        signs = per_offset if signs is None else signs
-        per_offset = per_offset / (dot(signs, per_offset) or 1)
+        sides = per_offset if signs is None else signs
+        per_offset = per_offset / (dot(sides, per_offset) or 1)
 
-        def image_of(x: Floats) -> Floats:
+        def image(x: Floats) -> Floats:
             return matvec(S, matvec(transposed, x)) + ridge * x
 
-        x = start - dot(signs, start) * per_offset
-        residual, direction, offset = 1 - image_of(x), np.zeros(len(rows)), 0.0
-        sizes = [np.inf]
-        for _ in range(most):
-            self.budget.check()
-            offset += (shift := dot(per_offset, residual))
-            residual -= shift * signs
-            sizes.append(dot(residual, scaled := inverse(residual)))
-            if not sizes[-1] > 1e-3 * sizes[1]:
-                break
-            direction = scaled + sizes[-1] / sizes[-2] * direction
-            length = np.divide(sizes[-1], dot(direction, image := image_of(direction)))
-            x, residual = x + length * direction, residual - length * image
-        return (x, offset) if np.isfinite(x).all() else None
+        def less_offset(scores: Floats) -> Floats:
+            return scores - dot(per_offset, scores) * sides
 
-    def _rough_inverse(
-        self, rows: Indices, S: Block, ridge: float
-    ) -> Callable[[Floats], Floats] | None:
+        x = start - dot(sides, start) * per_offset
+        unmet = less_offset(1 - image(x))
+        x += conjugate_gradients(
+            lambda change: less_offset(image(change)), unmet, inverse, most, self.budget, 1e-3
+        )[0]
+        return (x, dot(per_offset, 1 - image(x))) if np.isfinite(x).all() else None
+
+    def _rough_inverse(self, rows: Indices, S: Block, ridge: float) -> Operator | None:
         """Of S Sᵀ + μI: by its factor, or by Woodbury's identity on the heavy columns alone."""
-        budget = self.budget
-        by_rows = self.is_dense and len(rows) <= min(S.shape[1], LARGEST_FACTOR)
-        order = len(rows) if by_rows else self.heavy.shape[1]
-        require_memory(24 * order**2, f"the margin of {len(rows):,} rows")
-        if by_rows:
-            matrix = gram(S.T, budget)
-            np.fill_diagonal(matrix, matrix.diagonal() + ridge)
-        else:
-            H, scales = self.heavy[rows], (self.light[rows] + ridge) ** -0.5
-            scale_rows(H, scales)
-            matrix, transposed = gram(H, budget, np.eye(order, order="F")), H.T
-        factor = cholesky(matrix, budget)
-        if len(factor.kept) < order:
+        if self.is_dense and len(rows) <= min(S.shape[1], LARGEST_FACTOR):
+            return NormalEquations(S, self.budget).by_rows(np.ones(len(rows), bool), ridge)
+        H, theta = self.heavy[rows], 1 / (self.light[rows] + ridge)
+        factor, transposed = NormalEquations(H, self.budget).by_columns(theta, 1.0), H.T
+        if factor is None:
             return None
-
-        def inverse(r: Floats) -> Floats:
-            if by_rows:
-                return factor.solve(r, budget)
-            r = scales * r
-            return scales * (r - matvec(H, factor.solve(matvec(transposed, r), budget)))
-
-        return inverse
+        return lambda r: theta * (r - matvec(H, factor.solve(matvec(transposed, theta * r))))

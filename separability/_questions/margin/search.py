@@ -10,6 +10,7 @@ import numpy as np
 
 from separability._budget import Budget
 from separability._data.system import System
+from separability._numeric import nearest_point
 from separability._numeric.arrays import (
     Array,
     Block,
@@ -20,13 +21,12 @@ from separability._numeric.arrays import (
     matvec,
     used_columns,
 )
+from separability._numeric.support import irreducible_support
 from separability._proof.hyperplane import Hyperplane, plane_from
 from separability._questions.margin.bounds import ceiling_of, floor_of, groups_of, rounded_down
 from separability._questions.margin.central_path import follow_path
 from separability._questions.margin.pivoting import LARGEST_FACTOR, pivot
-from separability._solve import nearest_point
 from separability._solve.driver import GRACE
-from separability._solve.support import irreducible_support
 
 _SMALL = 3e5  # rows × columns × the lesser of the two, for which one NNLS is the quickest start
 _DENSE_ENTRIES = 2e6  # a sparse working set is made dense up to this size
@@ -159,14 +159,14 @@ class MarginSearch:
         signs = local.signs if self.system.intercept else None
         gap = min(1e-9, max(1e-13, self.tol / 1000))
         centre = follow_path(local.P / half_width, signs, start, gap, self.budget)
-        if not local.margin(centre.w) > 0 and self.plane is None:
+        if not local.margin(centre.z) > 0 and self.plane is None:
             return None
         # Of a row's weight and its slack, one tends to zero.
         shares = centre.weights / np.bincount(local.groups, centre.weights)[local.groups]
         kept = np.flatnonzero(shares > np.minimum(centre.slacks, 0.5 / len(rows)))
         if len(np.unique(local.groups[kept])) < local.hulls:
             return None
-        return self._finished(local, centre.w, kept, shares[kept])
+        return self._finished(local, centre.z, kept, shares[kept])
 
     def _finished(
         self, local: "_WorkingSet", w: Floats, kept: Indices, shares: Floats, polish: bool = True

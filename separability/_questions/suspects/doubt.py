@@ -9,7 +9,8 @@ from separability._budget import Budget, OutOfTime
 from separability._data.labels import Labels
 from separability._data.sources import Source
 from separability._numeric.arrays import Array, Block, Indices, densified, row_norms
-from separability._questions.soft_fits import Standardised, logistic, product
+from separability._numeric.blocked import single_product
+from separability._questions.soft_fits import Standardised, logistic
 
 _FOLDS, _MOST_STEPS = 10, 200
 _RIDGE = 0.7  # for rows of norm 1
@@ -107,12 +108,14 @@ class Evidence:
             span = slice(start, start + _VOTED_AT_ONCE)
             block = Z[rows[span]].T
             is_dense = isinstance(Z, np.ndarray)
-            nearness = (product(others, block) if is_dense else densified(others @ block)) - halves
+            nearness = (
+                single_product(others, block) if is_dense else densified(others @ block)
+            ) - halves
             _, as_voter, as_row = np.intersect1d(voters, rows[span], return_indices=True)
             nearness[as_voter, as_row] = -np.inf
             nearness -= nearness.max(axis=0)
             nearness *= 2 * _SHARPNESS
             # The floor keeps weights out of the subnormal range, where arithmetic is slow.
             weights = np.exp(np.maximum(nearness, -60, out=nearness), out=nearness)
-            votes[span] = product(weights.T, ballots)
+            votes[span] = single_product(weights.T, ballots)
         return votes / votes.sum(axis=1, keepdims=True)

@@ -14,14 +14,14 @@ from separability._account import Stop
 from separability._budget import Budget, OutOfMemory, OutOfTime
 from separability._data.system import System
 from separability._numeric.arrays import Array, Block, Floats, Indices, joined, matvec, used_columns
+from separability._numeric.scaling import rescale
+from separability._numeric.squared_hinge import Iterate, descend
 from separability._proof.hyperplane import Hyperplane, exact_scores, inspect_plane, plane_from
 from separability._regression.cone.null_space import certified_null_space, dependencies, null_space
 from separability._regression.cone.reduced import Reduced
 from separability._regression.cone.rows import Rows, Vector, as_floats, sample
 from separability._regression.model.digits import INHERITED
 from separability._solve.driver import Decision, decide
-from separability._solve.newton import Iterate, descend
-from separability._solve.scaling import rescale
 
 _MANY_COLUMNS = 200
 FEW_SIGNS, _CHEAP_ROWS = 12, 1000  # each sign can cost a solve

@@ -19,12 +19,12 @@ from separability._numeric.arrays import (
     row_norms,
 )
 from separability._numeric.blocked import matmul, pieces, product
+from separability._numeric.nearest_point import by_least_squares
+from separability._numeric.squared_hinge import Iterate, descend
 from separability._regression.cone.rows import Rows, sample
 from separability._regression.cone.units import OWN, CannotJudgeRounding, in_units
 from separability._regression.model.digits import SPACING
 from separability._regression.pacing import require_products
-from separability._solve.nearest_point import by_least_squares
-from separability._solve.newton import Iterate, descend
 
 _LONGEST_RUN = 256
 

@@ -12,8 +12,8 @@ from separability._budget import Budget, OutOfTime
 from separability._data.system import System
 from separability._errors import require_flags, require_integer
 from separability._numeric.arrays import Block, Floats, Indices, densified, used_columns
+from separability._numeric.support import NEGLIGIBLE, cancelling_weights, irreducible_support
 from separability._solve.protocol import Proposal
-from separability._solve.support import NEGLIGIBLE, cancelling_weights, irreducible_support
 from separability.methods._compiled.rows import PackedRows, signed_block
 from separability.methods._compiled.state import BROKE, CAPPED, PAUSED, SOLVED, STOPPED, State
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from separability._budget import Budget, require_memory
+from separability._numeric.algebra import CHEAP_IN_RATIONALS
 from separability._numeric.arrays import (
     Block,
     Floats,
@@ -16,8 +17,7 @@ from separability._numeric.arrays import (
     used_columns,
 )
 from separability._numeric.blocked import LU, lu, pieces, product, triangular_solve
-from separability._proof.enclosure import CHEAP_IN_RATIONALS
-from separability._proof.thin import span_of
+from separability._numeric.span import span_of
 
 NEGLIGIBLE = 1e-9  # beside the largest weight, on unit rows
 _RANK_TOLERANCE = 1e-11

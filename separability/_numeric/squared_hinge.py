@@ -11,12 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separability._budget import Budget, require_memory
+from separability._budget import Budget
 from separability._numeric.arrays import Array, Block, Floats, dot, matvec
-from separability._numeric.blocked import cholesky, copied, gram, product
+from separability._numeric.normal_equations import (
+    LARGEST_FACTOR,
+    NormalEquations,
+    conjugate_gradients,
+)
 
 CLEAR = 0.1  # a score that leaves no doubt, where the hinge asks for 1
-LARGEST_FACTOR = 6000  # the order of a Cholesky factor
 
 _FIRST_RIDGE, _LAST_RIDGE = 1e-1, 1e-13
 _USELESS_LOSS = 4  # for each row, where w = 0 has 1
@@ -27,6 +30,9 @@ _SHORT = 0.25  # of a full Newton step
 _CANCELS = 1e-12  # an imbalance that floats cannot tell from none
 _TALL = 4  # rows for each column
 _FEWEST_ITERATIONS = 25  # conjugate gradients are tried if a factorisation costs this many
+_LEAST_RIDGE_PER_ROW = 1e-15  # covers what rounding leaves of rows taken out of a Gram matrix
+# Costs in dense multiplications. A product with a vector waits on memory, and a sparse one longer.
+_DENSE_PRODUCT, _SPARSE_PRODUCT, _CALL = 12, 50, 5e5
 
 
 class Iterate(NamedTuple):
@@ -154,101 +160,51 @@ def _line_search(slack: Floats, change: Floats, slope: float, curvature: float) 
     return float(t)
 
 
-class _NewtonEquations:
-    """Solves (SᵀS + μI) s = g for the active rows S, in whichever form is cheapest."""
+class _NewtonEquations(NormalEquations):
+    """(SᵀS + μI) s = g for the active rows S."""
 
-    def __init__(self, A: Block, budget: Budget) -> None:
-        self.A, self.budget = A, budget
-        self.gram: Floats | None = None  # SᵀS for the rows in `summed`
-        self.summed = np.zeros(A.shape[0], bool)
-        self.kernel = np.zeros((0, 0))  # S Sᵀ for the rows `paired`, in that order
-        self.paired = np.zeros(0, np.intp)
-        self.weights: Floats | None = None  # of the rows in the new w, if the last step gave them
-        self.iterating = True  # until conjugate gradients cost more than a factorisation
-        self.solves = 0
+    weights: Floats | None = None  # of the rows in the new w, if the last step gave them
+    iterating = True  # until conjugate gradients cost more than a factorisation
+    solves = 0
 
     def solve(self, active: Array, ridge: float, g: Floats, w: Floats) -> Floats | None:
         A, count = self.A, int(np.count_nonzero(active))
         order, self.weights = min(count, A.shape[1]), None
         self.solves += 1
-        # In dense multiplications: a product with a vector waits on memory, a sparse one longer.
-        per_row = 12 * A.shape[1] if isinstance(A, np.ndarray) else 50 * A.nnz / A.shape[0]
-        affordable = int(order**3 / 6 / (count * per_row + 5e5))
+        per_row = _DENSE_PRODUCT * A.shape[1]
+        if not isinstance(A, np.ndarray):
+            per_row = _SPARSE_PRODUCT * A.nnz / A.shape[0]
+        affordable = int(order**3 / 6 / (count * per_row + _CALL))
         is_huge = order > LARGEST_FACTOR
-        if is_huge or (self.iterating and affordable >= _FEWEST_ITERATIONS):
+        if (
+            is_huge or (self.iterating and affordable >= _FEWEST_ITERATIONS)
+        ) and not self.is_banded:
             most = min(affordable, 10 * self.solves if is_huge else 20 + 20 * self.solves)
-            step, converged = self._conjugate_gradients(self._rows(active), ridge, g, most)
+            step, converged = self._iterated(self.rows(active), ridge, g, most)
             self.iterating = converged or most < affordable
             return step
-        require_memory(24 * order**2, f"a Newton system of order {order:,}")
-        if count >= A.shape[1]:
-            return self._factorised(self._gram(active), ridge, g)
+        ridge = max(ridge, _LEAST_RIDGE_PER_ROW * count)
+        if count >= A.shape[1] or self.is_banded:
+            factor = self.by_columns(active, ridge)
+            return factor and factor.solve(g)
         # The same step from the smaller system: the new w is Sᵀ (S Sᵀ + μI)⁻¹ 1.
-        solved = self._factorised(self._kernel(active), ridge, np.ones(count))
-        if solved is None:
+        if (solve := self.by_rows(active, ridge)) is None:
             return None
-        self.weights = np.zeros(len(active))
-        self.weights[self.paired] = solved
+        self.weights = solve(np.ones(len(active)))
         return matvec(A.T, self.weights) - w
 
-    def _rows(self, wanted: Array) -> Block:
-        return self.A if wanted.all() else self.A[wanted]
-
-    def _gram(self, active: Array) -> Floats:
-        changed = np.count_nonzero(active != self.summed)
-        if self.gram is None or self.A.shape[1] < 64 or changed > np.count_nonzero(active):
-            self.gram = gram(self._rows(active), self.budget)
-        else:
-            self.gram = gram(self.A[active & ~self.summed], self.budget, self.gram)
-            self.gram = gram(self.A[self.summed & ~active], self.budget, self.gram, sign=-1.0)
-        self.summed = active
-        return copied(self.gram, self.budget)
-
-    def _kernel(self, active: Array) -> Floats:
-        kept, entering = np.flatnonzero(active[self.paired]), active.copy()
-        entering[self.paired] = False
-        self.paired = np.append(self.paired[kept], np.flatnonzero(entering))
-        S, old = self.A if entering.all() else self.A[self.paired], len(kept)
-        if 2 * old <= len(self.paired) or len(self.paired) < 64:
-            self.kernel = gram(S.T, self.budget)
-        else:
-            previous = self.kernel.T.take(kept, axis=0).take(kept, axis=1).T
-            self.kernel = np.zeros((len(self.paired),) * 2, order="F")
-            self.kernel[:old, :old] = previous
-            self.kernel[old:] = product(S, S[old:].T, self.budget).T
-        return copied(self.kernel, self.budget)
-
-    def _factorised(self, matrix: Floats, ridge: float, rhs: Floats) -> Floats | None:
-        """Solve (matrix + ridge I) x = rhs, overwriting the matrix; None if it is not definite."""
-        if not len(rhs):
-            return rhs
-        diagonal = matrix.ravel("K")[:: len(rhs) + 1]
-        diagonal += max(ridge, 1e-14 * diagonal.max())
-        factor = cholesky(matrix, self.budget)
-        return factor.solve(rhs, self.budget) if len(factor.kept) == len(rhs) else None
-
-    def _conjugate_gradients(
-        self, S: Block, ridge: float, g: Floats, most: int
-    ) -> tuple[Floats, bool]:
+    def _iterated(self, S: Block, ridge: float, g: Floats, most: int) -> tuple[Floats, bool]:
         """The step, and whether it converged. Columns that few rows use are scaled up.
 
         With few rows for each column that would only steer the step towards the rare columns.
         """
-        scales = np.ones(len(g))
+        scales, transposed = np.ones(len(g)), S.T
         if not isinstance(S, np.ndarray) and self.A.shape[0] > _TALL * len(g):
             squares = np.bincount(S.indices, S.data**2, len(g))
             scales = 1 / (squares + max(ridge, np.median(squares[squares > 0]) if S.nnz else 1))
-        s, remainder, direction, transposed = np.zeros_like(g), g.copy(), scales * g, S.T
-        size = dot(g, direction)
-        goal = size * (1e-3 if len(g) > LARGEST_FACTOR else 1e-2)
-        for _ in range(most):
-            self.budget.check()
-            if size <= goal:
-                break
-            image = matvec(transposed, matvec(S, direction)) + ridge * direction
-            length = size / dot(direction, image)
-            s += length * direction
-            remainder -= length * image
-            size, previous = dot(remainder, scaled := scales * remainder), size
-            direction = scaled + size / previous * direction
-        return s, size <= goal
+
+        def image(x: Floats) -> Floats:
+            return matvec(transposed, matvec(S, x)) + ridge * x
+
+        share = 1e-3 if len(g) > LARGEST_FACTOR else 1e-2
+        return conjugate_gradients(image, g, scales.__mul__, most, self.budget, share)
