@@ -22,9 +22,8 @@ from separability._questions.margin import widest
 from separability._questions.run import run
 from separability._solve.protocol import Method
 from separability.experiments._fingerprint import describe
-from separability.experiments._labelled_methods import labelled_methods
+from separability.experiments._methods import labelled_methods, warm_up
 from separability.experiments._theory import obeys_novikoff
-from separability.experiments._warm_up import warm_up
 from separability.methods import Perceptron
 from separability.methods._compiled.rows import signed_block
 from separability.methods._function import UNCOUNTED

@@ -24,7 +24,7 @@ def exact_shadow_size(
     `axes`. These are given as combinations of the plane's directions.
     """
     start = _Vertex(program, rows, axes, budget)
-    start.require_room(pivots)
+    start.require_room(2 * pivots)  # that walk skipped what it could not see
     # In exact terms, the walk's vertex may be a few pivots from being feasible, or the best.
     if not start.reach_region():
         return 0
@@ -100,8 +100,8 @@ class _Vertex:
     def require_room(self, pivots: int) -> None:
         if pivots * self.table.size > _MOST_WORK:
             raise UndecidedError(
-                "floating point cannot be trusted with this shadow, and it is too large to count "
-                f"exactly: it takes {pivots:,} pivots or more"
+                "floating point cannot be trusted with this shadow, "
+                "and it is too large to count exactly"
             )
 
     @staticmethod

@@ -17,7 +17,6 @@ from separability._figures import (
     tick_at,
 )
 from separability.experiments._instances import as_list
-from separability.experiments._measurements import Measurements
 from separability.experiments._report import fitted_value, setting, symbol
 from separability.experiments._tables import (
     cell_columns,
@@ -35,6 +34,8 @@ from separability.experiments._theory import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from separability.experiments._sweep import Sweep
+
 _SPECIAL = ("survival", "margins", "feasibility", "gardner")
 
 _ACROSS = "position on the axis"  # no family can have an argument of this name
@@ -44,7 +45,7 @@ _THEORY: dict[str, Any] = {"linestyle": "--", "linewidth": 1}
 _AXIS_NAMES = {"sigma": "noise σ", "d": "columns d", "m": "rows m", "condition": "condition number"}
 
 
-def kinds_for(sweep: Measurements) -> list[str]:
+def kinds_for(sweep: "Sweep") -> list[str]:
     """The figures that have something to show: a cost is drawn only against what varies."""
     fitted = {*sweep.exponents()["against"], *sweep.exponents(against="condition")["against"]}
     kinds = [*(kind for kind in _AXIS_NAMES if kind in fitted), *_SPECIAL]
@@ -53,7 +54,7 @@ def kinds_for(sweep: Measurements) -> list[str]:
     return [kind for kind in kinds if len(_table(sweep, kind))]
 
 
-def _table(sweep: Measurements, kind: str, q: float = 0.5, of: str = "iterations") -> pd.DataFrame:
+def _table(sweep: "Sweep", kind: str, q: float = 0.5, of: str = "iterations") -> pd.DataFrame:
     if kind == "survival":
         return sweep.survival(of=of)
     if kind == "gardner":
@@ -68,7 +69,7 @@ def _table(sweep: Measurements, kind: str, q: float = 0.5, of: str = "iterations
 
 
 def draw(
-    sweep: Measurements,
+    sweep: "Sweep",
     kind: str,
     q: float,
     of: str,
@@ -110,7 +111,7 @@ def draw(
 
 def _costs(
     ax: "Axes",
-    sweep: Measurements,
+    sweep: "Sweep",
     table: pd.DataFrame,
     against: str,
     q: float,
@@ -160,7 +161,7 @@ def _costs(
 
 
 def _survival(
-    ax: "Axes", sweep: Measurements, table: pd.DataFrame, of: str, theory: bool, name: str | None
+    ax: "Axes", sweep: "Sweep", table: pd.DataFrame, of: str, theory: bool, name: str | None
 ) -> None:
     by = ["method", *cell_columns(sweep.trials)]
     curves = [*_series(sweep, table, by, name)]
@@ -181,7 +182,7 @@ def _survival(
 
 
 def _margins(
-    ax: "Axes", sweep: Measurements, table: pd.DataFrame, theory: bool, name: str | None
+    ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool, name: str | None
 ) -> None:
     lowest, curves = 1.0, [*_series(sweep, table, cell_columns(sweep.trials), name)]
     for label, line in curves:
@@ -198,7 +199,7 @@ def _margins(
 
 
 def _feasibility(
-    ax: "Axes", sweep: Measurements, table: pd.DataFrame, theory: bool, name: str | None
+    ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool, name: str | None
 ) -> None:
     """Against m/d if that varies, else against σ."""
     ratios = table["m"] / table["d"]
@@ -238,7 +239,7 @@ def _feasibility(
 
 
 def _kappas(
-    ax: "Axes", sweep: Measurements, table: pd.DataFrame, theory: bool, name: str | None
+    ax: "Axes", sweep: "Sweep", table: pd.DataFrame, theory: bool, name: str | None
 ) -> None:
     table = table.assign(**{_ACROSS: table["m"] / table["d"]})
     by = held_fixed(sweep.trials, "m" if table["m"].nunique() > 1 else "d")
@@ -253,7 +254,7 @@ def _kappas(
 
 
 def _series(
-    sweep: Measurements, table: pd.DataFrame, by: Sequence[str], label: str | None
+    sweep: "Sweep", table: pd.DataFrame, by: Sequence[str], label: str | None
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each curve, labelled by what sets it apart from the others."""
     telling: list[str] = []
@@ -276,6 +277,6 @@ def _steps(ax: "Axes", x: Any, y: Any, line: pd.DataFrame, label: str, curves: i
     return drawn.get_color()
 
 
-def _cost_name(sweep: Measurements, of: str) -> str:
+def _cost_name(sweep: "Sweep", of: str) -> str:
     units = {method["unit"] for method in sweep.settings["methods"]}
     return plain_text(units.pop()) if of == "iterations" and len(units) == 1 else plain_text(of)

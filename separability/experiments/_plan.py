@@ -18,7 +18,7 @@ from separability.experiments._instances import (
     instances_of,
     size_grid,
 )
-from separability.experiments._labelled_methods import labelled_methods
+from separability.experiments._methods import labelled_methods
 from separability.experiments._perturbation import Perturbation, require_sigma
 from separability.experiments._program_trial import ShadowSize
 from separability.experiments._shadow import shadow_size

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from separability._answer.rendering import Aside, Heading, aligned
 from separability._text import counted, printable
 from separability.experiments import _tables
-from separability.experiments._measurements import Measurements
 from separability.experiments._perturbation import theorem_notes
 from separability.experiments._tables import OUTCOMES, cell_columns
+
+if TYPE_CHECKING:
+    from separability.experiments._sweep import Sweep
 
 _SCALES = {
     "rows": "Rows scaled to norm 1",
@@ -38,8 +40,15 @@ _LAWS = {
 }
 
 
-def report(sweep: Measurements) -> Iterator[str]:
+def report(sweep: "Sweep") -> Iterator[str]:
     settings, sizes, trials = sweep.settings, sweep.settings["sizes"], sweep.trials
+    cell = cell_columns(trials)
+    echoes = {"family_d", "n"} if "n" in cell and trials["n"].equals(trials["m"]) else set()
+    shown = [n for n in cell if n == "sigma" or (trials[n].nunique() > 1 and n not in echoes)]
+    fits = [fit | {"said": _fit(fit, shown)} for fit in sweep.exponents().to_dict("records")]
+    if len(fits) == len(settings["methods"]) == 1 and fits[0]["points"] > 1:
+        yield fits.pop()["said"]  # one law is the whole answer
+
     shape = f" of a {sizes[0]['m']:,} × {sizes[0]['d']:,} system" if len(sizes) == 1 else ""
     yield f"Smoothed analysis{shape}: {counted(settings['trials'], 'trial')} for each size and σ."
     yield _noise(settings)
@@ -47,13 +56,14 @@ def report(sweep: Measurements) -> Iterator[str]:
     if sweep.missing:
         yield f"Unfinished: {counted(sweep.missing, 'trial')} to go."
     yield "Costs are of feasible draws. Brackets hold 95 % intervals."
-    yield Aside(f"Seed {settings['seed']}. The methods ran for {trials['seconds'].sum():.3g} s.")
-
-    cell = cell_columns(trials)
-    echoes = {"family_d", "n"} if "n" in cell and trials["n"].equals(trials["m"]) else set()
-    shown = [n for n in cell if n == "sigma" or (trials[n].nunique() > 1 and n not in echoes)]
+    yield Aside(f"Seed {settings['seed']}. The methods ran for {sweep.seconds:.3g} s.")
     for method in settings["methods"]:
-        yield from _costs(sweep, method["label"], method["unit"], shown)
+        label = method["label"]
+        counts = trials["iterations"][trials["solved"] & (trials["method"] == label)]
+        of = "seconds" if counts.isna().any() else "iterations"
+        yield Heading(f"{sweep.title_of(label)}, in {of if of == 'seconds' else method['unit']}:")
+        yield from _costs(sweep, label, of, shown)
+        yield from (fit["said"] for fit in fits if fit["method"] == label and of == "iterations")
     if sweep.family[0] == "random_labels":
         yield Heading("The best margin, as Gardner's κ (0 if infeasible):")
         cells = [
@@ -63,11 +73,8 @@ def report(sweep: Measurements) -> Iterator[str]:
         yield from aligned([[*map(symbol, shown), "median", "Gardner's, as d grows"], *cells])
 
 
-def _costs(sweep: Measurements, label: str, unit: str, shown: list[str]) -> Iterator[str]:
+def _costs(sweep: "Sweep", label: str, of: str, shown: list[str]) -> Iterator[str]:
     trials, cell = sweep.trials, cell_columns(sweep.trials)
-    counts = trials["iterations"][trials["solved"] & (trials["method"] == label)]
-    of = "seconds" if counts.isna().any() else "iterations"
-    yield Heading(f"{sweep.title_of(label)}, in {unit if of == 'iterations' else of}:")
     shares = sweep.feasibility().set_index(cell)
     rows = _tables.quantiles(trials[trials["method"] == label], (0.5, 0.9), of, 0.95, set())
     records = rows.to_dict("records")
@@ -83,9 +90,6 @@ def _costs(sweep: Measurements, label: str, unit: str, shown: list[str]) -> Iter
     drawn = OUTCOMES if sweep.settings["programs"] else ["feasible"]
     header = [*map(symbol, shown), *drawn, "median", "90th percentile", "capped", "failed"]
     yield from aligned([header, *cells])
-    if of == "iterations":
-        fits = _tables.exponents(trials[trials["method"] == label], 0.5, of, 0.95, None)
-        yield from (_fit(fit, shown) for fit in fits.to_dict("records"))
 
 
 def _noise(settings: dict[str, Any]) -> str:

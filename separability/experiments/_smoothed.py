@@ -11,11 +11,11 @@ from separability._files import require_writable
 from separability.experiments import _journal
 from separability.experiments._condition import geometry
 from separability.experiments._instances import DataOptions, instances_of
+from separability.experiments._methods import warm_up
 from separability.experiments._perturbation import Perturbation, require_sigma, theorem_notes
 from separability.experiments._plan import Key, Plan, keys_of, make_plan, trial_count
 from separability.experiments._sweep import Sweep
 from separability.experiments._trial import one_blas_thread, run_trial
-from separability.experiments._warm_up import warm_up
 
 _BLUM_DUNAGAN = Perturbation()
 _BATCH = 64

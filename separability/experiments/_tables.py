@@ -249,8 +249,8 @@ def exponents(
             usable = {x: costs for x, costs in samples.items() if costs.point(q) > 0}
             fit = growth(np.array([*usable], np.float64), [*usable.values()], q, confidence)
             left_out = len(samples) - len(usable)
-            values = *fit.exponent, fit.misfit, len(usable), left_out
-            values += (fit.law, *fit.factor, fit.factor_misfit)
+            power = *fit.exponent, fit.misfit, len(usable), left_out
+            values = *power, fit.law, *fit.factor, fit.factor_misfit
             rows.append(fixed | {"against": against} | dict(zip(_FIT_COLUMNS, values, strict=True)))
     return pd.DataFrame(rows, columns=["method", "against", *cell_columns(trials), *_FIT_COLUMNS])
 

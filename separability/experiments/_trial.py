@@ -15,8 +15,8 @@ from separability._solve.protocol import Method
 from separability.experiments._condition import finite, geometry
 from separability.experiments._instances import Instances
 from separability.experiments._journal import Record
+from separability.experiments._methods import warm_up
 from separability.experiments._program_trial import program_facts, run_on_program
-from separability.experiments._warm_up import warm_up
 from separability.methods._function import UNCOUNTED
 
 _lock = threading.Lock()
