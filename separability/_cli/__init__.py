@@ -14,8 +14,9 @@ from typing import Annotated, Any
 import typer
 
 from separability import __version__
+from separability._budget import OutOfTime
 from separability._cli import causes, commands, diagnose, lp, smoothed
-from separability._cli.options import flattened
+from separability._cli.options import OutputFlags, flattened
 from separability._errors import InputError, MissingExtraError, spelled_as
 from separability._text import printable
 
@@ -61,6 +62,14 @@ def _flags(command: Callable[..., None]) -> dict[str, str]:
     return {"X": "the data", "A": "the data", "y": "the target", **others, **flags}
 
 
+def _finish_unread(output: OutputFlags) -> None:
+    """The answer that Python gives when the time runs out before the data is read."""
+    from separability._questions.run import not_begun
+    from separability.methods._table import resolve
+
+    output.finish(None, not_begun(resolve("auto"), "while reading the file"), None)
+
+
 def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     """Exit code 1 is a verdict, so no failure may reach Python's or typer's handlers."""
 
@@ -68,7 +77,10 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     @spelled_as(_flags(command))
     def guarded(**arguments: Any) -> None:
         try:
-            command(**arguments)
+            try:
+                command(**arguments)
+            except OutOfTime:
+                _finish_unread(OutputFlags(arguments.get("as_json", False)))
         except (typer.Exit, typer.BadParameter, OSError):  # the last is for `main`
             raise
         except (InputError, MissingExtraError, MemoryError) as error:

@@ -2,25 +2,20 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
-from separability._cli.commands import finish_with, with_names
 from separability._cli.options import (
     File,
-    Json,
+    OutputFlags,
     Positive,
-    Robust,
     SelectionFlags,
     SolvingFlags,
     check_outputs,
     finish,
-    load,
-    load_problem,
-    positive_label,
-    select_problem,
 )
+from separability._cli.problems import load, load_problem, select_problem
 from separability._data.files import Reading
 from separability._errors import InputError
 from separability._files import written_whole
@@ -34,9 +29,8 @@ def explain(
     html: Annotated[
         Path | None, Option(metavar="FILE", help="Write the report as a page, with pictures.")
     ] = None,
-    robust: Robust = False,
     solving: SolvingFlags,
-    as_json: Json = False,
+    output: OutputFlags,
     reading: Reading,
 ) -> None:
     """Give the verdict and what matters for it, in one report.
@@ -49,15 +43,13 @@ def explain(
     """
     from separability._questions import explain as analysis
 
-    check_outputs(file, html)
-    data = load_problem(file, chosen, reading)
-    label = None if positive is None else positive_label(data, positive)
-    report = analysis.explain(data.X, data.y, positive=label, robust=robust, **solving.options())
-    report = report._with_results(lambda result: with_names(result, data))
+    check_outputs(file, reading, html)
+    data = load_problem(file, chosen, reading, solving, positive)
+    report = analysis.explain(data.X, data.y, positive=data.positive, **data.options)
     if html:
         with written_whole(html) as draft:
             draft.write_text(report.to_html(data.lines), encoding="utf-8")
-    finish_with(report, data, as_json)
+    output.finish(report.separable, report, data.lines)
 
 
 def fewest_features(
@@ -66,7 +58,7 @@ def fewest_features(
     *,
     positive: Positive = None,
     solving: SolvingFlags,
-    as_json: Json = False,
+    output: OutputFlags,
     reading: Reading,
 ) -> None:
     """Find a few columns that separate the classes alone, such as a leak.
@@ -79,9 +71,9 @@ def fewest_features(
     """
     from separability._questions import fewest_features as analysis
 
-    data = load_problem(file, chosen, reading)
-    found = analysis.fewest_features(data.X, data.y, **solving.for_pair(data, positive))
-    finish_with(with_names(found, data), data, as_json)
+    data = load_problem(file, chosen, reading, solving, positive)
+    found = analysis.fewest_features(data.X, data.y, **data.for_pair())
+    output.finish(found.separable, found, data.lines)
 
 
 def permutation_test(
@@ -95,7 +87,7 @@ def permutation_test(
     ] = None,
     jobs: Annotated[int, Option(help="Workers; -1 for all cores.")] = 1,
     solving: SolvingFlags,
-    as_json: Json = False,
+    output: OutputFlags,
     reading: Reading,
 ) -> None:
     """Test whether shuffled labels would separate as well.
@@ -106,26 +98,29 @@ def permutation_test(
     Example:
       separability permutation-test examples/breast_cancer.csv --target diagnosis --draws 99
     """
+    from separability._data.labels import label_column
     from separability._questions import permutations
 
-    members: Any = None
-    with load(file, reading) as table:
+    with load(
+        file, reading, solving.time_limit, target=chosen.target, as_written=solving.exact
+    ) as table:
         if groups is not None:
             groups = table.find(groups, "--groups")
             chosen = replace(chosen, ignore=[*(chosen.ignore or ()), groups])
-        data = select_problem(table, chosen)
+        data = select_problem(table, chosen, solving, positive)
+        members = None
         if groups is not None:
-            column = table.frame([groups], keep_missing=True, merge_case=chosen.merge_case)[groups]
-            members = column.set_axis(table.lines).loc[data.lines]
-            if members.isna().any():
-                line = members.isna().idxmax()
-                raise InputError(f"{table.unit} {line}, column {groups!r}: the group is missing")
-    options = solving.for_pair(data, positive)
+            kept = table.labels(groups, chosen.merge_case).take(
+                table.lines.searchsorted(data.lines)
+            )
+            members = label_column(kept, len(data.lines), table.purpose.budget)
+            if members.missing.any():
+                raise InputError(f"{kept.place(members.missing.argmax(), 0)}: the group is missing")
+    options = data.for_pair()
     test = permutations.permutation_test(
         data.X, data.y, draws, groups=members, n_jobs=jobs, **options
     )
-    test = replace(test, observed=with_names(test.observed, data))
-    finish(test.separable, test.to_dict(data.lines) if as_json else test.summary())
+    output.finish(test.separable, test, data.lines)
 
 
 def suspects(
@@ -135,7 +130,7 @@ def suspects(
     positive: Positive = None,
     top: Annotated[int, Option(min=1, help="How many to print. The JSON has all.")] = 20,
     solving: SolvingFlags,
-    as_json: Json = False,
+    output: OutputFlags,
     reading: Reading,
 ) -> None:
     """Rank the rows by how likely their labels are to be wrong.
@@ -149,10 +144,9 @@ def suspects(
     from separability._account import Stop
     from separability._questions import suspects as analysis
 
-    data = load_problem(file, chosen, reading)
-    label = None if positive is None else positive_label(data, positive)
-    ranked = analysis.suspects(data.X, data.y, positive=label, **solving.options())
+    data = load_problem(file, chosen, reading, solving, positive)
+    ranked = analysis.suspects(data.X, data.y, positive=data.positive, **data.options)
     finish(
         None if ranked.stop is Stop.TIME_LIMIT else True,
-        ranked.to_record(data.lines) if as_json else ranked.summary(data.lines, top),
+        ranked.to_record(data.lines) if output.as_json else ranked.summary(data.lines, top),
     )

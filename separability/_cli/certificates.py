@@ -12,12 +12,11 @@ from scipy import sparse
 
 from separability._answer.coded import uncoded
 from separability._answer.result import Result
-from separability._cli.options import SelectionFlags, load_problem
+from separability._cli.options import SelectionFlags, SolvingFlags
+from separability._cli.problems import Problem, load, select_problem
 from separability._data.files import Reading
-from separability._data.files.table import Selection
-from separability._data.files.texts import tidy
+from separability._data.files.numerals import tidy
 from separability._data.labels import read_labels
-from separability._data.points import read_points
 from separability._errors import InputError
 from separability._text import listing
 
@@ -25,9 +24,14 @@ _LARGEST = 2**28  # bytes
 
 
 def certificate_record(
-    result: Result, data: Selection, chosen: SelectionFlags, reading: Reading
+    result: Result, data: Problem, chosen: SelectionFlags, reading: Reading, solving: SolvingFlags
 ) -> dict[str, Any]:
-    table = {"selection": asdict(chosen), "reading": asdict(reading), "sha256": _data_digest(data)}
+    table: dict[str, Any] = {
+        "selection": asdict(chosen),
+        "reading": asdict(reading),
+        "sha256": _data_digest(data),
+    }
+    table["as_written"] = solving.exact
     record = {**result.to_dict(data.lines), "table": table}
     return {**record, "sha256": _record_digest(record)}
 
@@ -41,6 +45,8 @@ def objection(
     """
     text = _read(path)
     result, record, digest = Result.from_json(text), json.loads(text), None
+    asked, as_certified = result.question, False
+    as_written = asked.decimal or not asked.robust
     if "table" in record or "sha256" in record:
         if record.pop("sha256", None) != _record_digest(record):
             return result, "the certificate was changed after it was written"
@@ -48,24 +54,31 @@ def objection(
             table = record["table"]
             chosen = _merged(table["selection"], chosen)
             reading = _merged(table["reading"], reading)
-            digest = table["sha256"]
+            digest, as_certified = table["sha256"], "as_written" not in table
+            as_written = as_certified or table["as_written"] is True
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the certificate's table section is damaged: {error}") from error
     if result.separable is None:
         return result, "the stored result is undecided, so it holds no proof"
     # The flags code the file, so a result that Python coded is checked on what they give.
-    result, data = uncoded(result), load_problem(file, chosen, reading)
+    result = uncoded(result)
+    purpose = {"target": chosen.target, "as_written": as_written, "as_certified": as_certified}
+    with load(file, reading, **purpose) as table:
+        # An exact claim about a text is about its digits, whatever numbers it was made for.
+        is_restated = as_written and table.is_text and not asked.decimal
+        solving = SolvingFlags(decimal=asked.decimal or is_restated)
+        data = select_problem(table, replace(chosen, keep_ids=True), solving, None)
+    names = list(data.X.names or ())
     if digest is not None and digest != _data_digest(data):
         return result, "the certificate was made for other data"
-    if _misnames(result.columns, data.names, is_same_data=digest is not None):
-        return result, f"the proof is about other columns than {listing(data.names)}"
-    # A file holds decimals, whatever numbers the result was made for.
-    if replace(result, question=replace(result.question, decimal=True)).verify(data.X, data.y):
+    if _misnames(result.columns, names, is_same_data=digest is not None):
+        return result, f"the proof is about other columns than {listing(names)}"
+    restated = replace(result, question=replace(result.question, decimal=solving.decimal))
+    if restated.verify(data.X.matrix, data.y):
         return result, None
-    if not result.question.decimal and result.verify(data.X, data.y):
+    if is_restated:
         return result, (
-            "the proof holds for the nearest binary floats, and not for the file's decimals; "
-            "make it with decimal=True"
+            "the proof does not hold for the file's decimals; one from Python needs decimal=True"
         )
     return result, "the proof does not hold on this data"
 
@@ -115,14 +128,14 @@ def _record_digest(record: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()
 
 
-def _data_digest(data: Selection) -> str:
+def _data_digest(data: Problem) -> str:
     """A digest of the numbers and classes, whichever way the table was saved.
 
     It covers each row's class number; and, for the nonzero entries in row order, their columns,
     their float64 values and how many each row has.
     """
-    points = read_points(data.X).source
-    codes = read_labels(data.y, points.shape[0]).codes
+    points = data.X.matrix
+    codes = read_labels(data.y.cells(), points.shape[0]).codes  # by sorted label
     columns, values, counts = (hashlib.sha256() for _ in range(3))
     for rows in points.spans():
         block = sparse.csr_array(points.take(rows), copy=True)

@@ -4,33 +4,28 @@ import json
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from separability._cli.options import (
     File,
     Intercept,
-    Json,
+    OutputFlags,
     PlotFile,
     Positive,
-    Robust,
     SelectionFlags,
     SolvingFlags,
     TimeLimit,
     check_outputs,
     finish,
-    load_problem,
-    positive_label,
 )
+from separability._cli.problems import load_problem
 from separability._cli.reports import classes_text, comparison_text, json_report, records_of
 from separability._data.files import Reading
 from separability._errors import InputError
 from separability._figures import axes_for_file, save
 from separability._files import written_whole
-
-if TYPE_CHECKING:
-    from separability._data.files.table import Selection
 
 Method = Annotated[str, Option(metavar="NAME", help="auto, perceptron, linprog, cvxpy, ...")]
 Lift = Annotated[
@@ -45,9 +40,8 @@ def check(
     positive: Positive = None,
     method: Method = "auto",
     lift: Lift = None,
-    robust: Robust = False,
     solving: SolvingFlags,
-    as_json: Json = False,
+    output: OutputFlags,
     certificate: Annotated[
         Path | None, Option(metavar="FILE", help="Store the proof, for `separability verify`.")
     ] = None,
@@ -63,24 +57,21 @@ def check(
     from separability._cli.certificates import certificate_record
     from separability._questions import check as question
 
-    check_outputs(file, certificate, plot)
+    check_outputs(file, reading, certificate, plot)
     ax = plot and axes_for_file(plot)
-    data = load_problem(file, chosen, reading)
-    options: dict[str, Any] = solving.for_pair(data, positive) | {"robust": robust}
-    result = with_names(
-        question.check(data.X, data.y, method=method, lift=_lift(lift), **options), data
-    )
+    data = load_problem(file, chosen, reading, solving, positive)
+    result = question.check(data.X, data.y, method=method, lift=_lift(lift), **data.for_pair())
     if certificate and result.separable is None:
         print("note: no certificate was written, as nothing was proved", file=sys.stderr)
     elif certificate:
-        record = certificate_record(result, data, chosen, reading)
+        record = certificate_record(result, data, chosen, reading, solving)
         with written_whole(certificate) as draft:
             draft.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
     if plot and ax:
         from separability.plot import points
 
         save(points(data.X, data.y, result, ax), plot)
-    finish_with(result, data, as_json)
+    output.finish(result.separable, result, data.lines)
 
 
 def verify(
@@ -88,7 +79,7 @@ def verify(
     certificate: Annotated[Path, Argument(metavar="CERTIFICATE", help="From check --certificate.")],
     chosen: SelectionFlags,
     *,
-    as_json: Json = False,
+    output: OutputFlags,
     reading: Reading,
 ) -> None:
     """Check a stored proof against a file. Exits 0 if it holds, 1 if not.
@@ -103,13 +94,14 @@ def verify(
 
     result, fault = objection(certificate, file, chosen, reading)
     verdict = result.separable if fault is None else None
-    if as_json:
+    if output.as_json:
         finish(
             not fault, json_report("verification", holds=not fault, separable=verdict, why=fault)
         )
     if fault:
         finish(False, f"Rejected: {fault}.")
-    finish(True, f"Verified. {result.summary().splitlines()[0]}")
+    said = result.details() if output.verbose else result.summary().splitlines()[0]
+    finish(True, f"Verified. {said}")
 
 
 def compare(
@@ -129,7 +121,7 @@ def compare(
     repeats: Annotated[int, Option(help="Time each method this often.")] = 1,
     lift: Lift = None,
     solving: SolvingFlags,
-    as_json: Json = False,
+    output: OutputFlags,
     plot: PlotFile = None,
     reading: Reading,
 ) -> None:
@@ -143,10 +135,12 @@ def compare(
     """
     from separability.experiments import _compare
 
-    check_outputs(file, plot)
+    check_outputs(file, reading, plot)
     ax = plot and axes_for_file(plot)
-    data = load_problem(file, chosen, reading)
-    options = solving.for_pair(data, positive)
+    data = load_problem(file, chosen, reading, replace(solving, time_limit=None), positive)
+    options = data.for_pair()
+    if solving.time_limit is not None:
+        options["time_limit"] = solving.time_limit
     names = methods and [name.strip() for text in methods for name in text.split(",")]
     table = _compare.compare(data.X, data.y, names, lift=_lift(lift), repeats=repeats, **options)
     if plot and ax:
@@ -154,7 +148,7 @@ def compare(
 
         save(comparison(table, ax=ax), plot)
     verdict = next((v for v in table["separable"] if v is not None), None)
-    if as_json:
+    if output.as_json:
         finish(verdict, json_report("comparison", separable=verdict, methods=records_of(table)))
     finish(verdict, comparison_text(table))
 
@@ -169,10 +163,9 @@ def classes(
     ] = "pairwise",
     method: Method = "auto",
     lift: Lift = None,
-    robust: Robust = False,
     jobs: Annotated[int, Option(help="Workers; -1 for all cores.")] = 1,
     solving: SolvingFlags,
-    as_json: Json = False,
+    output: OutputFlags,
     reading: Reading,
 ) -> None:
     """Test more than two classes. Exits 0 if every test is separable.
@@ -182,16 +175,14 @@ def classes(
       separability classes iris.csv --target species --scheme one-vs-rest
     """
     from separability._questions.classes import check_classes
-    from separability._questions.classes.table import table_of
 
-    data = load_problem(file, chosen, reading)
-    options: dict[str, Any] = solving.options() | {"robust": robust}
+    data = load_problem(file, chosen, reading, solving)
     table = check_classes(
-        data.X, data.y, scheme, method=method, lift=_lift(lift), n_jobs=jobs, **options
+        data.X, data.y, scheme, method=method, lift=_lift(lift), n_jobs=jobs, **data.options
     )
-    results = [with_names(result, data) for result in table["result"]]
-    record = table_of(results).to_record(data.lines)
-    finish(record["separable"], record if as_json else classes_text(results, data.lines))
+    record = table.to_record(data.lines)
+    said = classes_text(list(table["result"]), data.lines, output.verbose)
+    finish(record["separable"], record if output.as_json else said)
 
 
 def margin(
@@ -201,7 +192,7 @@ def margin(
     positive: Positive = None,
     tol: Annotated[float, Option(help="How close the proved bounds must be, as a share.")] = 1e-6,
     solving: SolvingFlags,
-    as_json: Json = False,
+    output: OutputFlags,
     plot: PlotFile = None,
     reading: Reading,
 ) -> None:
@@ -213,17 +204,15 @@ def margin(
     """
     from separability._questions.margin import max_margin
 
-    check_outputs(file, plot)
+    check_outputs(file, reading, plot)
     ax = plot and axes_for_file(plot)
-    data = load_problem(file, chosen, reading)
-    found = with_names(
-        max_margin(data.X, data.y, tol=tol, **solving.for_pair(data, positive)), data
-    )
+    data = load_problem(file, chosen, reading, solving, positive)
+    found = max_margin(data.X, data.y, tol=tol, **data.for_pair())
     if plot and ax:
         from separability.plot import points
 
         save(points(data.X, data.y, found, ax), plot)
-    finish_with(found, data, as_json)
+    output.finish(found.separable, found, data.lines)
 
 
 def fewest_errors(
@@ -232,7 +221,7 @@ def fewest_errors(
     *,
     positive: Positive = None,
     solving: SolvingFlags,
-    as_json: Json = False,
+    output: OutputFlags,
     reading: Reading,
 ) -> None:
     """Find the fewest rows whose removal makes the data separable.
@@ -245,11 +234,9 @@ def fewest_errors(
     """
     from separability._questions import fewest_errors as analysis
 
-    data = load_problem(file, chosen, reading)
-    found = with_names(
-        analysis.fewest_errors(data.X, data.y, **solving.for_pair(data, positive)), data
-    )
-    finish_with(found, data, as_json)
+    data = load_problem(file, chosen, reading, solving, positive)
+    found = analysis.fewest_errors(data.X, data.y, **data.for_pair())
+    output.finish(found.separable, found, data.lines)
 
 
 def kernel(
@@ -263,7 +250,7 @@ def kernel(
     max_epochs: Annotated[int, Option(help="Passes over the rows.")] = 100,
     intercept: Intercept = True,
     time_limit: TimeLimit = None,
-    as_json: Json = False,
+    output: OutputFlags,
     reading: Reading,
 ) -> None:
     """Fit the kernel perceptron. Exits 0 if it fails no row, 3 otherwise.
@@ -280,7 +267,7 @@ def kernel(
         raise InputError(
             "--sigma goes with --kernel gaussian, and --degree with --kernel polynomial"
         )
-    data = load_problem(file, chosen, reading)
+    data = load_problem(file, chosen, reading, SolvingFlags(time_limit=time_limit), positive)
     fit = kernel_perceptron(
         data.X,
         data.y,
@@ -288,20 +275,12 @@ def kernel(
         sigma=sigma,
         degree=2 if degree is None else degree,
         intercept=intercept,
-        positive=positive_label(data, positive),
+        positive=data.for_pair()["positive"],
         max_epochs=max_epochs,
-        time_limit=time_limit,
+        time_limit=data.options.get("time_limit"),
     )
-    finish(None if fit.errors else True, fit.to_dict(data.lines) if as_json else fit.summary())
-
-
-def finish_with(found: Any, data: "Selection", as_json: bool) -> NoReturn:
-    finish(found.separable, (found.to_dict if as_json else found.summary)(data.lines))
+    finish(None if fit.errors else True, fit.to_dict(data.lines) if output.as_json else str(fit))
 
 
 def _lift(typed: str | None) -> str | int | None:
     return int(typed) if typed and typed.isdecimal() else typed
-
-
-def with_names(result: Any, data: "Selection") -> Any:
-    return replace(result, question=replace(result.question, columns=tuple(data.names)))

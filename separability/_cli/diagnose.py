@@ -15,17 +15,15 @@ from separability._cli.options import (
     Missing,
     TimeLimit,
     at_terminal,
-    column_list,
     finish,
-    load,
-    typed_label,
 )
+from separability._cli.problems import column_list, load, typed_label
 from separability._data.files import Reading
 from separability._errors import InputError
 from separability._text import listing
 
 if TYPE_CHECKING:
-    from separability._data.files.table import Table
+    from separability._data.files.file import File as Table
     from separability._regression.report.diagnosis import Diagnosis
 
 
@@ -102,7 +100,7 @@ def diagnose(
         rest = table.features(response, *chosen) if wants_the_rest else []
         wanted = {*named, *rest, weights, offset}
         names = [name for name in table.names if name in wanted]
-        frame = table.frame(names, target=response, keep_missing=True, merge_case=merge_case)
+        frame = table.frame(names, target=response, merge_case=merge_case)
     frame.index = pd.Index(table.lines, name=table.unit)
 
     classes = frame[response].dropna().unique().tolist() if response else []

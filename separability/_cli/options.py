@@ -1,31 +1,24 @@
-"""Flags that several commands share, and what they load."""
+"""Flags that several commands share, and how a command ends."""
 
 import functools
 import inspect
 import json
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, is_dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
+from typing import Annotated, Any, Literal, NoReturn
 
 import typer
 from typer import Argument, Option
 
-from separability._data.files import Reading, read_table
+from separability._data.files import Reading
 from separability._errors import InputError
 from separability._files import require_writable
-from separability._text import listing, printable
-
-if TYPE_CHECKING:
-    from separability._data.files.table import Selection, Table
 
 File = Annotated[
     str,
-    Argument(
-        metavar="FILE", help="CSV, xlsx, Parquet, ARFF, Stata, npz, MATLAB or libsvm; - for stdin."
-    ),
+    Argument(metavar="FILE", help="A table or an array, such as CSV, xlsx or npz; - for stdin."),
 ]
 Json = Annotated[bool, Option("--json", help="Print only JSON on stdout.")]
 Seed = Annotated[int, Option(help="Fixes every random choice.")]
@@ -47,9 +40,19 @@ Missing = Annotated[
 MergeCase = Annotated[
     bool, Option("--merge-case", help="Take text that differs only in letter case as the same.")
 ]
-Robust = Annotated[
-    bool, Option("--robust", help="Ask whether a plane survives rounding of the numbers.")
+KeepIds = Annotated[
+    bool, Option("--keep-ids", help="Use a column that looks like an id as a measurement.")
 ]
+Exact = Annotated[
+    bool, Option("--exact", help="Ask about the numbers as stored, down to the last digit or bit.")
+]
+Decimal = Annotated[
+    bool, Option("--decimal", help="Take each float as exactly its shortest decimal.")
+]
+Robust = Annotated[
+    bool, Option("--robust", help="A plane must survive rounding. This is the default.")
+]
+Verbose = Annotated[bool, Option("--verbose", help="Add the steps and the time.")]
 PlotFile = Annotated[
     Path | None, Option("--plot", metavar="FILE", help="Draw a picture (.png, .svg or .pdf).")
 ]
@@ -67,6 +70,7 @@ class SelectionFlags:
     ] = False
     missing: Missing = "error"
     merge_case: MergeCase = False
+    keep_ids: KeepIds = False
 
 
 @dataclass(frozen=True)
@@ -74,14 +78,29 @@ class SolvingFlags:
     intercept: Intercept = True
     time_limit: TimeLimit = None
     seed: Seed = 0
+    exact: Exact = False
+    decimal: Decimal = False
+    robust: Robust = False
 
-    def options(self) -> dict[str, Any]:
-        """As keyword arguments. A file's numbers are the decimals that were typed."""
-        given = {name: value for name, value in asdict(self).items() if value is not None}
-        return {**given, "decimal": True, "progress": at_terminal()}
+    def options(self, is_text: bool) -> dict[str, Any]:
+        """As keyword arguments. What a text file stores is the digits that it has."""
+        if self.exact and self.robust:
+            raise InputError("--exact and --robust ask opposite questions; pass one")
+        return {
+            "intercept": self.intercept,
+            "seed": self.seed,
+            "decimal": True,
+        }
 
-    def for_pair(self, data: "Selection", positive: str | None) -> dict[str, Any]:
-        return {**self.options(), "positive": positive_label(data, positive)}
+
+@dataclass(frozen=True)
+class OutputFlags:
+    as_json: Json = False
+    verbose: Verbose = False
+
+    def finish(self, verdict: bool | None, answer: Any, lines: Any) -> NoReturn:
+        say = answer.to_dict if self.as_json else answer.details if self.verbose else answer.summary
+        finish(verdict, say(lines))
 
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
@@ -106,46 +125,9 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
     return regrouped
 
 
-@contextmanager
-def load(file: str, reading: Reading) -> Iterator["Table"]:
-    """Read the file. The notes that gather while the block selects from it go to stderr."""
-    table = read_table(file, reading)
-    try:
-        yield table
-    finally:
-        for note in table.notes:
-            print(f"note: {printable(note)}", file=sys.stderr)
-
-
-def load_problem(file: str, chosen: SelectionFlags, reading: Reading) -> "Selection":
-    with load(file, reading) as table:
-        return select_problem(table, chosen)
-
-
-def select_problem(table: "Table", chosen: SelectionFlags) -> "Selection":
-    return table.problem(
-        chosen.target,
-        columns=column_list(chosen.columns, table),
-        ignore=column_list(chosen.ignore, table),
-        one_hot=chosen.one_hot,
-        drop_missing=chosen.missing == "drop",
-        merge_case=chosen.merge_case,
-    )
-
-
-def column_list(typed: list[str] | None, table: "Table") -> list[str]:
-    """Split at commas, except in a name that the table really has."""
-    known = {name.casefold() for name in table.names}
-    return [
-        name
-        for text in typed or ()
-        for name in ([text] if text.casefold() in known else text.split(","))
-    ]
-
-
-def check_outputs(file: str, *outputs: Path | None) -> None:
-    """Before any work: each output can be written, and overwrites neither FILE nor another."""
-    taken = {Path(file).resolve()}
+def check_outputs(file: str, reading: Reading, *outputs: Path | None) -> None:
+    """Before any work: each output can be written, and overwrites no input or other output."""
+    taken = {Path(path).resolve() for path in (file, reading.labels or file)}
     for output in filter(None, outputs):
         if str(output) == "-":
             raise InputError("an output must be a file, not -; --json prints the result on stdout")
@@ -164,34 +146,3 @@ def finish(verdict: bool | None, output: str | dict[str, Any]) -> NoReturn:
     """Print the text or the JSON record, and exit with 0 for True, 1 for False, 3 for None."""
     print(output if isinstance(output, str) else json.dumps(output, allow_nan=False))
     raise typer.Exit(3 if verdict is None else int(not verdict))
-
-
-def positive_label(data: "Selection", typed: str | None) -> Any:
-    """The label that --positive names. With two classes it may name none."""
-    classes = sorted(set(data.y.tolist()))
-    if typed is None:
-        if len(classes) > 2:
-            raise InputError(
-                f"the target has {len(classes):,} classes ({listing(classes)}); name one with "
-                "--positive to test it against the rest, or use `separability classes`"
-            )
-        return None
-    if (label := typed_label(typed, classes)) is None:
-        raise InputError(f"--positive {typed!r} is not among the labels: {listing(classes)}")
-    return label
-
-
-def typed_label(typed: str, classes: list[Any]) -> Any:
-    """The label that was meant: as typed, in another letter case, or as a number; else None."""
-    for spelling in (str, lambda label: str(label).strip().casefold(), _number_or_text):
-        matches = [label for label in classes if spelling(label) == spelling(typed)]
-        if len(matches) == 1:
-            return matches[0]
-    return None
-
-
-def _number_or_text(label: Any) -> float | str:
-    try:
-        return float(label)
-    except (TypeError, ValueError):
-        return str(label)

@@ -58,9 +58,9 @@ def comparison_text(table: "pandas.DataFrame") -> str:
     return "\n".join(lines)
 
 
-def classes_text(results: Sequence["Result"], lines: Any) -> str:
+def classes_text(results: Sequence["Result"], lines: Any, verbose: bool) -> str:
     if results[0].question.classes is not None:
-        return results[0].summary(lines)
+        return results[0].details(lines) if verbose else results[0].summary(lines)
 
     def evidence(result: "Result") -> str:
         if result.witness is not None:
@@ -84,7 +84,8 @@ def classes_text(results: Sequence["Result"], lines: Any) -> str:
         ]
         for result in results
     ]
-    return _aligned([["class", "against", "rows", "verdict", "evidence"], *cells])
+    table = _aligned([["class", "against", "rows", "verdict", "evidence"], *cells])
+    return "\n\n".join([table, *(result.details(lines) for result in results if verbose)])
 
 
 def _aligned(table: list[list[Any]]) -> str:

@@ -19,10 +19,8 @@ from separability._cli.options import (
     SolvingFlags,
     at_terminal,
     check_outputs,
-    column_list,
-    load,
-    load_problem,
 )
+from separability._cli.problems import column_list, load, load_problem
 from separability._data.files import Reading
 from separability._errors import InputError, MissingExtraError, require_choice
 from separability._files import written_whole
@@ -135,7 +133,7 @@ def smoothed(
         kind: out / f"{name}.{figures}" for kind, name in _FIGURES.items() if figures != "none"
     }
     with _folder(out):
-        check_outputs(file or "-", journal, *tables.values(), *pictures.values())
+        check_outputs(file or "-", reading, journal, *tables.values(), *pictures.values())
         if pictures:
             try:
                 axes_for_file(pictures["sigma"])  # a missing matplotlib is met before the work
@@ -221,14 +219,17 @@ def _family(name: Any) -> Any:
 def _data(
     file: str, matrix: bool, positive: str | None, chosen: SelectionFlags, reading: Reading
 ) -> tuple[Any, Any, Any]:
+    from separability._data.points import read_points
+
     if not matrix:
-        data = load_problem(file, chosen, reading)
-        return data.X, data.y, SolvingFlags().for_pair(data, positive)["positive"]
+        data = load_problem(file, chosen, reading, SolvingFlags(exact=True), positive)
+        return data.X.matrix, data.y.cells(), data.for_pair()["positive"]
     if chosen != SelectionFlags(columns=chosen.columns, ignore=chosen.ignore):
         raise InputError("with --matrix, only --columns and --ignore select from FILE")
-    with load(file, reading) as table:
+    with load(file, reading, as_written=True) as table:
         columns, ignore = (column_list(typed, table) for typed in (chosen.columns, chosen.ignore))
-        return table.matrix(columns=columns, ignore=ignore).X, None, positive
+        A = table.select(table.features(None, columns, ignore), merge_case=True)
+        return read_points(A, decimal=True).source, None, positive
 
 
 @contextmanager

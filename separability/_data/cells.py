@@ -1,7 +1,7 @@
 """A caller's array or nested lists as a numpy array in which no number has changed."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from separability._budget import Budget
 from separability._data.rationals import ratio
+from separability._data.tensors import in_numpy_type, is_tensor, untensored
 from separability._errors import InputError
 from separability._numeric.arrays import Array, Floats
 
@@ -31,12 +32,15 @@ def read_array(
     """The cells in the type that holds them, or as objects. A masked array stays masked."""
     if isinstance(X, list | tuple) and X:
         return _read_rows(X, argument, budget or Budget(), decimal)
+    if type(X) is np.ndarray and X.ndim:
+        return in_numpy_type(X)
     advice = (
         f"{argument} must be a table with a row for each point, such as an array, "
         f"a list of rows or a data frame, not {type(X).__name__}"
     )
     try:
-        values = X if np.ma.is_masked(X) else np.asarray(X)
+        X = untensored(X)
+        values = X if np.ma.is_masked(X) else in_numpy_type(np.asarray(X))
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{advice} ({error})") from error
     if values.ndim == 0 and values.dtype.kind in "OUS":
@@ -48,6 +52,7 @@ def read_array(
 
 def _read_rows(rows: Sequence[Any], argument: str, budget: Budget, decimal: bool) -> Array:
     parts: list[Array] = []
+    rows = [untensored(row) for row in rows] if is_tensor(rows[0]) else rows
     for span in steps(len(rows), budget, _length(rows[0])):
         try:
             parts.append(_unchanged(rows[span], decimal))
@@ -59,6 +64,8 @@ def _read_rows(rows: Sequence[Any], argument: str, budget: Budget, decimal: bool
                     fault = f"{_length(cells)} values, but row 0 has {_length(rows[0])}"
                     raise InputError(f"{argument}, row {row}: {fault}") from error
             raise InputError(f"{argument} must be a table of numbers") from error
+    if len(parts) == 1:
+        return parts[0]
     dtype = common_type(parts)
     return np.concatenate([converted(part, dtype, decimal, budget) for part in parts])
 
@@ -71,7 +78,7 @@ def _unchanged(rows: Sequence[Any], decimal: bool) -> Array:
     """numpy alone makes text of numbers beside text, rounds integers beside floats, adds digits
     to narrow floats beside wide ones, and drops the masks of rows.
     """
-    values = np.asarray(rows)
+    values = in_numpy_type(np.asarray(rows))
     kind = values.dtype.kind
     is_changed = kind in "US" or any(issubclass(t, np.ma.MaskedArray) for t in {*map(type, rows)})
     if kind == "f" and values.size:
@@ -83,6 +90,11 @@ def _unchanged(rows: Sequence[Any], decimal: bool) -> Array:
     if not is_changed and floats <= {values.dtype}:
         return values
     return np.fromiter(cells, object, len(cells)).reshape(values.shape)
+
+
+def is_plain(dtype: np.dtype[Any]) -> bool:
+    """Whether a type holds booleans, integers or floats of at most 64 bits."""
+    return dtype.kind in "biuf" and dtype.itemsize <= 8
 
 
 def common_type(parts: Sequence[Array]) -> np.dtype[Any]:
@@ -108,6 +120,15 @@ def converted(values: Array, dtype: np.dtype[Any], decimal: bool, budget: Budget
     if decimal and values.dtype.kind == "f" and values.itemsize < 8:
         values = widened_by_digits(values, budget)
     return values.astype(dtype, copy=False)
+
+
+def with_integers(floats: Floats, integers: Mapping[int, int]) -> Array:
+    """A column of floats in which some rows hold integers that are too large for them."""
+    if not integers:
+        return floats
+    cells = np.array([int(x) if x.is_integer() else x for x in floats.tolist()], object)
+    cells[list(integers)] = np.array(list(integers.values()), object)
+    return cells
 
 
 def widened_by_digits(values: Array, budget: Budget) -> Floats:
@@ -164,6 +185,8 @@ def is_missing(cell: Any) -> bool:
 
 def missing_cells(values: Array, budget: Budget | None = None) -> Array:
     """A mask of NaN, NaT, None, pandas' NA and what is masked."""
+    if type(values) is np.ndarray and values.dtype.kind in "biuf":
+        return np.isnan(values) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
     missing, values = np.ma.getmaskarray(values), np.ma.getdata(values)
     if values.dtype.kind in "fcmM":
         return missing | np.isnan(values)

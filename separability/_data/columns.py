@@ -20,9 +20,12 @@ class Column(NamedTuple):
     missing: Array  # a mask, under which `values` means nothing
     levels: tuple[Any, ...] | None = None  # a categorical's, in its own order, used or not
     ordered: bool = False
+    is_declared: bool = True  # False where `levels` only lists the texts that a file has
+    digits: Any = None  # the numbers as a file writes them, where floats do not hold them all
 
     def take(self, rows: Indices) -> "Column":
-        return self._replace(values=self.values[rows], missing=self.missing[rows])
+        digits = None if self.digits is None else self.digits[rows]
+        return self._replace(values=self.values[rows], missing=self.missing[rows], digits=digits)
 
     def cells(self) -> Array:
         """The values, with each category as itself."""
@@ -35,6 +38,10 @@ class Column(NamedTuple):
         import pandas as pd
 
         values, missing = self.values, self.missing
+        if self.levels is not None and not self.is_declared:
+            return self.cells()
+        if self.digits is not None:
+            values = np.fromiter(self.digits, object, len(values))
         if self.levels is not None:
             codes: Any = np.where(missing, -1, values)
             return pd.Categorical.from_codes(codes, pd.Index(list(self.levels)), self.ordered)
@@ -55,6 +62,8 @@ def is_frame(data: Any) -> bool:
 
 def is_series(data: Any) -> bool:
     """Whether this is one column of pandas, polars or Arrow, with one value in each cell."""
+    if type(data) in (np.ndarray, list):
+        return False
     cell_shape = getattr(_dtype(data), "shape", None)  # polars' Array type is a matrix
     if cell_shape or hasattr(type(data), "dims") or is_frame(data) or not hasattr(data, "__len__"):
         return False
@@ -65,7 +74,7 @@ def read_frame(data: Any, argument: str = "X", budget: Budget | None = None) -> 
     """The columns of a data frame, a structured array or a dict. A lazy frame is collected."""
     budget = budget or Budget()
     columns = []
-    for name, values in _named_series(data, argument):
+    for name, values in named_series(data, argument):
         budget.check()
         columns.append(read_column(values, str(name), budget, f"{argument}, column {str(name)!r}"))
         if len(columns[-1].values) != len(columns[0].values):
@@ -73,7 +82,8 @@ def read_frame(data: Any, argument: str = "X", budget: Budget | None = None) -> 
     return columns
 
 
-def _named_series(data: Any, argument: str) -> Any:
+def named_series(data: Any, argument: str) -> Any:
+    """Pairs of a name and a column, as its own library holds it."""
     if isinstance(data, Mapping):
         return data.items()
     if names := getattr(_dtype(data), "names", None):
@@ -96,14 +106,14 @@ def _named_series(data: Any, argument: str) -> Any:
 def read_column(values: Any, name: str, budget: Budget | None = None, place: str = "") -> Column:
     """A series of any library, a list or an array. `place` is what a refusal calls it."""
     budget, place = budget or Budget(), place or name
-    if is_series(values) and hasattr(values, "__dask_graph__"):
-        values = values.compute()
-    if is_series(values) and not isinstance(_dtype(values), np.dtype):
-        return _read_series(values, name, budget, place)
+    if is_series(values):
+        values = values.compute() if hasattr(values, "__dask_graph__") else values
+        if not isinstance(_dtype(values), np.dtype):
+            return _read_series(values, name, budget, place)
     cells = read_array(values, place, budget)
     if cells.ndim != 1:
         raise InputError(f"{place} must hold one value for each row, not the shape {cells.shape}")
-    missing, cells = missing_cells(cells, budget), np.ma.getdata(cells)
+    missing, cells = missing_cells(cells, budget), np.asarray(cells)
     if not cells.dtype.isnative:
         cells = cells.astype(cells.dtype.newbyteorder("="))
     return Column(name, cells, missing)
@@ -191,6 +201,18 @@ def as_categories(column: Column, budget: Budget, levels: list[Any] | None = Non
     values = np.zeros(len(column.values), np.intp)
     values[~column.missing] = codes
     return column._replace(values=values, levels=tuple(levels))
+
+
+def with_used_levels(column: Column) -> Column:
+    """Without the categories that no row has."""
+    if column.levels is None:
+        return column
+    is_used = np.bincount(column.values[~column.missing], minlength=len(column.levels)) > 0
+    if is_used.all():
+        return column
+    levels = tuple(level for level, used in zip(column.levels, is_used, strict=True) if used)
+    codes = np.append(np.cumsum(is_used) - 1, 0)[np.where(column.missing, -1, column.values)]
+    return column._replace(values=codes, levels=levels)
 
 
 def _sorted(levels: list[Any]) -> list[Any]:

@@ -13,15 +13,16 @@ from separability._data.columns import (
     is_frame,
     is_series,
     read_column,
-    read_frame,
+    with_used_levels,
 )
+from separability._data.table import Table, as_table
 from separability._errors import Argument, InputError
 from separability._numeric.arrays import Array, Indices
 from separability._text import listing
 
 
 class Labels(NamedTuple):
-    classes: list[Any]  # sorted; at least two
+    classes: list[Any]  # in a categorical's own order, or else sorted; at least two
     codes: Array  # each row's position in `classes`
 
     def find(self, label: Any) -> int | None:
@@ -32,8 +33,20 @@ class Labels(NamedTuple):
                     return code
         return None
 
+    def in_order(self, classes: Any) -> "Labels | None":
+        """With the classes in the order given, or None if those are not the classes."""
+        order: Any = [self.find(label) for label in classes]
+        if len(order) != len(self.classes) or set(order) != set(range(len(order))):
+            return None
+        return Labels([self.classes[code] for code in order], np.argsort(order)[self.codes])
+
     def signs(self, positive: int) -> Array:
         return (self.codes == positive).view(np.int8) * np.int8(2) - np.int8(1)
+
+    def sides(self, positive: Any) -> Array:
+        """A code for each row: of its class or, if `positive` names one, of its side."""
+        code = None if positive is None else self.find(positive)
+        return self.codes if code is None else self.signs(code)
 
     def rows_in_pair(self, first: int | None, second: int | None) -> Indices:
         return np.flatnonzero((self.codes == first) | (self.codes == second))
@@ -60,7 +73,8 @@ def read_labels(y: Any, rows: int, budget: Budget | None = None) -> Labels:
     budget = budget or Budget()
     column = label_column(y, rows, budget)
     if column.missing.any():
-        raise _missing(int(np.argmax(column.missing)))
+        row = int(np.argmax(column.missing))
+        raise y.bad_value(None, row, 0) if isinstance(y, Table) else _missing(row)
     try:
         labels = _two_numbers(column) or _coded(column, budget)
     except TypeError as error:
@@ -78,16 +92,20 @@ def read_labels(y: Any, rows: int, budget: Budget | None = None) -> Labels:
 def label_column(y: Any, rows: int, budget: Budget) -> Column:
     """The labels as they were given, gaps included."""
     if isinstance(y, Column):
-        columns = [y]
-    elif is_frame(y):
-        columns = read_frame(y, "y", budget)
+        column = y
+    elif isinstance(y, Table) or is_frame(y):
+        table = as_table(y.compute() if hasattr(y, "__dask_graph__") else y, "y", budget)
+        if table.shape[1] != 1:
+            raise InputError(
+                Argument("y"),
+                f" must hold one label for each row, but it has {table.shape[1]:,} columns",
+            )
+        column = table.column(0)
     else:
-        columns = [read_column(y if is_series(y) else _label_array(y, budget), "y", budget)]
-    if len(columns) != 1:
-        raise InputError(f"y must hold one label for each row, but it has {len(columns)} columns")
-    if len(columns[0].values) != rows:
-        raise InputError(f"X has {rows:,} rows but y has {len(columns[0].values):,} labels")
-    return columns[0]
+        column = read_column(y if is_series(y) else _label_array(y, budget), "y", budget)
+    if len(column.values) != rows:
+        raise InputError(f"X has {rows:,} rows but y has {len(column.values):,} labels")
+    return column
 
 
 def require_aligned(X: Any, **others: Any) -> None:
@@ -135,6 +153,6 @@ def _two_numbers(column: Column) -> Labels | None:
 
 
 def _coded(column: Column, budget: Budget) -> Labels:
-    """A categorical's own order is not used: the later label in sorted order is positive."""
-    coded = as_categories(Column(column.name, column.cells(), column.missing), budget)
+    is_categorical = column.levels is not None
+    coded = with_used_levels(column) if is_categorical else as_categories(column, budget)
     return Labels(list(coded.levels or ()), coded.values)

@@ -188,12 +188,17 @@ def test_verify_reads_the_names_of_the_columns(tmp_path):
         assert "other columns" in done.stdout
 
 
-@pytest.mark.parametrize("name", ["rownames", "k"])
-def test_a_column_that_names_the_rows_is_pointed_out_and_kept(name):
-    ids = [2, 2, 5, 8, 9, 12, 13, 17, 18, 21]
-    text = f"{name},x,y\n" + "".join(f"{k},{k % 2},{int(k > 10)}\n" for k in ids)
-    assert f"--ignore {name}" in run("check - --target y", input=text, code=0).stderr
-    assert not run(f"check - --target y --ignore {name}", input=text, code=1).stderr
+def test_an_id_is_refused_if_it_alone_separates_and_else_pointed_out():
+    ids = [2, 3, 5, 8, 9, 12, 13, 17, 18, 21, 22, 30]
+    text = "rownames,x,y,z\n" + "".join(f"{k},{k % 2},{int(k > 10)},{k % 3 % 2}\n" for k in ids)
+    for command in ("check", "margin", "classes", "explain", "kernel", "suspects", "compare"):
+        said = run(f"{command} - --target y", input=text, code=2).stderr
+        assert "--ignore rownames" in said and "--keep-ids" in said
+    assert not run("check - --target y --keep-ids", input=text, code=0).stderr
+    assert not run("check - --target y --ignore rownames", input=text, code=1).stderr
+    assert "--ignore rownames" in run("check - --target z", input=text, code=1).stderr
+    text = text.replace("rownames", "lot")
+    assert "note: column 'lot' rises" in run("check - --target y", input=text, code=0).stderr
 
 
 def test_certificate_of_version_1_holds():

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import separability as sep
 from separability._cli import app
-from separability._data import one_hot
+from separability._data import points as assembly
 from separability._data.coding import Coding
 
 BOTH = {"one_hot": True, "missing": "drop"}
@@ -160,7 +160,7 @@ def test_new_rows_are_coded_by_name_and_by_the_stored_levels():
 
 @pytest.mark.parametrize("most_dense", [0, 10**6])
 def test_coding_rounds_no_number(monkeypatch, most_dense):
-    monkeypatch.setattr(one_hot, "_MOST_DENSE_ONE_HOT_CELLS", most_dense)
+    monkeypatch.setattr(assembly, "_MOST_DENSE_ONE_HOT_CELLS", most_dense)
     big = [None, *(2**60 + k % 2 for k in range(40))]
     data = pa.table({"n": big, "c": [f"c{k // 2}" for k in [0, *range(40)]]})
     assert sep.check(data, [0, *(k % 2 for k in range(40))], **BOTH).separable is True
@@ -189,8 +189,6 @@ def test_a_refusal_names_the_place_and_the_argument(X, options, message):
         sep.check(pd.DataFrame(X), [0, 1, 0], **options)
 
 
-def test_text_that_differs_in_every_row_is_pointed_out():
-    with pytest.warns(UserWarning, match="'who' differs in every row"):
-        sep.check(pd.DataFrame({"who": ["Ann", "Bo", "Cy"]}), [0, 1, 0], one_hot=True)
+def test_one_hot_has_a_limit():
     with pytest.raises(sep.InputError, match="limit of 5,000"):
         sep.check([[f"w{k // 2}"] for k in range(10_002)], [0, 1] * 5001, one_hot=True)

@@ -14,10 +14,10 @@ import pytest
 from scipy import sparse
 
 import separability as sep
-from separability._budget import Budget
 from separability._data.columns import read_column
 from separability._data.labels import read_labels
 from separability._data.points import read_points
+from tests.support.table_files import CountedBudget
 
 X3, Y3 = [[1.0], [2.0], [3.0]], [0, 0, 1]
 BIG = 2**53
@@ -118,7 +118,7 @@ def test_narrow_floats_beside_wide_ones_keep_their_decimals():
         np.array([[-1], [-1], [1]]),
         [1, 1, "1"],
         dd.from_pandas(pd.Series(list("aab"))),
-        pd.Categorical(["a", "a", "b"], categories=["b", "a"]),
+        pd.Categorical(["b", "b", "a"], categories=["unused", "b", "a"]),
         np.array(["2020-01-01", "2020-01-01", "2021-01-01"], "datetime64[ns]"),
     ],
 )
@@ -215,16 +215,9 @@ def test_every_library_s_categories_keep_their_order(values):
     assert column.cells().tolist() == ["lo", "hi", None]
 
 
-def test_categories_are_not_taken_for_numbers_in_silence():
-    with pytest.warns(UserWarning, match="'site' is categorical.*one_hot=True"):
-        assert not sep.check(pd.DataFrame({"site": pd.Categorical([1, 2, 3])}), [0, 1, 0])
-
-
-class CountedBudget(Budget):
-    looks = 0
-
-    def check(self):
-        self.looks += 1
+def test_categories_are_not_taken_for_numbers():
+    with pytest.raises(sep.InputError, match=r"'site': found the category '1'.*one_hot=True"):
+        sep.check(pd.DataFrame({"site": pd.Categorical([1, 2, 3])}), [0, 1, 0])
 
 
 @pytest.mark.parametrize(

@@ -1,256 +1,247 @@
-"""Formats that hold a matrix and its labels: npz, MATLAB and libsvm."""
+"""Files that hold arrays by name: numpy's, MATLAB's, R's, HDF5 and safetensors."""
 
 import io
 import math
-import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from separability._data.files import reading
-from separability._data.files.loading import blaming_the_file, require_small_archive
-from separability._data.files.numerals import Notation
-from separability._data.files.table import (
-    Choices,
-    Selection,
-    Table,
-    as_integers_if_whole,
-    frame_labels,
-)
-from separability._data.files.texts import quoted
+from separability._data.cells import is_plain
+from separability._data.columns import is_frame
+from separability._data.files import reading as limits
+from separability._data.files.file import File
+from separability._data.files.loading import Content, blaming_the_file, require_small_archive
+from separability._data.files.reading import Purpose, Reading
+from separability._data.table import Table, as_table
 from separability._errors import InputError, import_extra
-from separability._numeric.arrays import Array, densified
-from separability._text import listing
+from separability._numeric.arrays import Array
+from separability._text import listing, quoted
 
-if TYPE_CHECKING:
-    import pandas as pd
+Arrays = Mapping[str, Callable[[], Any]]  # each is loaded only if it is wanted
 
-_MOST_REREAD_NUMBERS = 200_000
-_DIGITS_AS_ZERO = bytes.maketrans(b"123456789.E", b"0000000000e")
-
-
-class ArrayTable(Table):
-    """The columns of X, named x1, x2, ..., then each array with one value for each row."""
-
-    has_header = False
-
-    def __init__(
-        self, X: Any, vectors: dict[str, Array], lines: Array, unit: str, first: int = 1
-    ) -> None:
-        self._X, self._vectors = X, list(vectors.values())
-        self.names = [*(f"x{first + j}" for j in range(X.shape[1])), *vectors]
-        self.lines, self.unit, self.notes = lines, unit, []
-        self._aside = range(X.shape[1], len(self.names))
-        self.default_target = next((name for name in ("y", "Y") if name in vectors), None)
-
-    def _problem(self, target: str | None, choices: Choices) -> Selection:
-        label = self._position(
-            (self.default_target or "y") if target is None else target, "--target"
-        )
-        X, names = self._select(label, choices.columns, choices.ignore)
-        y = self._column(label)
-        kept = self._complete(X, names, choices.drop_missing)
-        kept &= self._complete(y[:, None], [self.names[label]], choices.drop_missing)
-        rows = self._rows_without(~kept)
-        if not kept.all():
-            X, y = X[rows], y[rows]
-        if not sparse.issparse(X):
-            for name, values in zip(names, X.T, strict=True):
-                self._note_numbering(name, values, y)
-        return Selection(
-            X, as_integers_if_whole(y) if y.dtype.kind == "f" else y, names, self.lines[kept]
-        )
-
-    def matrix(self, *, columns: Sequence[str] = (), ignore: Sequence[str] = ()) -> Selection:
-        X, names = self._select(None, columns, ignore)
-        self._complete(X, names, allow_missing=False, advice="")
-        return Selection(X, None, names, self.lines)
-
-    def frame(
-        self,
-        names: Sequence[str] | None = None,
-        *,
-        target: str | None = None,
-        keep_missing: bool = False,
-        merge_case: bool = False,
-    ) -> "pd.DataFrame":
-        import pandas as pd
-
-        wanted = self.names if names is None else [self.find(name, "the name") for name in names]
-        reading.require_shape(len(self.lines), len(wanted))
-        data: dict[str, Any] = {name: self._column(self._positions[name]) for name in wanted}
-        for name, values in data.items():
-            known = self._complete(values[:, None], [name], keep_missing)
-            if name == target and values.dtype.kind == "f":
-                data[name] = frame_labels(values, ~known)
-        return pd.DataFrame(data, index=pd.RangeIndex(len(self.lines)))
-
-    def _column(self, position: int) -> Array:
-        width = self._X.shape[1]
-        if position >= width:
-            return self._vectors[position - width]
-        return densified(self._X[:, [position]])[:, 0]
-
-    def _select(
-        self, target: int | None, columns: Sequence[str], ignore: Sequence[str]
-    ) -> tuple[Any, list[str]]:
-        width = self._X.shape[1]
-        chosen = self._features(target, columns, ignore)
-        if max(chosen) >= width:
-            raise InputError(f"--columns {quoted(self.names[max(chosen)])} is not a column of X")
-        X = self._X if chosen == list(range(width)) else self._X[:, chosen]
-        return X, [self.names[j] for j in chosen]
-
-    def _complete(
-        self, X: Any, names: list[str], allow_missing: bool, advice: str = "; pass --missing drop"
-    ) -> Array:
-        """A mask of the rows without NaN. Infinity is always refused."""
-        complete = np.ones(len(self.lines), bool)
-        stored = X.data if sparse.issparse(X) else X
-        if stored.dtype.kind != "f" or np.isfinite(stored).all():
-            return complete
-        bad = ~np.isfinite(stored)
-        rows, columns = (c[bad] for c in X.tocoo().coords) if sparse.issparse(X) else bad.nonzero()
-        refused = np.isinf(stored[bad]) | (not allow_missing)
-        if refused.any():
-            first = np.argmax(refused)
-            is_nan = np.isnan(stored[bad][first])
-            fault = f"the value is missing (NaN){advice}" if is_nan else "the value is infinite"
-            place = f"{self.unit} {self.lines[rows[first]]}, column {quoted(names[columns[first]])}"
-            raise InputError(f"{place}: {fault}")
-        complete[rows] = False
-        return complete
+_LABEL_NAMES = ("y", "Y", "labels", "label", "target", "targets", "arr_1")
+_TENSOR_TYPES = {"BOOL": "?", "BF16": "<u2"} | {
+    f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (1, 2, 4, 8)
+}
 
 
-def read_npz(data: bytes) -> Table:
-    require_small_archive(data, reading.MOST_UNPACKED_BYTES)
-    with blaming_the_file("npz"), np.load(io.BytesIO(data), allow_pickle=False) as archive:
-        arrays = {name: _member(archive, name) for name in archive.files}
-    return _table_of(arrays, "numpy.savez(path, X=X, y=y)")
+def read_npy(data: Content, reading: Reading, purpose: Purpose) -> File:
+    name = "X" if purpose.rows is None else "y"
+    return _file_of({name: lambda: _npy(data, name)}, "npy", reading, purpose)
 
 
-def read_matlab(data: bytes) -> Table:
-    from scipy.io import loadmat, whosmat
-
-    with blaming_the_file("MATLAB"):
-        shapes = [shape for _, shape, kind in whosmat(io.BytesIO(data)) if kind != "sparse"]
-        size = 8 * sum(map(math.prod, shapes))
-        reading.require_size(size, reading.MOST_BYTES, "the file, once unpacked,")
-        variables = loadmat(io.BytesIO(data), squeeze_me=True)
-    arrays = {}
-    for name, value in variables.items():
-        if not name.startswith("__"):
-            array = sparse.csr_array(value) if sparse.issparse(value) else np.asarray(value)
-            is_text = array.dtype.kind in "OU" and all(isinstance(v, str) for v in array.flat)
-            arrays[name] = np.char.rstrip(array.astype(str)) if is_text else array  # padded rows
-    return _table_of(arrays, "save('data.mat', 'X', 'y')")
-
-
-def _table_of(arrays: dict[str, Any], how_to_save: str) -> Table:
-    matrices = [name for name, array in arrays.items() if array.ndim == 2]
-    named = [name for name in ("X", "x") if name in arrays] or matrices
-    if len(named) != 1 and "X" not in named:
-        raise InputError(
-            f"the file needs an array named X, and has {listing(list(arrays))}; "
-            f"save it with {how_to_save}"
-        )
-    X = arrays.pop(named[0])
-    if X.ndim not in (1, 2) or X.dtype.kind not in "biuf" or 0 in X.shape:
-        raise InputError(
-            f"X must hold numbers, with a row for each point, and is {X.dtype} of shape {X.shape}"
-        )
-    rows = X.shape[0]
-    X = X.reshape((rows, -1)) if X.ndim == 1 else X
-    if X.shape[1] > (
-        most := reading.MOST_SPARSE_COLUMNS if sparse.issparse(X) else reading.MOST_COLUMNS
-    ):
-        raise InputError(f"X has {X.shape[1]:,} columns; the limit is {most:,}")
-    vectors = {
-        name: densified(array).ravel()
-        for name, array in arrays.items()
-        if array.shape in ((rows,), (rows, 1)) and array.dtype.kind in "biufU"
+def read_npz(data: Content, reading: Reading, purpose: Purpose) -> File:
+    require_small_archive(data, limits.MOST_UNPACKED_BYTES)
+    with blaming_the_file("npz"):
+        archive = np.load(io.BytesIO(data), allow_pickle=False)
+        names = archive.files
+    if {"format", "shape", "data"} <= set(names):  # from scipy.sparse.save_npz
+        return _file_of({"X": lambda: _sparse_npz(data)}, "npz", reading, purpose)
+    arrays = {
+        name: partial(lambda n: _npy(archive.zip.read(f"{n}.npy"), n), name) for name in names
     }
-    if "y" in arrays and "y" not in vectors:
-        raise InputError(
-            f"y must hold a number or a text for each of the {rows:,} rows of X, "
-            f"and is {arrays['y'].dtype} of shape {arrays['y'].shape}"
-        )
-    if len(arrays) == len(vectors) == 1:  # as numpy.savez(path, X, y) leaves them
-        vectors = {"y" if name == "arr_1" else name: v for name, v in vectors.items()}
-    return ArrayTable(X, vectors, np.arange(1, rows + 1), "row")
+    return _file_of(arrays, "npz", reading, purpose)
 
 
-def _member(archive: Any, name: str) -> Array:
-    try:
-        array = np.asarray(archive[name])
-    except ValueError as error:
-        if "pickle" not in str(error):
-            raise
+def _npy(data: Content, name: str) -> Array:
+    """A view of the bytes, which for a large file are a memory map."""
+    stream, npy = io.BytesIO(data[: 2**17]), np.lib.format
+    is_first = npy.read_magic(stream) == (1, 0)
+    header = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(stream)
+    shape, by_column, dtype = header
+    if dtype.hasobject:
         raise InputError(
             f"the array {quoted(name)} holds Python objects, and loading those could run code; "
             "save it with a dtype of numbers or str"
-        ) from error
-    array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    return np.char.decode(array) if array.dtype.kind == "S" else array
-
-
-def read_libsvm(data: bytes) -> Table:
-    datasets = import_extra("sklearn.datasets", "files")
-
-    def parse(lines: list[bytes]) -> tuple[Any, Array]:
-        return datasets.load_svmlight_file(io.BytesIO(b"\n".join(lines)), zero_based=True)
-
-    texts = [line.partition(b"#")[0] for line in data.removeprefix(b"\xef\xbb\xbf").splitlines()]
-    lines = np.flatnonzero([bool(text.strip()) for text in texts]) + 1
-    if not len(lines):
-        raise InputError("the file has no rows")
-    try:
-        X, y = parse(texts)
-    except (ValueError, OverflowError) as error:
-        raise InputError(
-            f"line {_first_bad_line(texts, parse)} is not in libsvm form, a label and then "
-            "index:value pairs in rising order; mend it, or see --format"
-        ) from error
-    first = int(X.indices.min(initial=1) > 0)
-    if X.shape[1] - first > reading.MOST_SPARSE_COLUMNS:
-        raise InputError(
-            f"the file has {X.shape[1] - first:,} columns; "
-            f"the limit is {reading.MOST_SPARSE_COLUMNS:,}"
         )
-    table = ArrayTable(sparse.csr_array(X)[:, first:], {"y": y}, lines, "line", first)
-    outline = data.translate(_DIGITS_AS_ZERO)
-    if b"0" * 16 in outline or b"e-000" in outline:
-        table.notes += _rounding_notes(texts)
-    return table
+    cells = np.frombuffer(data, dtype, math.prod(shape), stream.tell())
+    return cells.reshape(shape, order="F" if by_column else "C")
 
 
-def _first_bad_line(texts: list[bytes], parse: Any) -> int:
-    """Halve the stretch that fails, since scikit-learn names no line."""
-    low, high = 0, len(texts)
-    while high - low > 1:
-        middle = (low + high) // 2
-        try:
-            parse(texts[low:middle])
-            low = middle
-        except (ValueError, OverflowError):
-            high = middle
-    return low + 1
+def _sparse_npz(data: Content) -> Any:
+    matrix = sparse.load_npz(io.BytesIO(data))
+    if hasattr(matrix, "check_format"):
+        matrix.check_format()  # or an index out of range is read as memory
+    return matrix
 
 
-def _rounding_notes(texts: list[bytes]) -> list[str]:
-    notation, count = Notation("."), 0
-    for line, text in enumerate(texts, start=1):
-        for cell in re.split(r"[\s:]+", text.decode("latin-1")):
-            count += 1
-            if notation.spell(cell) is None or np.isinf(number := float(cell)):
-                continue
-            if np.isnan(notation.nearest(cell)) or notation.is_rounded(cell, number):
-                return [
-                    f"line {line}: {quoted(cell)} is read as {number!r}; "
-                    "the answer is about numbers rounded to float64 like this"
-                ]
-        if count > _MOST_REREAD_NUMBERS:
-            return ["numbers of more than 15 digits are rounded to the nearest float64"]
-    return []
+def read_matlab(data: Content, reading: Reading, purpose: Purpose) -> File:
+    from scipy.io import loadmat, whosmat
+
+    def load(name: str, shape: tuple[int, ...], kind: str) -> Any:
+        size = 0 if kind == "sparse" else 8 * math.prod(shape)
+        limits.require_size(size, limits.MOST_BYTES, f"the array {quoted(name)}")
+        value = loadmat(io.BytesIO(data), squeeze_me=True, variable_names=[name])[name]
+        array = value if sparse.issparse(value) else np.asarray(value)
+        is_text = array.dtype.kind in "OU" and all(isinstance(v, str) for v in array.flat)
+        return np.char.rstrip(array.astype(str)) if is_text else array  # rows of text are padded
+
+    with blaming_the_file("MATLAB"):
+        arrays = {about[0]: partial(load, *about) for about in whosmat(io.BytesIO(data))}
+    return _file_of(arrays, "MATLAB", reading, purpose)
+
+
+def read_hdf5(data: Content, reading: Reading, purpose: Purpose) -> File:
+    h5py = import_extra("h5py", "files")
+    arrays = {}
+
+    def load(name: str, found: Any) -> Array:
+        if found.is_virtual or found.external:
+            raise InputError(f"the array {quoted(name)} is stored in other files; save a copy")
+        limits.require_size(found.nbytes, limits.MOST_BYTES, f"the array {quoted(name)}")
+        if h5py.check_string_dtype(found.dtype):
+            return np.asarray(found.asstr("utf-8")[()]).astype(str)
+        if found.attrs.get("MATLAB_class") in (b"char", b"cell", b"categorical", b"string"):
+            raise InputError(f"the array {quoted(name)} holds MATLAB's text; save it with '-v7'")
+        return found[()].T.squeeze() if "MATLAB_class" in found.attrs else found[()]
+
+    def visit(name: str, found: Any) -> None:
+        if "pandas_type" in found.attrs:
+            raise InputError("pandas keeps pickles in its HDF5 files; save it with to_parquet")
+        if isinstance(found, h5py.Dataset):
+            arrays[name] = partial(load, name, found)
+
+    with blaming_the_file("HDF5"):
+        h5py.File(io.BytesIO(data)).visititems(visit)
+    return _file_of(arrays, "HDF5", reading, purpose)
+
+
+def read_safetensors(data: Content, reading: Reading, purpose: Purpose) -> File:
+    safetensors = import_extra("safetensors", "files")
+
+    def load(name: str, tensor: dict[str, Any]) -> Array:
+        if (kind := tensor["dtype"]) not in _TENSOR_TYPES:
+            raise InputError(f"the tensor {quoted(name)} is of type {kind}; save it as float32")
+        values = np.frombuffer(tensor["data"], _TENSOR_TYPES[kind]).reshape(tensor["shape"])
+        # A bfloat16 is the upper half of a float32.
+        return (values.astype(np.uint32) << 16).view(np.float32) if kind == "BF16" else values
+
+    with blaming_the_file("safetensors"):
+        tensors = dict(safetensors.deserialize(data[:]))
+    arrays = {name: partial(load, name, tensors[name]) for name in sorted(tensors)}
+    return _file_of(arrays, "safetensors", reading, purpose)
+
+
+def read_r(data: Content, reading: Reading, purpose: Purpose) -> File:
+    rdata = import_extra("rdata", "files")
+    least = np.iinfo(np.int64).min  # which is bit64's NA; its integers pose as doubles
+    classes = {
+        **rdata.conversion.DEFAULT_CLASS_MAP,
+        "integer64": lambda cells, _: np.ma.masked_equal(cells.view(np.int64), least).tolist(),
+    }
+
+    def load(stored: Any) -> Any:
+        """A matrix whose columns have names is a table."""
+        encoding = reading.encoding or parsed.extra.encoding or "utf-8"
+        with warnings.catch_warnings(action="ignore"):  # of classes that it has no use for
+            value = rdata.conversion.convert(stored, classes, default_encoding=encoding)
+        if not hasattr(value, "dims"):
+            return value
+        return value.to_pandas() if value.dims[1:] and value.dims[1] in value.coords else value.data
+
+    with blaming_the_file("R"), warnings.catch_warnings(action="ignore"):
+        parsed = rdata.parser.parse_data(data[:])
+        node, objects = parsed.object, {}
+        while node.info.type.name == "LIST":  # a workspace, whose models may be past converting
+            objects[str(load(node.tag))], node = node.value
+        arrays = {name: partial(load, stored) for name, stored in objects.items()}
+        if not arrays:
+            found = load(node)
+            parts = found if isinstance(found, dict) else {"y" if purpose.rows else "X": found}
+            arrays = {str(name): partial(lambda part: part, part) for name, part in parts.items()}
+    return _file_of(arrays, "R", reading, purpose)
+
+
+def _file_of(loaders: Arrays, kind: str, reading: Reading, purpose: Purpose) -> File:
+    """X gives the table, and the other arrays lie beside it."""
+
+    @cache
+    def load(name: str) -> Any:
+        purpose.budget.check()
+        with blaming_the_file(kind):
+            array = loaders[name]()
+            is_bytes = isinstance(array, np.ndarray) and array.dtype.kind == "S"
+            return np.char.decode(array, "utf-8") if is_bytes else array
+
+    names = list(loaders)
+    is_one_table = len(names) == 1 and is_frame(load(names[0]))
+    if purpose.rows is None or is_one_table:
+        key = _key(names, load, reading.key)
+        names.remove(key)
+        file = _file_of_x(load(key), key, reading, purpose)
+    else:
+        key, lines = "", np.arange(1, purpose.rows + 1)
+        file = File(Table("", (len(lines), 0), (), lines=lines), reading, purpose, has_header=False)
+    names = [name for name in names if name not in (file.table.names or ())]
+    file.beside = {name: partial(lambda n: _labels(load(n), n, file.table), name) for name in names}
+    # The labels of train/X are train/y, and those of X_train are y_train.
+    folder, slash, own = key.rpartition("/")
+    usual = [*(["y" + own[1:], "Y" + own[1:]] if own[:1] in ("X", "x") else ()), *_LABEL_NAMES]
+    usual = [folder + slash + name for name in usual] + names * (len(names) == 1)
+    if not file.has_header:
+        file.default_target = next((name for name in usual if name in names), None)
+    return file
+
+
+def _key(names: list[str], load: Callable[[str], Any], wanted: str | None) -> str:
+    if wanted is not None:
+        if wanted.strip("/") not in names:
+            raise InputError(f"--key {quoted(wanted)} is not among the arrays: {listing(names)}")
+        return wanted.strip("/")
+    found = [name for name in ("X", "x") if name in names][:1]
+    if not found:
+        others = [name for name in names if name.rpartition("/")[2] not in _LABEL_NAMES]
+        shapes = {}
+        for name in others if len(others) > 1 else ():
+            with suppress(InputError):  # what cannot be read is not the points
+                shapes[name] = getattr(load(name), "shape", ())
+        found = [name for name, shape in shapes.items() if is_frame(load(name)) and len(shape)]
+        found = found or [name for name, shape in shapes.items() if len(shape) > 1] or others
+    if len(found) != 1:
+        raise InputError(f"no array is named X; name the points with --key: {listing(names)}")
+    return found[0]
+
+
+def _file_of_x(X: Any, key: str, reading: Reading, purpose: Purpose) -> File:
+    if is_frame(X) and X.shape:
+        from separability._data.files.typed import file_of_frame
+
+        return file_of_frame(X, reading, purpose)
+    for flag in ("na", "text"):
+        if getattr(reading, flag):
+            raise InputError(f"--{flag} does not apply to an array")
+    X = X if hasattr(X, "shape") else np.empty((), object)
+    if X.ndim not in (1, 2) or not is_plain(X.dtype) or 0 in X.shape:
+        raise InputError(
+            f"the array {quoted(key)} must hold numbers, with a row for each point, "
+            f"and is {X.dtype} of shape {X.shape}"
+        )
+    return File(numbered(X, np.arange(1, X.shape[0] + 1)), reading, purpose, has_header=False)
+
+
+def numbered(X: Any, lines: Array, unit: str = "row", first: int = 1) -> Table:
+    """A matrix as a file's table, with the columns x1, x2, ..."""
+    most = limits.MOST_SPARSE_COLUMNS if sparse.issparse(X) else limits.MOST_COLUMNS
+    if (width := X.shape[-1] if X.ndim == 2 else 1) > most:
+        raise InputError(f"X has {width:,} columns; the limit is {most:,}")
+    names = tuple(f"x{first + j}" for j in range(width))
+    return replace(as_table(X, ""), names=names, lines=lines, unit=unit)
+
+
+def _labels(array: Any, name: str, beside: Table) -> Table:
+    shape, rows = getattr(array, "shape", ()), beside.shape[0]
+    is_text_or_real = is_frame(array) or (shape and array.dtype.kind in "biufUO")
+    if len(shape) not in (1, 2) or shape[0] != rows or not is_text_or_real:
+        raise InputError(
+            f"{quoted(name)} must hold a number or a text for each of the {rows:,} rows of X, "
+            f"and is {getattr(array, 'dtype', type(array).__name__)} of shape {shape}"
+        )
+    table = as_table(array, "")
+    names = [name] if table.shape[1] == 1 else [f"{name}{j + 1}" for j in range(table.shape[1])]
+    return replace(table, names=table.names or tuple(names), lines=beside.lines, unit=beside.unit)

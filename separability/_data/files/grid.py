@@ -1,98 +1,122 @@
-"""A file's cells, read but not yet interpreted."""
+"""A table of texts, and the numbers among them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from separability._data.files.numerals import Notation
-from separability._data.files.texts import PADDING, tidy
+from separability._budget import Budget
+from separability._data.cells import steps
+from separability._data.files.numerals import PADDING, Notation, tidy, unit_of
 from separability._numeric.arrays import Array, Floats, Indices
 
+_CAST_AT_ONCE = 2**16  # cells; short columns go together, as each call of Arrow has its price
+_SURE_DIGITS = 15  # so many survive a normal float
 
-class Cells(NamedTuple):
-    """One column. Each cell is a number or a word, and an empty cell is the word ""."""
 
-    stored: Any  # the file's own values, in Arrow
-    numbers: Floats  # NaN where the cell is a word
-    codes: Array  # for each of those cells in turn, its position in `words`
-    words: list[str]
-    rounded: bool  # some cell may differ from its float's shortest decimal
+class Words(NamedTuple):
+    """The cells of one column that are no numbers. An empty cell is the word ""."""
 
-    def text(self, row: int) -> str:
-        value = self.stored[int(row)].as_py()
-        return "" if value is None else tidy(str(value))
+    rows: Indices
+    codes: Array  # for each of those rows, its position in `texts`
+    texts: list[str]
+    units: dict[str, int]  # of the numbers that have one, each with its first row
+    bare: int  # how many numbers but 0 have none
 
-    def where(self, test: Callable[[str], bool]) -> Array:
+    def where(self, test: Callable[[str], bool], size: int) -> Array:
         """A mask of the rows whose cell is a word that passes the test."""
-        mask = np.zeros(len(self.numbers), bool)
-        passes = np.array([test(word) for word in self.words], bool)
-        if passes.any():
-            mask[np.isnan(self.numbers)] = passes[self.codes]
+        mask = np.zeros(size, bool)
+        mask[self.rows] = np.array([test(text) for text in self.texts], bool)[self.codes]
         return mask
 
-    def distinct_texts(self) -> tuple[Array, list[str]]:
-        """Each row's position among the column's texts, and those texts."""
-        return _distinct(self.stored)
+
+class Grid:
+    """Arrow casts the plain numbers at once. Other texts are read when their column is wanted."""
+
+    def __init__(self, columns: list[Any], notation: Notation, budget: Budget) -> None:
+        self.columns, self.notation, self.budget = columns, notation, budget
+        self.size = len(columns[0])
+        self.numbers = np.empty((len(columns), self.size))  # a row for each column; NaN for a word
+        self.is_plain = np.empty(len(columns), bool)  # it has only plain numbers
+        self.is_long = np.empty(len(columns), bool)  # a float may lack some of its digits
+        self.is_huge = np.empty(len(columns), bool)  # a float may lack the units of a number
+        self._words: dict[int, Words] = {}
+        step = max(1, _CAST_AT_ONCE // self.size)
+        groups = [slice(start, start + step) for start in range(0, len(columns), step)]
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            list(pool.map(self._cast, groups))
+
+    def text(self, row: int, j: int) -> str:
+        return tidy(self.columns[j][int(row)].as_py())
+
+    def words(self, j: int) -> Words:
+        """Read the texts that Arrow could not, each once, and fill in their numbers."""
+        if j not in self._words:
+            self._words[j] = self._read_rest(j)
+        return self._words[j]
+
+    def _cast(self, group: slice) -> None:
+        self.budget.check()
+        texts = pa.chunked_array([c for column in self.columns[group] for c in column.chunks])
+        texts = texts if len(texts) == self.size else pa.chunked_array([texts.combine_chunks()])
+        numbers = self.numbers[group].reshape(-1)
+        _cast_plain(texts, numbers, self.notation)
+        sizes, lengths = np.abs(numbers), _as_numpy(pc.binary_length(texts))
+        numbers[np.isinf(sizes)] = np.nan
+        if len(tiny := np.flatnonzero((sizes < 1e-300) & (lengths > 5))):  # may have underflowed
+            numbers[tiny[matching(take_rows(texts, tiny), "[1-9]")]] = np.nan
+        by_column = (-1, self.size)
+        self.is_plain[group] = ~np.isnan(numbers).reshape(by_column).any(axis=1)
+        self.is_long[group] = lengths.reshape(by_column).max(axis=1) > _SURE_DIGITS
+        self.is_huge[group] = (sizes >= 2**53).reshape(by_column).any(axis=1)
+
+    def _read_rest(self, j: int) -> Words:
+        numbers = self.numbers[j]
+        rest = np.flatnonzero(np.isnan(numbers))
+        if not len(rest):
+            return Words(rest, rest, [], {}, 0)
+        codes, texts = distinct(take_rows(self.columns[j], rest))
+        values = np.empty(len(texts))
+        for span in steps(len(texts), self.budget, 8):
+            values[span] = [self.notation.nearest(text) for text in texts[span]]
+        numbers[rest] = values[codes]
+        self.is_huge[j] |= (np.abs(values) >= 2**53).any()
+        self.is_long[j] |= ((np.abs(values) < 1e-300) & (values != 0)).any()
+        words: dict[str, int] = {}
+        places, units = np.full(len(texts), -1), [""] * len(texts)
+        for k, (text, value) in enumerate(zip(texts, values.tolist(), strict=True)):
+            if math.isnan(value):
+                places[k] = words.setdefault(text, len(words))
+            else:
+                units[k] = unit_of(text)
+        first = {
+            u: int(rest[np.argmax(codes == units.index(u))]) for u in dict.fromkeys(units) if u
+        }
+        is_bare = np.abs(numbers) > 0
+        is_bare[rest[np.array(list(map(bool, units)))[codes]]] = False
+        is_word = places[codes] >= 0
+        return Words(rest[is_word], places[codes[is_word]], list(words), first, int(is_bare.sum()))
 
 
-class DeclaredCategories(NamedTuple):
-    """The categories that a file's own format gives a column."""
+class Digits:
+    """A column's numbers as they are written. A proof reads its few rows from the text again."""
 
-    levels: list[str]
-    ordered: bool
+    def __init__(self, texts: Any, notation: Notation, rows: Indices) -> None:
+        self.texts, self.notation, self.rows = texts, notation, rows
 
+    def __getitem__(self, rows: Any) -> "Digits":
+        return Digits(self.texts, self.notation, self.rows[rows])
 
-class Grid(NamedTuple):
-    header: list[str] | None  # "" for a column without a name
-    columns: list[Cells]
-    numbers: Floats  # the matrix of which the columns' numbers are views, so X need not copy them
-    lines: Array
-    notation: Notation
-    notes: Sequence[str] = ()
-    unit: str = "line"  # what `lines` count
-    saved_indices: tuple[int, ...] = ()  # columns that the file itself calls an index
-    declared: Mapping[int, DeclaredCategories] | None = None
-
-
-def grid_of(
-    header: list[str] | None, stored: list[Any], lines: Array, notation: Notation, **rest: Any
-) -> Grid:
-    """`stored` has an Arrow column of text, integers or float64 for each of the file's."""
-    numbers = np.empty((len(stored), len(lines)))
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        columns = list(pool.map(_read_cells, stored, numbers, [notation] * len(stored)))
-    return Grid(header, columns, numbers.T, lines, notation, **rest)
-
-
-def _read_cells(stored: Any, numbers: Floats, notation: Notation) -> Cells:
-    """Fill in `numbers`. Arrow casts the plain cells, and `notation` reads each other text once."""
-    if pa.types.is_string(stored.type):
-        _cast_plain(stored, numbers, notation)
-        lengths = _as_numpy(pc.binary_length(stored))
-        # 15 digits survive a normal float, and an underflow takes six characters.
-        numbers[np.isinf(numbers) | ((np.abs(numbers) < 1e-300) & (lengths > 5))] = np.nan
-        rounded = bool(((lengths > 15) & ~np.isnan(numbers)).any())
-    else:
-        numbers[:] = stored.to_numpy()
-        numbers[np.isinf(numbers)] = np.nan
-        rounded = pa.types.is_integer(stored.type) and bool((np.abs(numbers) >= 2**53).any())
-    rest = np.flatnonzero(np.isnan(numbers))
-    if not len(rest):
-        return Cells(stored, numbers, rest, [], rounded)
-    codes, texts = _distinct(take_rows(stored, rest))
-    words: dict[str, int] = {}
-    values, positions = [notation.nearest(text) for text in texts], []
-    for text, number in zip(texts, values, strict=True):
-        positions.append(words.setdefault(text, len(words)) if math.isnan(number) else -1)
-        rounded = rounded or (positions[-1] < 0 and notation.is_rounded(text, number))
-    numbers[rest], codes = np.array(values)[codes], np.array(positions)[codes]
-    return Cells(stored, numbers, codes[codes >= 0], list(words), rounded)
+    def __iter__(self) -> Iterator[Decimal | None]:
+        for row in self.rows.tolist():
+            text = tidy(self.texts[row].as_py())
+            yield None if self.notation.spell(text) is None else self.notation.exact(text)
 
 
 def _cast_plain(texts: Any, numbers: Floats, notation: Notation) -> None:
@@ -103,16 +127,27 @@ def _cast_plain(texts: Any, numbers: Floats, notation: Notation) -> None:
             return
     numbers[:] = np.nan
     texts = pc.ascii_trim_whitespace(texts)
-    is_plain = pc.match_substring_regex(texts, f"^(?:{notation.plain_pattern})$")
-    if len(plain := texts.filter(is_plain)):
-        values = pc.replace_substring(plain, ",", ".").cast(pa.float64())
-        numbers[_as_numpy(is_plain.cast(pa.uint8())).view(bool)] = _as_numpy(values)
+    if len(plain := np.flatnonzero(matching(texts, f"^(?:{notation.plain_pattern})$"))):
+        pointed = pc.replace_substring(take_rows(texts, plain), ",", ".")
+        numbers[plain] = _as_numpy(pointed.cast(pa.float64()))
 
 
-def _distinct(stored: Any) -> tuple[Array, list[str]]:
-    coded = stored.dictionary_encode(null_encoding="encode").combine_chunks()
-    texts = ["" if value is None else tidy(str(value)) for value in coded.dictionary.to_pylist()]
-    return np.from_dlpack(coded.indices), texts
+def matching(texts: Any, pattern: str) -> Array:
+    """A mask of the texts in which the pattern is found."""
+    return _as_numpy(pc.match_substring_regex(texts, pattern).cast(pa.uint8())).view(bool)
+
+
+def as_int64(texts: Any) -> Array | None:
+    try:
+        return _as_numpy(texts.cast(pa.int64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def distinct(texts: Any) -> tuple[Array, list[str]]:
+    """Each row's position among the column's texts, and those texts."""
+    coded = texts.dictionary_encode().combine_chunks()
+    return np.from_dlpack(coded.indices), [tidy(text) for text in coded.dictionary.to_pylist()]
 
 
 def _as_numpy(column: Any) -> Array:
@@ -128,11 +163,14 @@ def take_rows(column: Any, rows: Indices) -> Any:
     return column.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer]))
 
 
-def blank_rows(texts: Any, among: Indices) -> Indices:
-    """Those of the rows whose text is only padding."""
-    if not len(among):
-        return among
-    return among[_as_numpy(pc.binary_length(pc.utf8_trim(take_rows(texts, among), PADDING))) == 0]
+def blank_rows(columns: Sequence[Any]) -> Indices:
+    """The rows whose texts are only padding."""
+    blank = np.arange(len(columns[0]))
+    for texts in columns:
+        lengths = pc.binary_length(pc.utf8_trim(take_rows(texts, blank), PADDING))
+        if not len(blank := blank[_as_numpy(lengths) == 0]):
+            break
+    return blank
 
 
 def text_column(texts: Sequence[str]) -> Any:

@@ -1,18 +1,22 @@
-"""Where a table starts: titles, then perhaps a header, then data."""
+"""Where a table starts and ends: titles, perhaps a header and units, data, and a footer."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
-from separability._data.files.numerals import Notation, looks_missing, looks_numeric
-from separability._data.files.reading import Reading, require_shape
-from separability._data.files.texts import quoted, tidy
+from separability._data.files.numerals import Notation, looks_missing, looks_numeric, tidy
+from separability._data.files.reading import Purpose, Reading, require_shape
+from separability._data.files.summaries import SUMMARY
 from separability._errors import InputError
+from separability._text import counted, quoted
 
 _HEAD_ROWS = 200
 _HEAD_CELLS = 20_000
 _FEWEST_HEAD_ROWS = 12
+_MOST_FOOTER_ROWS = 50
+_PROSE = re.compile(r"[#*†(©].*|.*[^\W\d]\s?[:=](\s.*)?|\S+\s+\S+\s+\S.*", re.S)
 
 
 class Record(NamedTuple):
@@ -32,12 +36,14 @@ class Layout(NamedTuple):
     width: int  # without trailing columns that have neither a name nor a value
     length: int  # with them
     notes: list[str]
+    shape: "_Shape"
     has_row_names: bool = False  # in a first column that the header leaves out
 
 
 def find_layout(
     records: Iterable[Record],
     reading: Reading,
+    purpose: Purpose,
     unit: str = "line",
     is_comma_separated: bool = False,
 ) -> Layout:
@@ -46,7 +52,8 @@ def find_layout(
     if not head:
         skipped = f" after --skip-lines {reading.skip_lines}" if reading.skip_lines else ""
         raise InputError(f"the file has no rows{skipped}")
-    shape = _Shape(head[len(head) // 2 :])
+    top_rows = head[: len(head) - _count_remarks(head)]
+    shape = _Shape(top_rows[len(top_rows) // 2 :])
     first = 0 if reading.skip_lines is not None else _count_titles(head, shape, reading.header)
     top, notes = head[first], []
     if first:
@@ -69,16 +76,67 @@ def find_layout(
     if not body:
         raise InputError(f"the file has a header on {unit} {top.line}, and no rows below it")
 
-    shape = _Shape(body)
+    shape = _Shape(body[: len(body) - _count_remarks(body)])
+    while has_header and not purpose.as_certified and _holds_units(body, shape):
+        line, cells, *_ = body.pop(0)
+        shown = quoted(", ".join(filter(None, cells)))
+        notes.append(f"skipped {unit} {line} ({shown}) as units, or more names")
     if not has_header:
         width = max(shape.used, default=0) + 1
-        return Layout(None, body, width, max(width, shape.length), notes)
+        return Layout(None, body, width, max(width, shape.length), notes, shape)
     has_row_names = _has_row_names(len(top.cells), body, shape, is_comma_separated)
     # numpy.savetxt comments its header out.
     header = [""] * has_row_names + [top.cells[0].removeprefix("# "), *top.cells[1:]]
     width = max(j for j, name in enumerate(header) if name or j in shape.used) + 1
     length = max(width, len(header)) if shape.length - 1 in shape.used else max(width, shape.length)
-    return Layout(header[:width], body, width, length, notes, has_row_names)
+    return Layout(header[:width], body, width, length, notes, shape, has_row_names)
+
+
+def count_footer(last_first: Iterable[Record], layout: Layout, reading: Reading) -> int:
+    """How many of the last records, none of them empty, are no data. This adds to the notes."""
+    if reading.skip_footer is not None:
+        return sum(1 for _ in zip(range(reading.skip_footer), last_first, strict=False))
+    last = islice(last_first, _MOST_FOOTER_ROWS if layout.width > 1 else 0)
+    footer = list(takewhile(lambda record: _is_footnote(record, layout.shape), last))
+    if footer:
+        layout.notes.append(
+            f"left out {counted(len(footer), 'row')} at the end, from "
+            f"{quoted(next(filter(None, map(tidy, footer[-1].cells))))}, as a footer; "
+            "--skip-footer sets how many"
+        )
+    return len(footer)
+
+
+def _is_footnote(record: Record, shape: "_Shape") -> bool:
+    """It starts with a word, and is either no whole row or a sentence with no number."""
+    cells = [tidy(cell) for cell in record.cells]
+    j, first = next((j, cell) for j, cell in enumerate(cells) if cell)
+    if looks_numeric(first) or looks_missing(first) or j > min(shape.used, default=0):
+        return False
+    is_prose, filled = bool(_PROSE.fullmatch(first)), sum(map(bool, cells))
+    if len(cells) == shape.length and filled >= len(shape.used):
+        return is_prose and j in shape.numbers and not shape.numbers_in(cells)
+    if re.match(SUMMARY, first):
+        return True
+    if j in shape.numbers:
+        return is_prose or filled == 1 or len(cells) < shape.length
+    return is_prose and (filled == 1 or len(cells) != shape.length) and not shape.numbers_in(cells)
+
+
+def _count_remarks(records: Sequence[Record]) -> int:
+    """The lone sentences that end a short file, and would hide what its rows look like."""
+    texts = ([cell for cell in record.cells if cell] for record in reversed(records))
+    count = sum(1 for _ in takewhile(lambda t: len(t) == 1 and _PROSE.fullmatch(t[0]), texts))
+    return count if count < len(records) - 1 else 0
+
+
+def _holds_units(body: list[Record], shape: "_Shape") -> bool:
+    """Words above the numbers, and nothing that the rows below have too."""
+    cells = body[0].cells
+    if len(body) < 3 or not shape.words_in(cells) or shape.numbers_in(cells):
+        return False
+    filled = [(j, cell) for j, cell in enumerate(cells) if cell]
+    return not any(row.cells[j : j + 1] == [cell] for j, cell in filled for row in body[1:])
 
 
 def _head(records: Iterable[Record]) -> list[Record]:

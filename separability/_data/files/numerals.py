@@ -2,16 +2,23 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import NamedTuple
 
+PADDING = "\0\ufeff\u200b" + "".join(filter(str.isspace, map(chr, range(0x3001))))
 # Among numbers these mark a missing value. Among words they may be words.
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?", "."}
 
 _SPACERS = " \u00a0\u202f\u2009'’"
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _CANDIDATE = re.compile(rf"[-+−]?[0-9.,{_SPACERS}]+(?:[eE][-+−]?[0-9]+)?")
+_UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿%]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč)"
+_AMOUNT = re.compile(
+    rf"(?P<sign>[-+−(]?)\s*(?:(?P<before>{_UNIT})\s*)?(?P<inner>[-−(]?)"
+    rf"(?P<number>[0-9.,][0-9.,{_SPACERS}]*?)\s*(?P<after>{_UNIT})?(?P<close>\)?)"
+)
 _PLAIN = {
     mark: re.compile(rf"[-+]?(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}")
     for mark in ".,"
@@ -44,8 +51,11 @@ class Notation(NamedTuple):
             return None
         if self.mark is None:
             return None if len(set(found.values())) != 1 else next(iter(found.values()))
-        if is_ambiguous(text) and self.mark not in text and not self.stated:
-            return None
+        if len(set(found.values())) > 1 and not self.stated:  # like 1,234 or 1.234
+            unit, groups = unit_of(text), self.mark not in text.removesuffix(".")
+            # Money seldom has three decimals, but a euro is written with either mark.
+            if unit in (("", "%") if groups else ("€", "EUR")):
+                return None
         return found.get(self.mark)
 
     def nearest(self, text: str) -> float:
@@ -62,17 +72,14 @@ class Notation(NamedTuple):
         assert spelled is not None
         return Decimal(0 if _is_zero(spelled) else spelled)
 
-    def is_rounded(self, text: str, number: float) -> bool:
-        """Whether the text differs from the shortest decimal of `number`, its nearest float."""
-        if len(text) <= 15 and not 0 < abs(number) < 1e-300:  # 15 digits survive a normal float
-            return False
-        return text != repr(number) and self.exact(text) != Decimal(repr(number))
-
 
 def readings(text: str) -> dict[str, str]:
     """The number that the text is under each decimal mark that fits it."""
     if not _CANDIDATE.fullmatch(text):  # one quick test for names and dates
-        return {}
+        if (amount := _amount(text)) is None:
+            return {}
+        is_negative = bool((amount["sign"] + amount["inner"]).strip("+"))
+        text = "-" * is_negative + amount["number"]
     text = text.replace("−", "-")
     found = {}
     for mark in ".,":
@@ -85,7 +92,28 @@ def readings(text: str) -> dict[str, str]:
 
 def is_ambiguous(text: str) -> bool:
     """Whether the text is like 1,234 or 1.234."""
-    return text[-4:-3] in (".", ",") and len(set(readings(text).values())) > 1
+    return len(set(readings(text).values())) > 1
+
+
+def unit_of(text: str) -> str:
+    """The currency of an amount, % for a percentage, or else nothing."""
+    amount = _amount(text)
+    return amount["before"] or amount["after"] if amount else ""
+
+
+def _amount(text: str) -> re.Match[str] | None:
+    """A number with one unit. Accountants put a negative one in brackets."""
+    found = _AMOUNT.fullmatch(text) if len(text) < 60 else None
+    if found is None or bool(found["before"]) == bool(found["after"]):
+        return None
+    signs = found["sign"] + found["inner"]
+    return found if len(signs) <= 1 and (signs == "(") == bool(found["close"]) else None
+
+
+def tidy(text: str) -> str:
+    """Drop padding, and spell each accented letter one way."""
+    text = text.strip(PADDING)
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def looks_numeric(text: str) -> bool:
@@ -93,7 +121,7 @@ def looks_numeric(text: str) -> bool:
     if _PLAIN["."].fullmatch(text):
         return True
     bare = text.lstrip("-+−($€£¥ ").rstrip("-)%$€£¥ \u00a0")
-    return bool(readings(bare)) or bare.casefold() in ("inf", "infinity")
+    return bool(readings(bare) or readings(text)) or bare.casefold() in ("inf", "infinity")
 
 
 def looks_missing(text: str) -> bool:

@@ -1,18 +1,22 @@
 """What the user says about a file, and how large a file may be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from typer import Option
 
-from separability._budget import require_memory
+from separability._budget import Budget, require_memory
 from separability._errors import InputError, require_choice, require_integer
 
-FORMATS = ("csv", "tsv", "xlsx", "parquet", "arff", "stata", "npz", "matlab", "libsvm")
+FORMATS = (
+    *("csv", "tsv", "xlsx", "parquet", "feather", "arff", "stata", "spss", "sas", "r"),
+    *("npy", "npz", "matlab", "hdf5", "safetensors", "libsvm"),
+)
 
 MOST_BYTES = 2**32
 MOST_UNPACKED_BYTES = 2**30
-MOST_WORKBOOK_BYTES = 2**28  # unpacked; its XML is parsed in Python
+MOST_WORKBOOK_BYTES = 2**28  # unpacked
+MOST_LINE_BYTES = 2**24
 MOST_COLUMNS = 100_000
 MOST_SPARSE_COLUMNS = 5_000_000
 MOST_CELLS = 500_000_000
@@ -24,6 +28,12 @@ _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": "
 class Reading:
     """How to read a file: a field for each flag. None leaves it to be worked out."""
 
+    labels: Annotated[
+        str | None, Option(metavar="FILE", help="A second file, with a label for each row.")
+    ] = None
+    key: Annotated[
+        str | None, Option(metavar="NAME", help="The array or table, in a file that has several.")
+    ] = None
     format: Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(FORMATS)}.")] = None
     encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1252.")] = None
     delimiter: Annotated[str | None, Option(metavar="CHAR", help="Between cells.")] = None
@@ -34,6 +44,9 @@ class Reading:
     skip_lines: Annotated[int | None, Option(metavar="N", min=0, help="Lines above the table.")] = (
         None
     )
+    skip_footer: Annotated[
+        int | None, Option(metavar="N", min=0, help="Rows below the table, such as totals.")
+    ] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
     na: Annotated[
         list[str] | None,
@@ -48,15 +61,15 @@ class Reading:
     ] = False
 
     def __post_init__(self) -> None:
-        for field in ("delimiter", "decimal_mark"):
-            value = getattr(self, field)
-            object.__setattr__(self, field, _SPELLED.get(value, value))
-        for field in ("na", "text"):
-            object.__setattr__(self, field, getattr(self, field) or None)
+        for name in ("delimiter", "decimal_mark"):
+            value = getattr(self, name)
+            object.__setattr__(self, name, _SPELLED.get(value, value))
+        for name in ("na", "text"):
+            object.__setattr__(self, name, getattr(self, name) or None)
         if self.format is not None:
             require_choice("--format", self.format, FORMATS)
-        if self.skip_lines is not None:
-            require_integer("--skip-lines", self.skip_lines)
+        require_integer("--skip-lines", self.skip_lines or 0)
+        require_integer("--skip-footer", self.skip_footer or 0)
         if self.decimal_mark not in (None, ".", ","):
             raise InputError(f"--decimal-mark must be point or comma, not {self.decimal_mark!r}")
         delimiter = self.delimiter
@@ -66,6 +79,17 @@ class Reading:
             raise InputError(
                 f"--delimiter must be one punctuation character, tab or space, not {delimiter!r}"
             )
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What the command wants of a file."""
+
+    target: str | None = None  # as typed; it tells a workbook's table from its notes
+    as_written: bool = False  # keep the digits of a text that a float would lose
+    as_certified: bool = False  # as for a certificate that does not say how numbers were read
+    rows: int | None = None  # for a file of labels, how many there must be
+    budget: Budget = field(default_factory=Budget)
 
 
 def require_size(size: int, most: int, what: str) -> None:

@@ -1,30 +1,135 @@
-"""Formats whose columns have types of their own: Parquet, Stata and ARFF."""
+"""Tables whose columns have types of their own: Parquet, Feather, Stata, SPSS, SAS and ARFF."""
 
 import io
+import math
 import re
 import warnings
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from separability._budget import Budget, require_memory
-from separability._data.cells import widened_by_digits
-from separability._data.columns import read_column
-from separability._data.files.grid import DeclaredCategories, Grid, grid_of, text_column
-from separability._data.files.loading import as_utf8, blaming_the_file
-from separability._data.files.numerals import Notation
-from separability._data.files.reading import Reading, require_shape
-from separability._data.files.texts import tidy
+from separability._budget import require_memory
+from separability._data.coding import as_text, is_text
+from separability._data.columns import Column, as_categories
+from separability._data.files.categories import recoded
+from separability._data.files.file import File, unique_names
+from separability._data.files.grid import Grid, text_column
+from separability._data.files.loading import Content, as_utf8, blaming_the_file
+from separability._data.files.meaning import file_of_texts
+from separability._data.files.numerals import Notation, tidy
+from separability._data.files.reading import Purpose, Reading, require_shape
+from separability._data.table import Table, as_table
 from separability._errors import InputError, import_extra
+from separability._text import flag_with, quoted
+
+ValueLabels = Mapping[Any, str]
 
 _ARFF_SCALAR = re.compile(
     r"""^(\s*@attribute\s+(?:"[^"]*"|'[^']*'|\S+))\s+(?:numeric|real|integer|date)\b.*""",
     re.I | re.M,
 )
+_NO_ANSWER = re.compile(
+    r"(?i)refus|declin|missing|unknown|skipped|(in|not )applicable|(n.?t|not) (know|sure)|unsure"
+    r"|no (answer|response|data)|not (answered|asked|ascertained|stated|to say)|^(n/?a|dk|ref)$"
+)
+_OPEN_END = re.compile(r"(?i)\bor (more|less|older|over|above|higher|fewer)|and (over|up|above)|\+")
 
 
-def read_parquet(data: bytes) -> Grid:
+def file_of_frame(
+    frame: Any,
+    reading: Reading,
+    purpose: Purpose,
+    value_labels: Mapping[str, ValueLabels] | None = None,
+    indices: Sequence[str] = (),
+) -> File:
+    """A frame of any library, read as it is in Python. The flags about cells then apply."""
+    stored = as_table(frame, "", purpose.budget)
+    header, rows, notes = [tidy(name) for name in stored.names or ()], stored.shape[0], []
+    require_shape(*stored.shape)
+    names = unique_names(header, range(len(header)), notes)
+    table = Table("", stored.shape, names, lines=np.arange(1, rows + 1))
+    file = File(
+        table, reading, purpose, notes, indices={header.index(name): True for name in indices}
+    )
+    texts = {file.find(name, "--text") for name in reading.text or ()}
+    marks = {"", *map(tidy, reading.na or ())}
+
+    def read(j: int) -> Column:
+        labels = (value_labels or {}).get(stored.name(j), {})
+        column = _marked(stored.column(j)._replace(name=names[j]), marks, labels, purpose)
+        if labels and column.levels is None:
+            column = _labelled(column, labels, reading, table, j)
+        if names[j] in texts and column.levels is None:
+            column = as_categories(column, purpose.budget)
+            in_order = [as_text(level) for level in column.levels or ()]
+            return recoded(column, in_order, in_order)
+        return column
+
+    table.read = cache(read)
+    return _as_certified(file, purpose) if purpose.as_certified else file
+
+
+def _marked(column: Column, marks: set[str], labels: ValueLabels, purpose: Purpose) -> Column:
+    """Text as categories, and with the cells that --na names as missing."""
+    missing = column.missing
+    if column.levels is None and column.values.dtype.kind in "iuf":
+        codes = [code for code, label in labels.items() if tidy(label) in marks]
+        codes += [n for n in map(Notation(".").nearest, marks) if not math.isnan(n)]
+        kind = column.values.dtype if column.values.dtype.kind == "f" else None
+        codes = np.array([code for code in codes if not isinstance(code, str)], kind).tolist()
+        return column._replace(missing=missing | np.isin(column.values, codes)) if codes else column
+    if column.levels is None and not is_text(column.values[~missing], purpose.budget):
+        return column
+    is_declared, column = column.levels is not None, as_categories(column, purpose.budget)
+    texts = [tidy(as_text(level)) for level in column.levels or ()]
+    is_marked = np.array([*(text in marks for text in texts), False])
+    column = column._replace(missing=missing | is_marked[column.values])
+    return column if is_declared else recoded(column, texts)
+
+
+def _labelled(
+    column: Column, labels: ValueLabels, reading: Reading, table: Table, j: int
+) -> Column:
+    """Codes that each have a label of their own are categories. Others are the numbers stored."""
+    codes = np.unique(column.values[~column.missing]).tolist()
+    names = [tidy(labels[code]) for code in codes if code in labels]
+    if len(set(names)) == len(codes):
+        places = np.searchsorted(codes, column.values) * ~column.missing
+        return Column(column.name, places, column.missing, tuple(names), reading.format == "stata")
+    plain = [code for code in codes if code not in labels] or codes
+    for code in () if "" in (reading.na or ()) else filter(labels.__contains__, codes):
+        label, number = labels[code], as_text(code)
+        is_nines = re.fullmatch("9+[6-9]|8{2,}", number) and code > 1.2 * plain[-1]
+        is_apart = (is_nines or code < 0 < plain[0]) and not _OPEN_END.search(label)
+        if is_apart or _NO_ANSWER.search(label):
+            row = int(np.argmax((column.values == code) & ~column.missing))
+            raise InputError(
+                f"{table.place(row, j)}: {number} has the label {quoted(label)}, so it may stand "
+                f"for a missing value; pass {flag_with('--na', number)} --missing drop to leave "
+                "out such rows, or --na '' to use it as a number"
+            )
+    return column
+
+
+def _as_certified(file: File, purpose: Purpose) -> File:
+    """Certificates that name no reading of numbers were made from each cell's text."""
+    texts, declared = [], {}
+    for j in range(file.table.shape[1]):
+        column = file.table.column(j)
+        cells = zip(column.cells(), column.missing, strict=True)
+        texts.append(text_column(["" if is_missing else str(cell) for cell, is_missing in cells]))
+        if column.levels is not None and column.is_declared:
+            declared[j] = [tidy(str(level)) for level in column.levels]
+    grid = Grid(texts, Notation("."), purpose.budget)
+    rest = file.reading, purpose, [], "row", declared, list(file.indices)
+    return file_of_texts(file.table.names, grid, file.lines, *rest)
+
+
+def read_parquet(data: Content, reading: Reading, purpose: Purpose) -> File:
     from pyarrow import parquet
 
     with blaming_the_file("Parquet"):
@@ -33,63 +138,54 @@ def read_parquet(data: bytes) -> Grid:
         require_shape(about.num_rows, about.num_columns)
         groups = map(about.row_group, range(about.num_row_groups))
         require_memory(sum(group.total_byte_size for group in groups), "the file, once unpacked,")
-        return _grid_of_table(file.read())
+        return _file_of_arrow(file.read(), reading, purpose)
 
 
-def read_stata(data: bytes) -> Grid:
-    import pandas as pd
-
-    with blaming_the_file("Stata"), warnings.catch_warnings(action="ignore"):
-        frame = pd.read_stata(io.BytesIO(data))
-        for name, column in frame.select_dtypes("category").items():
-            # Labels on only some values, such as 99 for "refused", do not make categories.
-            if not all(isinstance(level, str) for level in column.cat.categories):
-                frame[name] = column.cat.rename_categories(str).astype(object)
-        return _grid_of_table(pa.Table.from_pandas(frame, preserve_index=False))
+def read_feather(data: Content, reading: Reading, purpose: Purpose) -> File:
+    with blaming_the_file("Feather"):
+        return _file_of_arrow(pa.ipc.open_file(pa.BufferReader(data)).read_all(), reading, purpose)
 
 
-def _grid_of_table(table: Any) -> Grid:
-    if not table.num_rows:
-        raise InputError("the file has no rows")
+def _file_of_arrow(table: Any, reading: Reading, purpose: Purpose) -> File:
     about = table.schema.pandas_metadata or {}
-    # Parquet gives back only categories of text as such. pandas' own note names the others.
     noted = {c.get("field_name"): c for c in about.get("columns", [])}
-    declared = {}
-    for j, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
-        if pa.types.is_dictionary(column.type):
-            levels, ordered = read_column(column, name).levels or (), column.type.ordered
-        elif noted.get(name, {}).get("pandas_type") == "categorical":
-            levels = _plain(column).drop_null().unique().sort().to_pylist()
-            ordered = noted[name]["metadata"]["ordered"]
-        else:
-            continue
-        declared[j] = DeclaredCategories([tidy(str(level)) for level in levels], ordered)
-    saved = about.get("index_columns", [])
-    return grid_of(
-        [tidy(name) for name in table.column_names],
-        [_plain(column) for column in table.columns],
-        np.arange(1, table.num_rows + 1),
-        Notation("."),
-        unit="row",
-        saved_indices=tuple(j for j, name in enumerate(table.column_names) if name in saved),
-        declared=declared,
-    )
+    # Parquet gives back only categories of text as such. pandas' own note names the others.
+    unordered = set()
+    for j, (name, kind) in enumerate(zip(table.column_names, table.schema.types, strict=True)):
+        note = noted.get(name, {})
+        if note.get("pandas_type") == "categorical" and not pa.types.is_dictionary(kind):
+            cells, is_ordered = table.column(j).combine_chunks(), note["metadata"]["ordered"]
+            levels = cells.drop_null().unique().sort()
+            codes = pc.index_in(cells, levels)
+            coded = pa.DictionaryArray.from_arrays(codes, levels, ordered=is_ordered)
+            table = table.set_column(j, name, coded)
+            unordered.add(tidy(name))
+    saved = [tidy(name) for name in about.get("index_columns", []) if name in table.column_names]
+    file = file_of_frame(table, reading, purpose, indices=saved)
+    file.unordered = unordered - {file.find(name, "--text") for name in reading.text or ()}
+    return file
 
 
-def _plain(column: Any) -> Any:
-    """Text, integers or float64."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    if pa.types.is_floating(column.type):
-        values = column.to_numpy()
-        wide = values if values.itemsize == 8 else widened_by_digits(values, Budget())
-        return pa.chunked_array([pa.array(wide, from_pandas=True)])
-    if pa.types.is_integer(column.type):
-        return column
-    return text_column(["" if value is None else str(value) for value in column.to_pylist()])
+def read_statistical(data: Content, reading: Reading, purpose: Purpose) -> File:
+    """SPSS's own marks for missing values are honoured, and so are Stata's and SAS's."""
+    pyreadstat = import_extra("pyreadstat", "files")
+    program, read = {
+        "stata": ("Stata", pyreadstat.read_dta),
+        "spss": ("SPSS", pyreadstat.read_sav if data[:3] == b"$FL" else pyreadstat.read_por),
+        "sas": ("SAS", pyreadstat.read_xport if data[:1] == b"H" else pyreadstat.read_sas7bdat),
+    }[reading.format or ""]
+    options = {"encoding": reading.encoding} if reading.encoding else {}
+    with blaming_the_file(program), warnings.catch_warnings(action="ignore"):
+        about = read(io.BytesIO(data), metadataonly=True, **options)[1]
+        require_shape(about.number_rows or 0, about.number_columns)
+        frame, about = read(io.BytesIO(data), **options)
+        types = about.readstat_variable_types
+        narrow = [name for name in frame if types[name] == "float" and frame[name].dtype == float]
+        frame = frame.infer_objects().astype(dict.fromkeys(narrow, np.float32))
+        return file_of_frame(frame, reading, purpose, about.variable_value_labels)
 
 
-def read_arff(data: bytes, reading: Reading) -> Grid:
+def read_arff(data: Content, reading: Reading, purpose: Purpose) -> File:
     arff = import_extra("arff", "files")
     content, notes = as_utf8(data, reading.encoding)
     with blaming_the_file("ARFF"):
@@ -99,22 +195,24 @@ def read_arff(data: bytes, reading: Reading) -> Grid:
         top = next((k for k, i in enumerate(filled) if stripped[i - 1][:5].lower() == "@data"), 0)
         require_shape(len(filled) - top, top)
         # As strings, numbers keep their digits and dates are accepted.
-        file = arff.loads(_ARFF_SCALAR.sub(r"\1 string", text))
-    if not file["data"]:
+        file = arff.loads(_ARFF_SCALAR.sub(r"\1 string", text), return_type=arff.DENSE_GEN)
+        rows = []
+        try:
+            for row in file["data"]:
+                purpose.budget.check()
+                rows.append(["" if cell is None else str(cell) for cell in row])
+        except arff.ArffException as error:
+            error.line = filled[top + 1 + len(rows)]
+            raise
+    if not rows:
         raise InputError("the file has no rows")
     names, kinds = zip(*file["attributes"], strict=True)
-    return grid_of(
-        [tidy(name) for name in names],
-        [
-            text_column(["" if cell is None else str(cell) for cell in cells])
-            for cells in zip(*file["data"], strict=True)
-        ],
-        np.array(filled[top + 1 :]),
-        Notation("."),
-        notes=notes,
-        declared={
-            j: DeclaredCategories(sorted(map(tidy, filter(None, kind))), ordered=False)
-            for j, kind in enumerate(kinds)
-            if isinstance(kind, list)
-        },
-    )
+    columns = [text_column(cells) for cells in zip(*rows, strict=True)]
+    grid = Grid(columns, Notation("."), purpose.budget)
+    declared = {
+        j: sorted(map(tidy, filter(None, kind)))
+        for j, kind in enumerate(kinds)
+        if isinstance(kind, list)
+    }
+    header, lines = [tidy(name) for name in names], np.array(filled[top + 1 :])
+    return file_of_texts(header, grid, lines, reading, purpose, notes, declared=declared)

@@ -1,94 +1,127 @@
-"""A sheet of an Excel workbook."""
+"""Spreadsheets: xlsx, xlsb, xls and ods."""
 
 import io
+import re
 import warnings
-from contextlib import closing
+import zipfile
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from separability._budget import Budget
 from separability._data.files import reading as limits
-from separability._data.files.grid import Grid, grid_of, text_column
-from separability._data.files.layout import Record, cells_by_column, find_layout
-from separability._data.files.loading import blaming_the_file, require_small_archive
-from separability._data.files.numerals import notation_of
-from separability._data.files.reading import Reading, require_shape
-from separability._data.files.texts import quoted, tidy
+from separability._data.files.file import File
+from separability._data.files.grid import text_column
+from separability._data.files.layout import Record, cells_by_column, count_footer, find_layout
+from separability._data.files.loading import Content, blaming_the_file, require_small_archive
+from separability._data.files.meaning import file_of_sheet
+from separability._data.files.numerals import looks_numeric, notation_of, tidy
+from separability._data.files.reading import Purpose, Reading, require_shape
 from separability._errors import InputError, import_extra
-from separability._text import listing
+from separability._text import listing, quoted
 
-_MOST_ROWS = 2**20  # Excel's own limit
 _MOST_CELLS = 20_000_000  # counting the gaps, which cost a file nothing
+_FIRST_ROWS = 30
+
+Rows = list[list[Any]]
 
 
-def read_workbook(data: bytes, reading: Reading) -> Grid:
-    openpyxl = import_extra("openpyxl", "files")
-    require_small_archive(data, limits.MOST_WORKBOOK_BYTES)
-    with blaming_the_file("xlsx"), warnings.catch_warnings(action="ignore"):  # of styles and such
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        with closing(book):
-            values, notes = _chosen_sheet(book.worksheets, reading.sheet)
-    values = {line: row for line, row in values.items() if line > (reading.skip_lines or 0)}
+def read_workbook(data: Content, reading: Reading, purpose: Purpose) -> File:
+    calamine = import_extra("python_calamine", "files")
+    with blaming_the_file("spreadsheet"), warnings.catch_warnings(action="ignore"):
+        if data[:2] == b"PK":
+            require_small_archive(data, limits.MOST_WORKBOOK_BYTES)
+            _require_small_sheets(data)
+        with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+            kind, shown = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
+            sheets = {s.name: s.visible == shown for s in book.sheets_metadata if s.typ == kind}
+            title, notes = _chosen_sheet(book, sheets, reading.sheet, purpose)
+            values = _values(book.get_sheet_by_name(title))
 
-    texts = (tidy(cell) for row in values.values() for cell in row if isinstance(cell, str))
+    texts = (tidy(cell) for row in values for cell in row if isinstance(cell, str))
     notation = notation_of(texts, reading.decimal_mark, ".")
-    length = max(map(len, values.values()), default=0)
-    _require_few_cells(len(values) * length)
-    mark = notation.mark or "."
-    records = [
-        Record(line, [_text(cell, mark) for cell in row] + [""] * (length - len(row)))
-        for line, row in values.items()
-    ]
-    layout = find_layout(records, reading, "row")
-    records = [r for r in records if r.line >= layout.body[0].line and not r.is_empty]
+    skipped = reading.skip_lines or 0
+    records = list(_records(values[skipped:], skipped + 1, notation.mark or ".", purpose.budget))
+    layout = find_layout(records, reading, purpose, "row")
+    records = [record for record in records if record.line >= layout.body[0].line]
+    records = records[: len(records) - count_footer(reversed(records), layout, reading)]
     require_shape(len(records), layout.width)
     rows = [cells_by_column(record, layout, "row", ", or name the column") for record in records]
     columns = [text_column(cells) for cells in zip(*rows, strict=True)]
     lines = np.array([record.line for record in records])
-    return grid_of(layout.header, columns, lines, notation, notes=notes + layout.notes, unit="row")
+    return file_of_sheet(layout, columns, lines, notation, reading, purpose, notes, "row")
 
 
-def _chosen_sheet(sheets: list[Any], wanted: str | None) -> tuple[dict[int, list[Any]], list[str]]:
-    titles = [sheet.title for sheet in sheets]
+def _chosen_sheet(
+    book: Any, sheets: dict[str, bool], wanted: str | None, purpose: Purpose
+) -> tuple[str, list[str]]:
+    titles = list(sheets)
     if wanted is not None:
         keys = [title.strip().casefold() for title in titles]
-        keys += [str(position + 1) for position in range(len(sheets))]
+        keys += [str(position + 1) for position in range(len(titles))]
         if wanted.strip().casefold() not in keys:
             raise InputError(f"--sheet {quoted(wanted)} is not among the sheets: {listing(titles)}")
-        return _values(sheets[keys.index(wanted.strip().casefold()) % len(sheets)]), []
-    if len(sheets) == 1:
-        return _values(sheets[0]), []
-    for sheet in sheets:
-        values = _values(sheet) if sheet.sheet_state == "visible" else {}
-        if sum(len(row) - row.count(None) > 1 for row in values.values()) > 1:  # not a cover page
-            title = quoted(sheet.title)
-            return values, [f"read the sheet {title} of {listing(titles)}; --sheet picks another"]
-    raise InputError(f"no visible sheet holds a table; --sheet picks one of {listing(titles)}")
+        return titles[keys.index(wanted.strip().casefold()) % len(titles)], []
+    if len(titles) == 1:
+        return titles[0], []
+    best, most = None, 0
+    for title in filter(sheets.get, titles):
+        purpose.budget.check()
+        fitness = _fitness(_values(book.get_sheet_by_name(title), _FIRST_ROWS), purpose.target)
+        best, most = (title, fitness) if fitness > most else (best, most)
+        if most == (4 if purpose.target else 2):
+            break
+    if best is None:
+        raise InputError(f"no visible sheet holds a table; --sheet picks one of {listing(titles)}")
+    return best, [f"read the sheet {quoted(best)} of {listing(titles)}; --sheet picks another"]
 
 
-def _values(sheet: Any) -> dict[int, list[Any]]:
-    """The rows that hold anything, by number, each up to its last value."""
-    sheet.reset_dimensions()  # the size that a file declares may leave rows out
-    rows, cells = {}, 0
-    for line, row in enumerate(sheet.iter_rows(values_only=True), start=1):
-        cells += len(row)
-        _require_few_cells(cells)
-        if line > _MOST_ROWS:
-            raise InputError(f"the sheet goes past the limit of {_MOST_ROWS:,} rows")
-        values = list(row)
-        while values and values[-1] is None:
-            values.pop()
-        if values:
-            rows[line] = values
-    return rows
+def _fitness(values: Rows, target: str | None) -> int:
+    """0 for a cover page, 1 for a table, 1 more if it has numbers, 2 more if it has the target."""
+    rows = [[tidy(str(cell)).casefold() for cell in row] for row in values]
+    rows = [row for row in rows if sum(map(bool, row)) > 1]
+    if len(rows) < 2:
+        return 0
+    counts = [sum(map(looks_numeric, cells)) for cells in zip(*rows, strict=True)]
+    wanted = tidy(target or "").casefold()
+    # Notes list the columns downward, and a header has no number beside them.
+    heads = [row for row in rows[:-1] if row is rows[0] or wanted in row[1:]]
+    has_target = bool(wanted) and any(wanted in row for row in heads)
+    return 1 + (max(counts) >= max(2, 0.6 * (len(rows) - 1))) + 2 * has_target
+
+
+def _values(sheet: Any, most: int | None = None) -> Rows:
+    last_row, last_column = sheet.end or (0, 0)
+    _require_few_cells((last_row + 1) * (last_column + 1))
+    return sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
+
+
+def _require_small_sheets(data: Content) -> None:
+    """calamine fills in the gaps of a sheet, and ends the process if memory runs out."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                xml = archive.read(name)
+                last_row = re.match(rb'[A-Z]+(\d+)"', xml.rpartition(b'<c r="')[2][:16])
+                for letters in set(re.findall(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>', xml)):
+                    column = sum((c - 64) * 26**k for k, c in enumerate(reversed(letters)))
+                    _require_few_cells(column * int(last_row[1] if last_row else 1))
 
 
 def _require_few_cells(count: int) -> None:
     if count > _MOST_CELLS:
-        raise InputError(f"the sheet spans more than the limit of {_MOST_CELLS:,} cells")
+        raise InputError(f"a sheet spans more than the limit of {_MOST_CELLS:,} cells")
+
+
+def _records(values: Rows, first: int, mark: str, budget: Budget) -> Iterator[Record]:
+    for line, row in enumerate(values, first):
+        budget.check()
+        if not (record := Record(line, [_text(cell, mark) for cell in row])).is_empty:
+            yield record
 
 
 def _text(value: Any, mark: str) -> str:
     if isinstance(value, float):
-        return repr(value).replace(".", mark)
-    return "" if value is None else str(value)
+        return repr(value).removesuffix(".0").replace(".", mark)
+    return str(getattr(value, "value", value))  # an error, such as #DIV/0!, has one

@@ -1,7 +1,9 @@
-"""xlsx, Parquet, npz and libsvm, each written by its usual library."""
+"""Formats other than CSV, each written by its usual library."""
 
 import gzip
 import io
+import json
+import pickle
 import sys
 import zipfile
 from decimal import Decimal
@@ -13,27 +15,14 @@ from scipy import sparse
 from scipy.io import savemat
 
 import separability as sep
-from separability._data.files import reading
+from separability._data.files import loading, reading
+from tests.support.formats import arrays, table_file, workbook, written
 from tests.support.table_files import mentions, reader, refusal  # noqa: F401
 
 X = np.array([[0.1, -2.0], [1.234, 0.0], [1e-9, 7.0]])
 Y = np.array([1, -1, 1])
-
-
-def written(write, *arguments, **options):
-    file = io.BytesIO()
-    write(file, *arguments, **options)
-    return file.getvalue()
-
-
-def workbook(**sheets):
-    book = pytest.importorskip("openpyxl").Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    return written(book.save)
+KINDS = ["xlsx", "parquet", "feather", "stata", "spss", "sas", "r"]
+KINDS += ["npz", "hdf5", "safetensors", "libsvm"]
 
 
 def parquet(frame):
@@ -49,21 +38,27 @@ def sample(kind):
         file = io.BytesIO()
         pytest.importorskip("sklearn.datasets").dump_svmlight_file(X, Y, file, zero_based=False)
         return file.getvalue()
-    return parquet(frame) if kind == "parquet" else written(np.savez_compressed, X=X, y=Y)
+    if kind in ("npz", "hdf5", "safetensors"):
+        return arrays(kind, X=X, y=Y)
+    return table_file(kind, frame)
 
 
-@pytest.mark.parametrize("kind", ["xlsx", "parquet", "npz", "libsvm"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_format_is_known_by_its_content(read, kind):
     table = read(gzip.compress(sample(kind)), name="data")
-    assert table.frame().to_dict("list") == {"x1": list(X[:, 0]), "x2": list(X[:, 1]), "y": list(Y)}
+    assert table.frame(table.names).to_dict("list") == {
+        "x1": list(X[:, 0]),
+        "x2": list(X[:, 1]),
+        "y": list(Y),
+    }
     data = table.problem("Y", ignore=["x1"])
     assert (data.names, data.X.shape, repr(data.y.tolist())) == (["x2"], (3, 1), "[1, -1, 1]")
-    assert sep.check(data.X, data.y, decimal=True).separable is False
+    assert sep.check(data.points, data.y, decimal=True).separable is False
     assert table.notes == []
     assert "--delimiter does not apply" in refusal(read, sample(kind), delimiter=",")
 
 
-@pytest.mark.parametrize("kind", ["xlsx", "parquet", "npz", "libsvm"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_damaged_or_misnamed_file_is_bad_input(read, kind):
     content = sample(kind)
     for damaged in (content[:4], content[: len(content) // 2] + b":", b"x,y\n1,2\n"):
@@ -72,7 +67,14 @@ def test_a_damaged_or_misnamed_file_is_bad_input(read, kind):
 
 @pytest.mark.parametrize(
     ("kind", "module"),
-    [("xlsx", "openpyxl"), ("libsvm", "sklearn.datasets")],
+    [
+        ("xlsx", "python_calamine"),
+        ("libsvm", "sklearn.datasets"),
+        ("spss", "pyreadstat"),
+        ("r", "rdata"),
+        ("hdf5", "h5py"),
+        ("safetensors", "safetensors"),
+    ],
 )
 def test_a_missing_library_names_its_extra(read, monkeypatch, kind, module):
     content = sample(kind)
@@ -108,10 +110,11 @@ def test_parquet_keeps_each_type_as_stored(read):
         index=[7, 3],
     )
     table = read(parquet(frame))
-    assert table.problem("y", columns=["single", "flag"]).X.tolist() == [[0.1, 1], [0.3, 0]]
+    assert table.problem("y", columns=["single", "flag"]).X[:, 1].tolist() == [1, 0]
+    assert table.frame(["single"]).single.dtype == np.float32
     for name in ("big", "money"):
         data = table.problem("y", columns=[name])
-        assert sep.check(data.X, data.y, decimal=True).separable is True
+        assert sep.check(data.points, data.y, decimal=True).separable is True
     assert "row 1, column 'gap'" in refusal(table.problem, "y")
     assert table.problem("y", ignore=["gap"]).names == ["single", "flag", "big", "money"]
 
@@ -119,12 +122,12 @@ def test_parquet_keeps_each_type_as_stored(read):
 def test_npz_keeps_its_dtype_and_finds_its_arrays(read):
     big = np.array([[2**53], [2**53 + 1]])
     data = read(written(np.savez, big, np.array([b"a", b"b"]))).problem(None)
-    assert (data.X.tolist(), data.y.tolist()) == (big.tolist(), ["a", "b"])
-    table = read(written(np.savez, X=X, labels=Y, weights=Y * 2))
-    assert table.problem("labels").X.tolist() == table.matrix().X.tolist() == X.tolist()
-    assert "labels" in refusal(table.problem, None)
-    assert "shape (2,)" in refusal(read, written(np.savez, X=X, y=Y[:2]))
-    assert "complex" in refusal(read, written(np.savez, X=X, y=Y * 1j))
+    assert (data.points.values.tolist(), data.y.tolist()) == (big.tolist(), ["a", "b"])
+    table = read(written(np.savez, X=X, kind=Y, weights=Y * 2))
+    assert table.problem("kind").X.tolist() == table.matrix().X.tolist() == X.tolist()
+    assert "kind, weights" in refusal(table.problem, None)
+    assert "shape (2,)" in refusal(read(written(np.savez, X=X, y=Y[:2])).problem, None)
+    assert "complex" in refusal(read(written(np.savez, X=X, y=Y * 1j)).problem, None)
     assert "named X" in refusal(read, written(np.savez, a=X, b=X))
 
 
@@ -135,19 +138,26 @@ def test_npz_gaps_are_named_or_dropped(read):
 
 
 def test_npz_is_never_unpickled(read):
-    assert "Python objects" in refusal(read, written(np.savez, X=X, y=Y.astype(object)))
+    assert "Python objects" in refusal(
+        read(written(np.savez, X=X, y=Y.astype(object))).problem, None
+    )
 
 
 def test_libsvm_lines_and_faults(read):
     pytest.importorskip("sklearn")
     data = read("# about\n+1 0:1 2:0.5\n\n-1 1:3 # why\n-1\n").problem(None)
-    assert data.X.toarray().tolist() == [[1, 0, 0.5], [0, 3, 0], [0, 0, 0]]
+    assert data.X.tolist() == [[1, 0, 0.5], [0, 3, 0], [0, 0, 0]]
     assert (data.names, data.lines.tolist()) == (["x0", "x1", "x2"], [2, 4, 5])
     assert "line 3 " in refusal(read, "1 1:1\n\n0 2:1 1:1\n1 1:2\n")
     assert "line 2, column 'x3'" in refusal(read("1 1:1\n0 3:nan\n").problem, None)
     assert "limit" in refusal(read, "1 2000000000:1\n")
-    for number in ("9007199254740993", "1e-400"):
-        assert mentions(read(f"1 1:1\n0 1:{number}\n").notes[0], "line 2", number)
+
+
+@pytest.mark.parametrize("big", [2**53, 10**25])
+def test_libsvm_keeps_whole_numbers(read, big):
+    data = read(f"{big} 1:0.5 2:{big}\n{big + 1} 1:0.5 2:{big + 1}\n").problem(None)
+    assert data.y.tolist() == [big, big + 1]
+    assert sep.check(data.points, data.y).separable is True
 
 
 def test_archives_are_measured_before_they_are_unpacked(read, monkeypatch):
@@ -162,8 +172,7 @@ def test_other_binary_files_are_refused_with_a_way_out(read):
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr("table.csv", "x,y\n")
     assert "unpack" in refusal(read, file.getvalue())
-    assert "xlsx or CSV" in refusal(read, b"\xd0\xcf\x11\xe0" + bytes(100))
-    assert "savez" in refusal(read, written(np.save, X))
+    assert "spreadsheet" in refusal(read, b"\xd0\xcf\x11\xe0" + bytes(100))
     assert "compressed" in refusal(read, gzip.compress(b"x,y\n1,2\n")[:-9])
 
 
@@ -188,12 +197,12 @@ None,2020-01-03,9007199254740993,3,no
 def test_arff_with_nominal_values_and_sparse_rows(read, end):
     pytest.importorskip("arff")
     table = read(ARFF.replace("\n", end))
-    assert mentions(refusal(table.problem, "go"), "line 12, column 'count'", "--missing drop")
+    assert mentions(refusal(table.problem, "go", ["count"]), "line 12, column 'count'", "--missing drop")
     assert "--one-hot" in refusal(table.problem, "go", columns=["grade"])
     data = table.problem("go", ignore=["the date"], one_hot=True, drop_missing=True)
     assert data.names == ["sky=None", "sky=sun", "count", "grade=1", "grade=3"]
     assert (data.y.tolist(), data.lines.tolist()) == (["yes", "no", "no"], [10, 13, 14])
-    tops, bottoms = data.X.exact(np.arange(3), np.arange(5))
+    tops, bottoms = data.points.exact(np.arange(3), np.arange(5))
     assert (tops[:, :2] // bottoms[:2]).tolist() == [[0, 1], [1, 0], [0, 1]]
     assert (2 * tops[:, 2] // bottoms[2]).tolist() == [3, 2 * 9007199254740993, 14]
     assert "line 10" in refusal(read, ARFF.replace("sun,2020", "fog,2020"))
@@ -205,8 +214,8 @@ def test_stata_keeps_labels_gaps_and_typed_digits(read, version):
     frame = pd.DataFrame({"x": np.float32([0.1, np.nan, 0.3]), "age": [30, 99, 41], "y": grade})
     options = {"version": version, "write_index": False, "value_labels": {"age": {99: "refused"}}}
     table = read(written(frame.to_stata, **options))
-    assert table.problem("y", columns=["x"], drop_missing=True).X.tolist() == [[0.1], [0.3]]
-    assert mentions(refusal(table.problem, "y", columns=["age"]), "row 2", "--na refused")
+    assert table.problem("y", columns=["x"], drop_missing=True).points.values.dtype == np.float32
+    assert mentions(refusal(table.problem, "y", columns=["age"]), "row 2", "refused", "--na 99")
     assert table.frame(["y"], target="y").y.cat.categories.tolist() == ["low", "high"]
 
 
@@ -216,46 +225,151 @@ def test_stata_keeps_labels_gaps_and_typed_digits(read, version):
 )
 def test_matlab_holds_x_and_y(read, points, labels):
     data = read(written(savemat, {"X": points, "y": labels}, do_compression=True)).problem(None)
-    assert sparse.csr_array(data.X).toarray().tolist() == X.tolist()
+    assert data.X.tolist() == X.tolist()
     assert data.y.tolist() == np.ravel(labels).tolist()
 
 
-def test_matlab_without_a_matrix_says_how_to_save_one(read):
-    assert "save('data.mat'" in refusal(read, written(savemat, {"table": {"a": Y}}))
+def test_matlab_without_a_matrix_is_refused(read):
+    assert "must hold numbers" in refusal(read, written(savemat, {"table": {"a": Y}}))
+
+
+def test_a_pickle_is_never_opened(read):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("archive/data.pkl", pickle.dumps(X))
+    for content, name in (pickle.dumps(X), "a"), (file.getvalue(), "a"), (b"(dp0\n.", "a.pkl"):
+        assert mentions(refusal(read, content, name), "pickle", "safetensors")
+
+
+@pytest.mark.parametrize("kind", ["stata", "spss"])
+@pytest.mark.parametrize(
+    ("labels", "doubted"),
+    [
+        ({1: "not at all", 7: "fully"}, None),
+        ({1: "weak", 2: "weak"}, None),
+        ({0: "None", 99: "99 or more"}, None),
+        ({7: "Don't know"}, "7"),
+        ({99: "keine Angabe"}, "99"),
+    ],
+)
+def test_labels_on_some_values_leave_them_numbers(read, kind, labels, doubted):
+    frame = pd.DataFrame({"x": [0, 1, 2, 7, 99], "y": [0, 0, 1, 1, 0]})
+    content = table_file(kind, frame, {"x": labels, "y": {0: "well", 1: "ill"}})
+    if doubted:
+        assert f"--na {doubted} --missing drop" in refusal(read(content).problem, "y")
+        for mark in (doubted, labels[int(doubted)]):
+            assert len(read(content, na=[mark]).problem("y", drop_missing=True).X) == 4
+    table = read(content, na=[""] if doubted else None)
+    assert table.problem("y").X[:, 0].tolist() == frame.x.tolist()
+    assert table.frame(["y"]).y.cat.categories.tolist() == ["well", "ill"]
+
+
+def test_r_keeps_factors_and_gaps_and_chooses_by_key(read, tmp_path):
+    grade = pd.Categorical(["low", "high", "low"], ["low", "high"])
+    frame = pd.DataFrame({"n": pd.array([1, None, 3], "Int32"), "g": grade, "t": list("aba")})
+    pytest.importorskip("rdata").write_rda(path := tmp_path / "a", {"one": frame, "two": frame[:1]})
+    assert mentions(refusal(read, path.read_bytes()), "--key", "one, two")
+    found = read(path.read_bytes(), key="one").frame(["n", "g", "t"])
+    assert found.isna().sum().tolist() == [1, 0, 0] and found.g.dtype == grade.dtype
+
+
+@pytest.mark.parametrize("kind", ["npz", "hdf5", "safetensors"])
+def test_arrays_are_chosen_by_key(read, kind):
+    content = arrays(kind, X_train=X, y_train=Y, X_test=X[:2], y_test=Y[:2], concepts=np.eye(3))
+    assert mentions(refusal(read, content), "--key", "X_test")
+    assert read(content, key="X_test").problem(None).y.tolist() == [1, -1]
+    assert read(content, key="X_train").labels("concepts").shape == (3, 3)
+    assert "not among" in refusal(read, content, key="Z")
+    assert read(arrays(kind, hidden=X, labels=Y)).problem(None).X.tolist() == X.tolist()
+
+
+def test_hdf5_groups_and_text(read):
+    content = arrays("hdf5", **{"a/X": X, "a/y": np.array([b"p", b"q", b"p"]), "b/X": X, "b/y": Y})
+    assert read(content, key="/a/X").problem(None).y.tolist() == list("pqp")
+
+
+def test_safetensors_in_bfloat16(read):
+    about = {"X": {"dtype": "BF16", "shape": [2, 1], "data_offsets": [0, 4]}}
+    header = json.dumps(about).encode()
+    content = len(header).to_bytes(8, "little") + header + bytes([0xC0, 0x3F, 0x01, 0xC0])
+    assert read(content).matrix().X.tolist() == [[1.5], [-2.015625]]
 
 
 @pytest.mark.parametrize(
-    ("start", "words"),
+    ("labels", "target"),
     [
-        (b"$FL2@(#) IBM SPSS STATISTICS", ["SPSS", "read_spss"]),
-        (bytes(12) + b"\xc2\xea\x81\x60\xb3\x14\x11\xcf", ["SAS", "read_sas"]),
-        (b"HEADER RECORD*******LIBRARY HEADER RECORD!!!!!!!", ["SAS", "read_sas"]),
-        (b"RDX3\nX\n", ["RData", "write.csv"]),
-        (b"X\n\0\0\0\3", ["RDS", "readRDS"]),
-        (b"MATLAB 7.3 MAT-file", ["MATLAB 7.3", "-v7"]),
+        (written(np.save, Y), None),
+        (written(np.save, Y[:, None]), None),
+        (written(np.savez, kind=Y, other=-Y), "kind"),
+        (b"1\n-1\n1\n", None),
+        (b"0\n1\n-1\n1\n", None),
+        (b"the kind\n1\n-1\n1\n", None),
+        (b",kind\n0,1\n1,-1\n2,1\n", None),
+        (b"who;kind\na;1\nb;-1\nc;1\n", "kind"),
     ],
+    ids=range(8),
 )
-def test_another_program_s_file_is_named_with_a_way_to_convert_it(read, start, words):
-    assert mentions(refusal(read, gzip.compress(start + bytes(200))), *words)
+@pytest.mark.parametrize("points", [written(np.save, X), b"0.1,-2\n1.234,0\n1e-9,7"], ids=range(2))
+def test_labels_from_a_second_file(read, tmp_path, points, labels, target):
+    (path := tmp_path / "labels").write_bytes(labels)
+    data = read(points, labels=str(path), target=target).problem(target)
+    assert (data.X.tolist(), data.y.tolist()) == (X.tolist(), Y.tolist())
+
+
+def test_too_few_labels(read, tmp_path):
+    (path := tmp_path / "labels").write_text("kind\nnot ripe\nripe\n")
+    assert mentions(refusal(read, written(np.save, X), labels=str(path)), "--labels", "2 rows")
+
+
+def test_a_sparse_matrix_and_a_mapped_array_are_not_copied(read, monkeypatch):
+    monkeypatch.setattr(loading, "MAPPED_ABOVE_BYTES", 0)
+    assert not read(written(np.save, X)).matrix().points.values.flags.owndata
+    stored = read(written(sparse.save_npz, sparse.csc_array(X)), "b").matrix().points.values
+    assert stored.toarray().tolist() == X.tolist()
+
+
+@pytest.mark.parametrize("target", ["y", None])
+def test_a_sheet_of_notes_is_passed_over(read, target):
+    notes = [["Title", "Samples"], ["y", "1 if ripe"], ["Season", "Autumn"]]
+    assert read(workbook(a=notes, b=[["x", "y"], [1, 0], [2, 1]]), target=target).names == list(
+        "xy"
+    )
+
+
+def test_a_sheet_with_one_far_cell_is_refused_before_it_is_filled_in(read):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    assert "limit" in refusal(read, written(book.save))
 
 
 @pytest.mark.parametrize("levels", [["9", "10", "2"], [2, 9, 10]])
 def test_parquet_categories_are_no_numbers_and_keep_their_order(read, levels):
     grade = pd.Categorical([levels[2], levels[0], levels[1]], levels, ordered=True)
     table = read(parquet(pd.DataFrame({"x": [1, 5, 2], "grade": grade})))
-    assert mentions(refusal(table.problem, "x"), "is a category", "--one-hot")
+    assert mentions(refusal(table.problem, "x"), "the category", "--one-hot")
     assert table.problem("x", one_hot=True).names == [f"grade={level}" for level in levels]
-    assert table.problem("grade").y.tolist() == list(map(int, grade))
-    assert table.frame().grade.dtype == pd.CategoricalDtype(list(map(str, levels)), ordered=True)
+    assert table.problem("grade").y.tolist() == list(grade)
+
+
+def test_an_order_that_parquet_loses_is_not_guessed(read):
+    frame = pd.DataFrame({"text": list("312"), "number": [3, 1, 2]})
+    frame = frame.apply(lambda cells: pd.Categorical(cells, cells, ordered=True))
+    assert read(parquet(frame)).frame(["text"]).text.dtype == frame.text.dtype
+    assert "--text number" in refusal(read(parquet(frame)).frame, ["number"])
+    assert read(parquet(frame), text=["number"]).frame(["number"]).number.min() == 1
+
+
+def test_parquet_text_stays_text(read):
+    table = read(parquet(pd.DataFrame({"code": ["01", "1", "NA"], "y": Y})))
+    assert table.problem("y", one_hot=True).names == ["code=01", "code=1", "code=NA"]
 
 
 def test_npz_may_be_big_endian(read):
     table = read(written(np.savez, X=X.astype(">f8"), y=Y.astype(">i4")))
-    assert sep.diagnose("y ~ x1", data=table.frame(target="y")).kind == "complete"
+    assert sep.diagnose("y ~ x1", data=table.frame(table.names, target="y")).kind == "complete"
 
 
 def test_a_frame_spells_labels_as_a_problem_does(read):
     tables = [read("x,y\n1,1.0\n5,\n2,0\n"), read(written(np.savez, X=X, y=[1, np.nan, 0]))]
     for table in tables:
-        labels = table.frame(target="y", keep_missing=True).y.dropna().tolist()
+        labels = table.frame(["y"], target="y").y.dropna().tolist()
         assert repr(labels) == repr(table.problem("y", drop_missing=True).y.tolist()) == "[1, 0]"

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import separability as sep
+from separability._budget import Budget
 from separability._data.files import delimited, loading
-from separability._data.files.grid import grid_of, text_column
-from separability._data.files.numerals import Notation
-from separability._data.files.texts import tidy
+from separability._data.files.grid import Grid, text_column
+from separability._data.files.numerals import Notation, tidy
 from tests.support.table_files import mentions, reader  # noqa: F401
 
 
@@ -28,7 +28,7 @@ def test_floats_are_correctly_rounded(read, either_way, form):
     rng = np.random.default_rng(0)
     texts = [form % x for x in (rng.normal(size=1000) * 10.0 ** rng.integers(-9, 9, 1000)).tolist()]
     data = read("x,y\n" + "".join(f"{text},a\n" for text in texts)).problem("y")
-    assert np.asarray(data.X)[:, 0].tolist() == [float(Fraction(text)) for text in texts]
+    assert data.X[:, 0].tolist() == [float(Fraction(text)) for text in texts]
 
 
 @pytest.mark.parametrize(
@@ -40,11 +40,11 @@ def test_floats_are_correctly_rounded(read, either_way, form):
         ("4e-324", "5e-324"),
     ],
 )
-def test_verdict_is_about_the_digits_typed(read, either_way, low, high):
+def test_an_exact_verdict_is_about_the_digits_typed(read, either_way, low, high):
     assert float(low) == float(high)
     content = f"z,x,y\n0,,b\n0,{low},a\n0,{high},b\n"
-    data = read(content).problem("y", drop_missing=True)
-    result = sep.check(data.X, data.y, decimal=True)
+    data = read(content, as_written=True).problem("y", drop_missing=True)
+    result = sep.check(data.points, data.y, decimal=True)
     _, slope, offset = result.hyperplane.exact
     assert slope * Fraction(low) + offset < 0 < slope * Fraction(high) + offset
 
@@ -52,23 +52,30 @@ def test_verdict_is_about_the_digits_typed(read, either_way, low, high):
 def test_long_digits_can_also_prove_an_overlap(read, either_way):
     # The middle point lies on the segment as typed, and off it as floats.
     rows = "0,0,a\n1.00000000000000011,3.00000000000000033,b\n2,6,a\n"
-    data = read("x,z,y\n" + rows).problem("y")
-    assert sep.check(data.X, data.y, decimal=True).separable is False
-    assert sep.check(np.asarray(data.X), data.y, decimal=True).separable is True
+    data = read("x,z,y\n" + rows, as_written=True).problem("y")
+    assert sep.check(data.points, data.y, decimal=True).separable is False
+    assert sep.check(data.X, data.y, decimal=True).separable is True
 
 
 def test_labels_that_a_float_would_merge_stay_apart(read, either_way):
     labels = [2**53, 2**53 + 1]
     assert read(f"x,y\n1,{labels[0]}\n5,{labels[1]}\n").problem("y").y.tolist() == labels
-    assert len(set(read("x,y\n1,1\n5,1.00000000000000000001\n").problem("y").y)) == 2
 
 
-def test_a_frame_reports_rounding_only_where_it_happens(read, either_way):
-    table = read("x,z\n0.30000000000000004,1\n0.5,9007199254740993\n")
-    table.frame(["x"])
-    assert table.notes == []
-    table.frame()
-    assert mentions(table.notes[0], "line 3, column 'z'", "9007199254740992")
+@pytest.mark.parametrize("other", ["7", "0.5", "NA", "1e3", "$4"])
+@pytest.mark.parametrize("big", [2**53, -(2**63), 10**30])
+def test_whole_numbers_stay_exact_and_others_are_floats(read, either_way, big, other):
+    table = read(f"x,z,y\n{big},0.10000000000000001,a\n{big + 1},0.1,b\n{other},0.1,b\n")
+    tops, bottoms = table.problem("y", drop_missing=True).points.exact(np.arange(2), np.arange(2))
+    assert [Fraction(top, bottoms[0]) for top in tops[:, 0]] == [big, big + 1]
+    assert tops[0, 1] == tops[1, 1]
+    assert table.frame(["x"]).x.tolist()[:2] == [big, big + 1]
+
+
+def test_a_file_is_split_in_pieces(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_SPLIT_AT_ONCE", 10)
+    data = read("x,y\n" + "".join(f'{k},"a"\n\n' for k in range(9))).problem("y")
+    assert (data.X[:, 0].tolist(), data.lines.tolist()) == ([*range(9)], [*range(2, 20, 2)])
 
 
 ODD_CELLS = [
@@ -125,7 +132,7 @@ def outcome(read, content):
         data = read(content).problem("y", drop_missing=True)
     except sep.InputError as error:
         return str(error)
-    return np.asarray(data.X).tolist(), data.y.tolist(), data.lines.tolist()
+    return data.X.tolist(), data.y.tolist(), data.lines.tolist()
 
 
 def test_tidying_an_odd_file_changes_nothing(read, monkeypatch):
@@ -172,16 +179,17 @@ def test_a_file_starts_where_its_table_does(read, either_way, top):
 def test_arrow_casts_each_cell_as_the_notation_reads_it(mark):
     notation = Notation(mark)
     for text in [*ODD_CELLS, "1,5", "1,234", "1e5", "-,5e-3", "nan(1)", "0.000000"]:
-        (cells,) = grid_of(None, [text_column(["1", text])], np.arange(2), notation).columns
-        assert repr(float(cells.numbers[1])) == repr(notation.nearest(tidy(text))), text
+        grid = Grid([text_column(["1", text])], notation, Budget())
+        grid.words(0)
+        assert repr(float(grid.numbers[0, 1])) == repr(notation.nearest(tidy(text))), text
 
 
 def test_a_small_csv_loads_no_extra_and_no_pandas(tmp_path):
     path = tmp_path / "small.csv"
     path.write_text("x,y\n1,a\n5,b\n")
     code = (
-        "import sys; from separability._data.files import Reading, read_table;"
-        "read_table(sys.argv[1], Reading()).problem('y');"
-        "print({'pandas', 'openpyxl', 'sklearn'} & set(sys.modules))"
+        "import sys; from separability._cli.problems import *;"
+        "load_problem(sys.argv[1], SelectionFlags('y'), Reading());"
+        "print({'pandas', 'python_calamine', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, path], text=True) == "set()\n"

@@ -12,9 +12,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from separability._data import one_hot
-from separability._data.files import Reading, read_table, reading
-from tests.support.table_files import mentions, reader, refusal  # noqa: F401
+from separability._budget import OutOfTime
+from separability._data import points
+from separability._data.files import reading
+from separability._data.files.formats import read_file
+from separability._data.files.reading import Purpose, Reading
+from tests.support.table_files import CountedBudget, Opened, mentions, reader, refusal  # noqa: F401
 
 PLAIN = "größe,mass,kind\n1.5,-2,café\n2.25,30,café\n0.125,4,thé\n"
 X, Y = [[1.5, -2], [2.25, 30], [0.125, 4]], ["café", "café", "thé"]
@@ -58,7 +61,7 @@ SAME_TABLE = {
     "excel's hint": ("sep=;\n" + GERMAN, [3, 4, 5]),
     "savetxt header": ("# " + PLAIN, [2, 3, 4]),
     "empty rows": (PLAIN.replace("café\n", "café\n,,\n  \n") + "\n\n", [2, 5, 8]),
-    "pandas index": (",größe,mass,kind\n" + each_line("7,{}", BARE), [2, 3, 4]),
+    "pandas index": ("," + row_names(",", "0", "1", "7"), [2, 3, 4]),
     "index saved twice": ("Unnamed: 0,größe,mass,kind\n" + each_line("7,{}", BARE), [2, 3, 4]),
     "R row names": ("größe,mass,kind\n1,1.5,-2,café\n2,2.25,30,café\n3,0.125,4,thé", [2, 3, 4]),
     "write.table": (row_names(" ", '"7"', '"2"', '"2.1"'), [2, 3, 4]),
@@ -88,7 +91,7 @@ def test_without_a_header_columns_go_by_position(read, content):
 
 def test_standard_input_may_be_compressed(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(PLAIN.encode()))))
-    assert read_table("-", Reading()).problem("kind").X.tolist() == X
+    assert Opened("-").problem("kind").X.tolist() == X
 
 
 @pytest.mark.parametrize(
@@ -125,15 +128,20 @@ BROKEN = {
     "x;y\n1,5;a\n2,5;a\n3.5;b\n": ["line 4, column 'x'", "--decimal-mark"],
     "x,y\n1,a\noops,a\n3,b\n": ["line 3, column 'x'", "'oops'", "--na oops", "--ignore x"],
     "x,y\n1,0\n2,1\n3,oops\n4,1\n": ["line 4, column 'y'", "--text y"],
-    "x,y\n5%,a\n6%,b\n": ["line 2, column 'x'", "not a plain number"],
+    "x,y\n(5),a\n(6),b\n": ["line 2, column 'x'", "not a plain number"],
+    "x,y\n0.5,a\n6%,b\n": ["line 3, column 'x'", "another unit"],
+    "x,y\n$5,a\n€6,b\n": ["line 3, column 'x'", "another unit"],
+    "x,y\n€950,a\n€1.250,b\n": ["line 3, column 'x'", "--decimal-mark"],
+    "x,y\n1,None\n5,Mild\n": ["line 2, column 'y'", "--na ''", "--na None"],
+    "x,y\n1,1\n5,NA\n": ["line 3, column 'y'", "--na ''", "--na NA"],
+    ",x,y\n700,1,a\n120,5,b\n": ["column 1", "--ignore x1", "--keep-ids"],
     "x,y\n1,a\ninf,b\n": ["line 3, column 'x'", "'inf'"],
     "x,y\n1,a\n1_000,b\n": ["line 3, column 'x'", "'1_000'"],
     "x,y\n1,a\n1e400,b\n": ["line 3, column 'x'", "range"],
     "x,y\n0,a\n1e-400,b\n": ["line 3, column 'x'", "range"],
     "x,z,y\n1,2,a\n3,,b\n": ["line 3, column 'z'", "empty", "--missing drop"],
-    "x,z,y\n1,2,a\n3,NA,b\n": ["line 3, column 'z'", "'NA'", "--missing drop"],
+    "x,z,y\n1,2,a\n3,NA,b\n": ["line 3, column 'z'", "NA", "--missing drop"],
     "x,y\n1,a\n2,\n3,b\n": ["line 3, column 'y'", "empty", "--missing drop"],
-    "x,z,y\n1,,a\n3,,b\n": ["column 'z'", "--ignore z"],
     "x,z,y\n1,2,a\n3,b\n4,5,b\n": ["line 3, column 'y'", "ends early", "--delimiter"],
     "x,z,y\n1,2,a\n3,4,5,b\n4,5,b\n": ["line 3, column 4", "extra cell"],
     "x,y\n1,5,a\n3,5,b\n": ["line 2, column 3", "extra cell"],
@@ -143,7 +151,7 @@ BROKEN = {
     "x,y\n1,yes\n2,no\n3,Yes\n4,yes\n": ["line 4, column 'y'", "--merge-case", "--keep-case"],
     "x,y\n1,yes\n2,no\n3,NA\n": ["line 4, column 'y'", "--na ''", "--na NA"],
     "x,c,y\n1,red,a\n2,blue,b\n": ["line 2, column 'c'", "--one-hot", "--ignore c"],
-    "x,z,y\ncm,kg,-\n1,2,a\n3,4,b\n": ["line 2, column 'x'", "units"],
+    "x,z,y\ncm,7,a\n1,2,a\n3,4,b\n": ["line 2, column 'x'", "units"],
     "y,x,y\n0,1,0\n1,2,1\n": ["--target 'y'", "y_1", "y_3"],
     "Y ,x,Y\t\n0,1,0\n1,2,1\n": ["--target 'y'"],
     "0,1\n3,0\n4,1\n": ["line 1", "--header", "--no-header"],
@@ -173,7 +181,9 @@ def test_a_fault_is_named_with_its_place_and_remedy(read, content):
         ("made,today\nx,y\n1,a\n5,b", {"skip_lines": 1}, [1, 5], ["a", "b"]),
         ("x,y\n1,NA\n5,EU\n3,AS", {"na": ("",)}, [1, 5, 3], ["NA", "EU", "AS"]),
         ("x,y\n1,NA\n5,EU\n3,AS", {"na": ("NA",)}, [5, 3], ["EU", "AS"]),
-        ("x,y\n1,None\n5,Mild", {}, [1, 5], ["None", "Mild"]),
+        ('x,y\n"$1,234",a\n-$2.50,b\n($3),b\n4,b', {}, [1234, -2.5, -3, 4], list("abbb")),
+        ("x;y\n1.234 €;a\n2,50 €;b", {}, [1234, 2.5], ["a", "b"]),
+        ("x,y\n5%,a\n0,a\n-1.5 %,b", {}, [5, 0, -1.5], list("aab")),
         ("x,y\n-999.0,a\n5,a\n3,b", {"na": ("-999",)}, [5, 3], ["a", "b"]),
         ("x,y\n1,AA\n5,Aa", {"keep_case": True}, [1, 5], ["AA", "Aa"]),
         ("x,y\n1,01\n5,1\n3,2+", {"text": ("y",)}, [1, 5, 3], ["01", "1", "2+"]),
@@ -222,44 +232,100 @@ def test_merge_case_keeps_the_commonest_spelling(read):
 def test_nothing_is_left_out_without_a_note(read):
     table = read("Results\n,x,y\n0,1,a\n1,,a\n2,7,b\n")
     assert table.problem("y", drop_missing=True).lines.tolist() == [3, 5]
-    title, index, dropped = table.notes
+    title, index = table.notes
     assert mentions(title, "line 1", "'Results'")
     assert "saved index" in index
-    assert mentions(dropped, "1 row", "line 4")
     assert table.problem("y", columns=["x1"]).X[:, 0].tolist() == [0, 1, 2]
 
 
+DATA = [[1.5, 20], [2.5, 10], [4, 40], [3, 35], [7, 15], [6, 30]]
+ROWS = "".join(f"{a},{b},{k % 2}\n" for k, (a, b) in enumerate(DATA))
+NAMED = "".join(f"tree {k},{row}\n" for k, row in enumerate(ROWS.splitlines()))
+HALVES = NAMED.replace("tree 3", "Subtotal,8,70,1\ntree 3") + "Subtotal,16,80,2\n"
+
+
 @pytest.mark.parametrize(
-    ("name", "values", "warns"),
+    ("content", "note"),
     [
-        ("n", [1, 2, 3, 4], True),
-        ("PatientId", [101, 105, 109, 230], True),
-        ("n", np.random.default_rng(0).permutation(30), True),
-        ("age", [18, 25, 31, 60], False),
-        ("acid", [2, 1, 3, 4], False),
-        ("id", [1, 1, 2, 2], False),
-        ("id", [7, 7, 3, 3, 5, 5], True),
-        ("rownames", [85, 86, 4, 10], True),
-        ("k", [2, 2, 5, 8, 9, 12, 13, 17, 18, 21], True),
-        ("k", [84, 86, 90, 92, 98, 120, 3, 7, 9, 15, 21], True),  # within each class
-        ("k", [84, 86, 90, 92, 98, 120, 3, 9, 7, 15, 21], False),
-        ("dose", [1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4], False),
-        ("refractive_index", [1.5, 1.6, 1.7, 1.8], False),
+        ("a,b,y\ng,%,\n" + ROWS, "line 2 ('g, %') as units"),
+        ("a,b,y\n(cm),[kg],0/1\n" + ROWS, "as units"),
+        ("a,b,y\n" + ROWS + "Source: our own scales.,,\n", "'Source: our own scales.'"),
+        ("a,b,y\n" + ROWS + "\nSource: lab, 2020\n* by hand\nN = 6\n(6 rows)\n", "4 rows"),
+        ("a,b,y\n" + ROWS + '"Note: mass, in grams",,\n,,\n', "footer"),
+        ("a,b,y\n" + ROWS + "24,150,3\n", "line 8 as a total"),
+        ("a,b,y\n" + ROWS + "Total,150,3\n", "line 8 ('Total')"),
+        ("a,b,y\n" + ROWS + "24,150,Sum\n", "line 8 ('Sum')"),
+        ("t,a,b,y\n" + NAMED + "GRAND TOTAL:,24,150,\n", "footer"),
+        ("t,a,b,y\n" + NAMED + ",24,150,3\n", "line 8 as a total"),
+        ("t,a,b,y\n" + NAMED + "Mean,4,25,0.5\nSD,2.1,11.8,0.55\n", "lines 8, 9"),
+        ("t,a,b,y\nTotal,24,150,3\n" + NAMED, "line 2 ('Total')"),
+        ("t,a,b,y\n" + HALVES + "Total,24,150,3\n", "lines 5, 9, 10"),
     ],
 )
-def test_a_column_that_numbers_the_rows_draws_a_warning(read, name, values, warns):
-    table = read(f"{name},y\n" + "".join(f"{value},{value % 2}\n" for value in values))
-    assert table.problem("y").names == [name]
-    assert [f"--ignore {name}" in note for note in table.notes] == [True] * warns
+def test_units_footers_and_totals_are_no_data(read, content, note):
+    table = read(content)
+    data = table.problem("y", columns=["a", "b"])
+    assert (data.X.tolist(), data.y.tolist()) == (DATA, [0, 1] * 3)
+    assert note in table.notes[0]
 
 
-def test_no_column_of_the_real_sets_is_taken_for_an_identifier(shared_data):
-    for path in (shared_data / "real").glob("*.csv"):
-        table = read_table(str(path), Reading())
-        frame = table.frame(keep_missing=True)
-        for target in [name for name in frame if frame[name].nunique() <= 4][-3:]:
-            table.frame(target=target, keep_missing=True)
-        assert table.notes == [], path.name
+def test_a_word_alone_makes_no_total(read):
+    content = "t,a,b,y\n" + NAMED + "Total,5,22,1\n"
+    assert mentions(refusal(read, content), "line 8", "'Total'", "--skip-footer 1")
+    assert [len(read(content, skip_footer=count).lines) for count in (0, 1, 3)] == [7, 6, 4]
+    assert len(read(content + "Shell,6,21,0\n").lines) == 8
+    assert len(read(content.replace("tree 1", "Total")).lines) == 7
+    assert "no rows" in refusal(read, content, skip_footer=10**30)
+
+
+@pytest.mark.parametrize(
+    ("first", "is_index"),
+    [
+        (range(1, 7), True),
+        ([3, 0, 5, 1, 4, 2], True),
+        ([0, 1, 2, 0, 1, 2], True),
+        ([4, 17, 18, 90, 91, 300], True),
+        ("abcdef", True),
+        ([70, 12, 70, 15, 12, 64], False),
+        ([1.5, 2, 3, 4, 5, 6], False),
+        ([-3, -1, 0, 2, 5, 9], False),
+    ],
+)
+def test_a_first_column_without_a_name(read, first, is_index):
+    rows = zip(first, ROWS.splitlines(), strict=True)
+    table = read(",a,b,y\n" + "".join(f"{cell},{row}\n" for cell, row in rows))
+    assert table.features("y") == ["x1", "a", "b"][is_index:]
+
+
+def test_one_bad_byte_is_not_another_encoding(read):
+    content = "shop,y\ncafé,0\n".encode() + b"caf\xe9,1\n"
+    assert mentions(refusal(read, content), "line 3", "UTF-8")
+
+
+def test_an_empty_column_is_named(read):
+    message = refusal(read("x,z,y\n1,,a\n3,,b\n").problem, "y", drop_missing=True)
+    assert mentions(message, "column 'z'", "--ignore z")
+
+
+@pytest.mark.parametrize("filler", [b"\n", b",", b",,\r\n"])
+def test_filler_at_the_end_costs_no_step_for_each_line(tmp_path, filler):
+    (path := tmp_path / "t.gz").write_bytes(gzip.compress(b"a,y\n1,0\n2,1\n" + filler * 2**20))
+    file = read_file(str(path), Reading(), Purpose(budget=(budget := CountedBudget())))
+    assert file.lines.tolist() == [2, 3] and budget.looks < 50
+
+
+def test_a_wide_table_is_cast_in_a_few_steps_and_not_copied(tmp_path):
+    cells = np.random.default_rng(0).integers(0, 99, (5, 3000))
+    np.savetxt(path := tmp_path / "t.csv", cells, "%d", ",")
+    file = read_file(str(path), Reading(), Purpose(budget=(budget := CountedBudget())))
+    X = file.select(file.features("x1")).matrix
+    assert (cells[:, 1:] == X).all() and X.base is not None and budget.looks < 50
+
+
+def test_reading_stops_when_the_time_is_up(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x,y\n" + "\n" * 1000 + "1,a\n2,b\n")
+    with pytest.raises(OutOfTime):
+        read_file(str(path), Reading(), Purpose(budget=CountedBudget(most=500)))
 
 
 def test_only_chosen_columns_are_judged(read):
@@ -274,20 +340,17 @@ def test_only_chosen_columns_are_judged(read):
 
 @pytest.mark.parametrize("most_dense", [10**6, 0])
 def test_one_hot_agrees_with_pandas(read, monkeypatch, most_dense):
-    monkeypatch.setattr(one_hot, "_MOST_DENSE_ONE_HOT_CELLS", most_dense)
+    monkeypatch.setattr(points, "_MOST_DENSE_ONE_HOT_CELLS", most_dense)
     frame = pd.DataFrame({"x": np.arange(30) / 4, "c": list("jihgfedcba") * 3, "y": [0, 1] * 15})
     data = read(frame.to_csv(index=False)).problem("y", one_hot=True)
     expected = pd.get_dummies(frame[["x", "c"]], prefix_sep="=", dtype=float)
     assert data.names == list(expected)
-    assert sparse.issparse(data.X) == (most_dense == 0)
-    assert sparse.csr_array(data.X).toarray().tolist() == expected.to_numpy().tolist()
+    assert sparse.issparse(data.points.values) == (most_dense == 0)
+    assert data.X.tolist() == expected.to_numpy().tolist()
 
 
-def test_one_hot_does_not_hide_a_stray_word_or_an_identifier(read):
+def test_one_hot_does_not_hide_a_stray_word(read):
     assert "'oops'" in refusal(read("x,y\n1,a\noops,a\n3,b\n").problem, "y", one_hot=True)
-    table = read("who,y\nAnn,0\nBo,0\nCy,1\n")
-    table.problem("y", one_hot=True)
-    assert "--ignore who" in table.notes[0]
 
 
 def test_true_and_false_are_numbers_and_text_overrules_numbers(read):
@@ -305,9 +368,8 @@ def test_dates_and_ranges_are_text(read):
 def test_frame_keeps_types_and_gaps(read):
     table = read(",n,x,c\n0,1,,red\n1,7,2.5,\n")
     expected = pd.DataFrame({"n": [1, 7], "x": [np.nan, 2.5], "c": ["red", None]})
-    pd.testing.assert_frame_equal(table.frame(keep_missing=True), expected)
-    assert table.frame(["N"]).to_dict("list") == {"n": [1, 7]}
-    assert "line 2, column 'x'" in refusal(table.frame)
+    expected.index = pd.Index([2, 3], name="line")
+    pd.testing.assert_frame_equal(table.frame(table.features(None)), expected)
 
 
 def test_messages_print_names_and_cells_as_text(read):
@@ -355,7 +417,7 @@ def test_a_bad_flag_is_named(read, flags):
 
 def test_unreadable_paths(tmp_path):
     for path in (tmp_path, tmp_path / "absent.csv"):
-        assert "cannot read" in refusal(read_table, str(path), Reading())
+        assert "cannot read" in refusal(Opened, path)
 
 
 def test_shared_files_agree_with_pandas(shared_data):
@@ -363,7 +425,7 @@ def test_shared_files_agree_with_pandas(shared_data):
     for name in sorted({answer["file"] for answer in answers}):
         path = shared_data / name
         expected = pd.read_csv(path, dtype=str)
-        frame = read_table(str(path), Reading()).frame()
+        frame = (file := Opened(path)).frame(file.names)
         assert list(frame) == list(expected)
         for column, values in frame.items():
             convert = float if values.dtype.kind in "if" else str
