@@ -197,7 +197,9 @@ None,2020-01-03,9007199254740993,3,no
 def test_arff_with_nominal_values_and_sparse_rows(read, end):
     pytest.importorskip("arff")
     table = read(ARFF.replace("\n", end))
-    assert mentions(refusal(table.problem, "go", ["count"]), "line 12, column 'count'", "--missing drop")
+    assert mentions(
+        refusal(table.problem, "go", ["count"]), "line 12, column 'count'", "--missing drop"
+    )
     assert "--one-hot" in refusal(table.problem, "go", columns=["grade"])
     data = table.problem("go", ignore=["the date"], one_hot=True, drop_missing=True)
     assert data.names == ["sky=None", "sky=sun", "count", "grade=1", "grade=3"]
