@@ -15,6 +15,17 @@ from separability._programs.program import Program
 _MOST_WORK = 2**27  # entries of the table that pivots may update
 
 
+def most_pivots(program: Program) -> int:
+    """How long a walk may be, if it is to be exact."""
+    return _MOST_WORK // ((len(program.A) + 2) * (len(program.c) + 1))
+
+
+def too_large() -> UndecidedError:
+    return UndecidedError(
+        "floating point cannot be trusted with this shadow, and it is too large to count exactly"
+    )
+
+
 def exact_shadow_size(
     program: Program, rows: Indices, axes: Floats, pivots: int, budget: Budget
 ) -> int:
@@ -23,8 +34,9 @@ def exact_shadow_size(
     That walk took so many `pivots`, from the vertex `rows`, which is best for the first of two
     `axes`. These are given as combinations of the plane's directions.
     """
+    if 2 * pivots > most_pivots(program):  # that walk skipped what it could not see
+        raise too_large()
     start = _Vertex(program, rows, axes, budget)
-    start.require_room(2 * pivots)  # that walk skipped what it could not see
     # In exact terms, the walk's vertex may be a few pivots from being feasible, or the best.
     if not start.reach_region():
         return 0
@@ -49,7 +61,7 @@ class _Vertex:
         plane = _whole(axes) @ _whole(np.column_stack([program.plane, np.zeros(2)]))
         self.table, self.determinant = np.vstack([slacks, plane]), 1
         self.tight: dict[int, int] = {}  # the constraint of each column
-        self.budget, self.pivots = budget, 0
+        self.budget, self.pivots_left = budget, most_pivots(program)
         free = set(range(len(program.c)))
         for row in rows:
             if (column := next((j for j in free if self.table[row, j]), None)) is None:
@@ -97,13 +109,6 @@ class _Vertex:
         self._pivot(row, column)
         return slacks[row] > 0
 
-    def require_room(self, pivots: int) -> None:
-        if pivots * self.table.size > _MOST_WORK:
-            raise UndecidedError(
-                "floating point cannot be trusted with this shadow, "
-                "and it is too large to count exactly"
-            )
-
     @staticmethod
     def _least(
         among: Iterator[int], tops: list[int], bottoms: list[int], rank: dict[int, int] | range
@@ -118,8 +123,9 @@ class _Vertex:
 
     def _pivot(self, row: int, column: int) -> None:
         self.budget.check()
-        self.pivots += 1
-        self.require_room(self.pivots)
+        self.pivots_left -= 1
+        if self.pivots_left < 0:
+            raise too_large()
         pivot, leaving = self.table[row, column], self.table[row].copy()
         leaving[column] -= self.determinant
         divisor = self.determinant if pivot > 0 else -self.determinant

@@ -11,7 +11,7 @@ from separability._errors import Argument, InputError, UndecidedError
 from separability._numeric.arrays import Floats
 from separability._programs.program import Program
 from separability._questions.asking import Progress, asking
-from separability.experiments._exact_shadow import exact_shadow_size
+from separability.experiments._exact_shadow import exact_shadow_size, most_pivots, too_large
 from separability.methods._compiled.dictionary import (
     INFEASIBLE,
     OPTIMAL,
@@ -75,7 +75,9 @@ class Shadow:
         basis, self.triangle = np.linalg.qr(program.plane.T)
         self.program, self.axes = program, basis.T
         self.here = Dictionary(program.A, program.b)
-        self.run = Pivoting(budget, np.random.default_rng(0), DEFAULT_CAP, room=math.inf)
+        self.is_whole = not (np.column_stack([program.A, program.b]) % 1).any()
+        cap = most_pivots(program) if self.is_whole else DEFAULT_CAP
+        self.run = Pivoting(budget, np.random.default_rng(0), cap, room=math.inf)
 
     def size(self) -> int:
         program = self.program
@@ -90,8 +92,7 @@ class Shadow:
         if endless:
             self.here.stand_on(self.run.budget, rows)
             edges += self._turn(first, -1)
-        is_whole = not (np.column_stack([program.A, program.b]) % 1).any()
-        if not is_whole and (corners := _corners(*np.vstack(edges).T)) is not None:
+        if not self.is_whole and (corners := _corners(*np.vstack(edges).T)) is not None:
             return corners if endless else corners + 1
         cos, sin = math.cos(first), math.sin(first)
         axes = np.linalg.solve(self.triangle, [[cos, -sin], [sin, cos]]).T
@@ -139,6 +140,8 @@ class Shadow:
                 return
 
     def _checked(self, outcome: int) -> int:
+        if self.is_whole and self.run.pivots >= self.run.cap:
+            raise too_large()
         if outcome not in (OPTIMAL, UNBOUNDED, INFEASIBLE):
             raise UndecidedError(f"the shadow was not closed after {self.run.pivots:,} pivots")
         return outcome

@@ -323,3 +323,10 @@ def test_the_package_loads_no_heavy_library():
     code = "import sys, separability.experiments; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"matplotlib", "pandas", "numba", "cvxpy"} & set(loaded)
+
+
+def test_a_sweep_asks_about_the_stored_bits():
+    """As decimals the points lie on a line. Computed, they are within rounding of one."""
+    for X in [[0.1, 0.3], [0.2, 0.2], [0.3, 0.1]], [[1 / 3], [1 / 3 + 2**-54], [1 / 3]]:
+        sweep = smoothed(X, [0, 1, 0], sigmas=0, trials=1, methods="auto")
+        assert sweep.trials["feasible"].all()
