@@ -42,8 +42,8 @@ if TYPE_CHECKING:
     from separability._questions.fewest_features import fewest_features as fewest_features
     from separability._questions.kernel_perceptron import KernelFit as KernelFit
     from separability._questions.kernel_perceptron import kernel_perceptron as kernel_perceptron
-    from separability._questions.margin import MaxMargin as MaxMargin
-    from separability._questions.margin import max_margin as max_margin
+    from separability._questions.margin.answer import MaxMargin as MaxMargin
+    from separability._questions.margin.ask import max_margin as max_margin
     from separability._questions.permutations import PermutationTest as PermutationTest
     from separability._questions.permutations import permutation_test as permutation_test
     from separability._questions.suspects import suspects as suspects
@@ -71,7 +71,8 @@ _HOMES = {
     "_programs.api": ("solve_lp",),
     "_programs.result": ("LPResult",),
     "_programs.files": ("read_mps",),
-    "_questions.margin": ("MaxMargin", "max_margin"),
+    "_questions.margin.answer": ("MaxMargin",),
+    "_questions.margin.ask": ("max_margin",),
     "_questions.fewest_features": ("FewestFeatures", "fewest_features"),
     "_questions.permutations": ("PermutationTest", "permutation_test"),
     "_questions.suspects": ("suspects",),

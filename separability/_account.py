@@ -18,6 +18,7 @@ class Stop(StrEnum):
     UNPROVED = "unproved claim"
     SOLVER_FAILED = "solver failed"
     MEMORY_LIMIT = "memory limit"
+    TOO_COARSE = "too coarse"
 
     @property
     def advice(self) -> str:
@@ -30,6 +31,8 @@ class Stop(StrEnum):
             Stop.UNPROVED: f"What the method proposed does not hold on the data. Use {use_auto}",
             Stop.SOLVER_FAILED: f"The solver broke down on these numbers. Use {use_auto}",
             Stop.MEMORY_LIMIT: "Exact arithmetic on this data would not fit in memory.",
+            Stop.TOO_COARSE: "Compute the data in float32, or ask about the stored numbers with "
+            f"{Argument('robust', False)}.",
         }[self]
 
 

@@ -22,7 +22,7 @@ from separability._errors import (
 from separability._numeric.arrays import Array, Floats
 from separability._questions.check import check
 from separability._questions.kernel_perceptron import Kernel, kernel_perceptron
-from separability._questions.margin import max_margin
+from separability._questions.margin.ask import max_margin
 from separability._text import listing
 from separability.methods import Perceptron, Pocket, Stop
 

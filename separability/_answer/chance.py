@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import lru_cache
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,9 +12,12 @@ from scipy.linalg import blas, lapack, svdvals
 from scipy.sparse.csgraph import structural_rank
 
 from separability._budget import Budget
+from separability._data.question import Question
+from separability._data.rivals import RivalRows
 from separability._data.system import System
 from separability._numeric.arrays import (
     UNIT_ROUNDOFF,
+    Array,
     Block,
     Indices,
     densified,
@@ -32,6 +36,7 @@ _NEGLIGIBLE = 1e-12  # a probability that is not worth making smaller
 # Work is rows × columns × the lesser of the two.
 _SVD_WORK, _WORK_PER_SECOND = 1e8, 5e9
 _LARGEST_ORDER, _LARGEST_SPARSE_ORDER, _MOST_ENTRIES = 3_000, 600, 2**25
+_COLUMNS_FOR_TIES = 32
 
 
 def cover_probability(rows: int, columns: int) -> float:
@@ -96,24 +101,128 @@ def smaller_class(system: System) -> int | None:
     return smaller if shuffled_probability(count, width, smaller) >= _NEGLIGIBLE else None
 
 
-def cautions(chance: float, shuffled: float, smaller: int | None) -> Iterator[str]:
-    """The sentences of a summary that say when a separable verdict may be luck."""
-    if chance >= WORTH_A_CAUTION:
-        yield (
-            f"  Caution: with so few rows for the columns, random labels {_verb(chance)} separate "
-            f"too ({chance:.0%} by Cover's formula), so this says little about the classes."
-        )
-        yield "  That formula assumes rows in general position, and is too high where rows repeat."
+class Luck(NamedTuple):
+    """What the chance of separating by luck rests on. None leaves it to the question's shape."""
+
+    rank: int | None = None
+    distinct: int | None = None
+    smaller_class: int | None = None
+    generic: bool = True  # False if the rows are surely not in general position
+
+    def chance(self, asked: Question) -> float:
+        return cover_probability(*self._size(asked))
+
+    def shuffled_chance(self, asked: Question) -> float:
+        return shuffled_probability(*self._size(asked), self.smaller_class)
+
+    def _size(self, asked: Question) -> tuple[int, int]:
+        width = asked.shape[1] if asked.lift is None else len(asked.coefficient_names())
+        rank = width + asked.intercept if self.rank is None else self.rank
+        return self.distinct or asked.shape[0], rank
+
+
+def luck_of(system: System, budget: Budget, separable: bool = True) -> Luck:
+    """Repeated rows and general position are looked into only where there may be a caution."""
+    system = _points_of(system)
+    rows = _distinct_rows(system, budget) if separable else None
+    system = system if rows is None else system.subset(rows)
+    rank, smaller, count = reduced_rank(system, budget), smaller_class(system), system.shape[0]
+    dimension = system.shape[1] if rank is None else rank
+    matters = separable and dimension < count and not budget.expired
+    matters = matters and shuffled_probability(count, dimension, smaller) >= WORTH_A_CAUTION / 5
+    generic = not (matters and _shares_a_plane(system, dimension))
+    return Luck(rank, None if rows is None else count, smaller, generic)
+
+
+def luck_holds(claimed: Luck, system: System) -> bool:
+    """A run that was short of time, or an older release, may have found less."""
+    if claimed == Luck():
+        return True
+    system = _points_of(system)
+    if claimed.distinct is not None:
+        rows = _distinct_rows(system, Budget())
+        if rows is None or len(rows) != claimed.distinct:
+            return False
+        system = system.subset(rows)
+    if claimed.rank is not None:
+        rank = reduced_rank(system, Budget())
+        if rank is None or not rank <= claimed.rank < min(system.shape):
+            return False
+    return claimed.smaller_class in (None, smaller_class(system)) and (
+        claimed.generic or _shares_a_plane(system, claimed.rank or system.shape[1])
+    )
+
+
+def _points_of(system: System) -> System:
+    return system.points.base if isinstance(system.points, RivalRows) else system
+
+
+def _distinct_rows(system: System, budget: Budget) -> Indices | None:
+    """The first of each set of equal rows; None if none repeats, or too many differ to matter."""
+    points, (count, width) = system.points, system.shape
+    if budget.expired or count * points.entries_per_row > _MOST_ENTRIES:
+        return None
+    plenty = 3 * width + 60  # for the chance to be negligible
+    if count > plenty and smaller_class(system) is None:
+        first = points.take(slice(plenty + plenty // 4))
+        if len(set(_hashes(first).tolist())) >= plenty:
+            return None
+    hashes = np.concatenate([_hashes(points.take(rows)) for rows in points.spans()])
+    rows = np.sort(np.unique(hashes, return_index=True)[1])
+    return rows if len(rows) < count else None
+
+
+def _hashes(block: Block) -> Array:
+    """Sums in wrapping integers, since a float sum of equal rows may depend on where they lie."""
+    is_dense = isinstance(block, np.ndarray)
+    bits = ((block if is_dense else block.data) + 0.0).view(np.uint64)
+    bits ^= bits >> np.uint64(31)
+    bits ^= bits >> np.uint64(17)
+    factors = _odd_factors(block.shape[1])
+    if is_dense:
+        return bits @ factors
+    return sparse.csr_array((bits, block.indices, block.indptr), shape=block.shape) @ factors
+
+
+@lru_cache(maxsize=4)
+def _odd_factors(width: int) -> Array:
+    return np.random.default_rng(0).integers(2**63, size=width, dtype=np.uint64) * 2 + 1
+
+
+def _shares_a_plane(system: System, rank: int) -> bool:
+    """Whether a column shows more rows on one plane than general position allows: rank − 1."""
+    points = system.points
+    if points.shape[0] * points.entries_per_row > _MOST_ENTRIES:
+        return False
+    columns = _spaced(points.shape[1], _COLUMNS_FOR_TIES)
+    values = np.vstack([densified(points.take(rows)[:, columns]) for rows in points.spans()])
+    values.sort(axis=0)
+    varies = values[0] != values[-1]
+    tied = values[rank - 1 :] == values[: len(values) - rank + 1]
+    tied &= system.intercept | (values[rank - 1 :] == 0)
+    return bool(tied[:, varies].any())
+
+
+def caution(luck: Luck, asked: Question) -> Iterator[str]:
+    """The one sentence that says when a separable verdict may be luck."""
+    chance, shuffled, smaller = luck.chance(asked), luck.shuffled_chance(asked), luck.smaller_class
+    if not luck.generic:
+        return
     if (
         smaller
         and shuffled >= WORTH_A_CAUTION
         and (chance < WORTH_A_CAUTION or chance < 0.5 <= shuffled)
     ):
         yield (
-            f"  Caution: one class is so small that {counted(smaller, 'row')} picked at random "
-            f"{_verb(shuffled)} separate too, by chance (about {shuffled:.0%})."
+            f"Caution: one class is so small that {counted(smaller, 'row')} picked at random "
+            f"{_verb(shuffled)} separate too, by chance (an estimated {shuffled:.0%})."
         )
-        yield "  That estimate assumes Gaussian data. A permutation test measures it on yours."
+    elif chance >= WORTH_A_CAUTION:
+        rows = "rows" if luck.distinct is None else f"distinct rows ({luck.distinct:,})"
+        yield (
+            f"Caution: with so few {rows} for the columns, random labels {_verb(chance)} separate "
+            f"too ({chance:.0%} by Cover's formula)."
+        )
 
 
 def _verb(chance: float) -> str:

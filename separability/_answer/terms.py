@@ -1,6 +1,7 @@
 """A plane as text, led by the terms that weigh most."""
 
 from collections.abc import Sequence
+from decimal import Context, Decimal
 
 import numpy as np
 
@@ -8,9 +9,9 @@ from separability._data.sources import Chunked
 from separability._data.system import System
 from separability._numeric.arrays import Array, Floats, Indices, largest, scale_columns
 from separability._proof.hyperplane import Hyperplane
+from separability._proof.survival import FEWEST_DIGITS, MOST_DIGITS, MOST_TERMS, printed
 from separability._text import printable
 
-MOST_TERMS = 6
 _SHOWN = MOST_TERMS - 2  # of a longer equation
 _SAMPLE_ENTRIES, _FEWEST_ROWS, _MOST_ROWS = 2**16, 64, 2_048
 
@@ -61,14 +62,27 @@ def _sample(system: System) -> tuple[Indices, Floats]:
     return rows, np.where(is_common, (1 - share) / is_common.sum(), share / (~is_common).sum())
 
 
-def equation_text(plane: Hyperplane, names: Sequence[str], heaviest: Sequence[int] = ()) -> str:
+def equation_text(
+    plane: Hyperplane, names: Sequence[str], heaviest: Sequence[int] = ()
+) -> str | None:
+    """A whole equation has the digits that it needs to separate as printed, or else is None."""
     used = shown = np.flatnonzero(plane.coef).tolist()
+    digits = plane.digits
     if len(used) > MOST_TERMS:
         known = [j for j in heaviest if 0 <= j < len(plane.coef) and plane.coef[j]]
-        shown = list(dict.fromkeys(known + used[:_SHOWN]))[:_SHOWN]
-    terms = [f"{plane.coef[j]:+.4g}*{printable(names[j])}" for j in shown]
+        shown, digits = list(dict.fromkeys(known + used[:_SHOWN]))[:_SHOWN], FEWEST_DIGITS
+    values = [plane.exact[j] for j in (*shown, -1)]
+    if digits is None and any(printed(value, MOST_DIGITS) != value for value in values):
+        return None
+    *numbers, constant = (_signed(printed(value, digits or MOST_DIGITS)) for value in values)
+    terms = [f"{number}*{printable(names[j])}" for number, j in zip(numbers, shown, strict=True)]
     if len(shown) < len(used):
         terms.append(f"+({len(used) - len(shown):,} more terms)")
-    if plane.intercept or not terms:
-        terms.append(f"{plane.intercept:+.4g}")
+    if values[-1] or not terms:
+        terms.append(constant)
     return " ".join([terms[0].removeprefix("+"), *(f"{t[0]} {t[1:]}" for t in terms[1:])])
+
+
+def _signed(value: Decimal) -> str:
+    value = value.normalize(Context(prec=MOST_DIGITS))
+    return f"{value:+f}" if -5 < value.adjusted() < 6 else f"{value:+e}"

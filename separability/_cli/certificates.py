@@ -10,7 +10,6 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import numpy as np
 from scipy import sparse
 
-from separability._answer.coded import uncoded
 from separability._answer.result import Result
 from separability._cli.options import SelectionFlags, SolvingFlags
 from separability._cli.problems import Problem, load, select_problem
@@ -61,7 +60,7 @@ def objection(
     if result.separable is None:
         return result, "the stored result is undecided, so it holds no proof"
     # The flags code the file, so a result that Python coded is checked on what they give.
-    result = uncoded(result)
+    result = result._uncoded()
     purpose = {"target": chosen.target, "as_written": as_written, "as_certified": as_certified}
     with load(file, reading, **purpose) as table:
         # An exact claim about a text is about its digits, whatever numbers it was made for.

@@ -202,7 +202,7 @@ def margin(
     Example:
       separability margin examples/breast_cancer.csv --target diagnosis
     """
-    from separability._questions.margin import max_margin
+    from separability._questions.margin.ask import max_margin
 
     check_outputs(file, reading, plot)
     ax = plot and axes_for_file(plot)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import TypeAlias
 
@@ -83,7 +84,8 @@ class Lifted(Source):
         self.base, self.lift, self.degree = base, lift, (degree := lift_degree(lift))
         self.shape, self.entries_per_row = (base.shape[0], width), width
         # Moving each factor by δ moves a product by under 2 degree δ; this is a power of two.
-        self.resolution = base.resolution * 2 ** (2 * degree - 1).bit_length()
+        self.spread = 2 ** (2 * degree - 1).bit_length()
+        self.resolution = base.resolution * self.spread
         # An entry sums at most `terms` products of one sign, each of at most `degree` factors.
         terms, size = base.shape[1], max(1.0, base.magnitude)
         if degree * math.log2(size) + math.log2(2 * terms) > 1000:
@@ -97,11 +99,25 @@ class Lifted(Source):
         underflow = base.absolute_error + TINY
         self.absolute_error = underflow * 2**degree * self.magnitude
 
+    @cached_property
+    def deltas(self) -> Floats:
+        """Bounds, since the entries of a row move together."""
+        own = self.base.deltas
+        return np.append(own, np.full(self.shape[1] - len(own), self.spread * own.max()))
+
+    def terms(self, column: int) -> list[tuple[int, ...]]:
+        """The products that a column sums, each as the columns of the base that it multiplies."""
+        raise NotImplementedError
+
     def subset(self, rows: Indices) -> Source:
         return lifted(self.base.subset(rows), self.lift)
 
 
 class _Paraboloid(Lifted):
+    def terms(self, column: int) -> list[tuple[int, ...]]:
+        width = self.base.shape[1]
+        return [(column,)] if column < width else [(j, j) for j in range(width)]
+
     def take(self, rows: slice | Indices) -> Block:
         block = self.base.take(rows)
         require_memory(32 * math.prod(block.shape), "the sphere lift of the working set")
@@ -126,6 +142,9 @@ class _Polynomial(Lifted):
             np.array([(k, position[f[:-1]], f[-1]) for f, k in position.items() if len(f) == size])
             for size in range(2, degree + 1)
         ]
+
+    def terms(self, column: int) -> list[tuple[int, ...]]:
+        return [self.monomials[column]]
 
     def take(self, rows: slice | Indices) -> Block:
         points = densified(self.base.take(rows))

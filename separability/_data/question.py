@@ -10,6 +10,7 @@ from separability._budget import Budget, OutOfTime
 from separability._data.coding import Coding, read_coded
 from separability._data.labels import Labels, read_labels, require_aligned
 from separability._data.lifts import Lift, lifted, lifted_names, plain_lift
+from separability._data.moved import by_last_bits
 from separability._data.points import read_points
 from separability._data.sources import Source
 from separability._data.system import System
@@ -33,6 +34,10 @@ class Question:
     # With one, `shape` and `columns` are those of the matrix that `one_hot` and `missing` made.
     coding: Coding | None = field(default=None, metadata={"since": 2})
     robust: bool = field(default=False, metadata={"since": 2})  # must a plane survive rounding?
+    # Whether the rule for numbers says how far; otherwise, as in version 2, the array's type does.
+    rule: bool = field(default=False, metadata={"since": 3})
+    # Without the rule, the size of a float narrower than 64 bits, for a reader that has no array.
+    float_bits: int | None = field(default=None, metadata={"since": 1})
 
     @property
     def labelled(self) -> bool:
@@ -77,6 +82,7 @@ def read_labelled(
     intercept: bool = True,
     lift: Lift | None = None,
     decimal: bool = False,
+    robust: bool | None = False,
     one_hot: bool = False,
     missing: str = "error",
     budget: Budget | None = None,
@@ -91,7 +97,30 @@ def read_labelled(
     question = Question(
         points.shape, columns, None, None, bool(intercept), bool(decimal), plain_lift(lift)
     )
-    return Labelled(lifted(points, lift), labels, replace(question, coding=coding))
+    points, question = _read_numbers(points, replace(question, coding=coding), robust)
+    return Labelled(lifted(points, lift), labels, question)
+
+
+def _read_numbers(points: Source, asked: Question, robust: bool | None) -> tuple[Source, Question]:
+    """By default numbers are read by the rule, unless their decimals were asked for."""
+    if robust is not None:
+        require_flags(robust=robust)
+    if robust or (robust is None and not asked.decimal):
+        return points.under_rule(), replace(
+            asked, robust=True, rule=True, float_bits=_bits(points) if asked.decimal else None
+        )
+    return points, replace(asked, float_bits=_bits(points))
+
+
+def _bits(points: Source) -> int | None:
+    return {2.0**-10: 16, 2.0**-23: 32}.get(points.resolution)
+
+
+def as_asked(points: Source, asked: Question) -> Source:
+    """The caller's points, standing for what they did in this question."""
+    if not asked.robust:
+        return points
+    return points.under_rule() if asked.rule else by_last_bits(points)
 
 
 def _refuse_mix_ups(X: Any, y: Any) -> None:
@@ -116,6 +145,7 @@ def outline(
     intercept: bool = True,
     lift: Lift | None = None,
     decimal: bool = False,
+    robust: bool | None = False,
     one_hot: bool = False,
     missing: str = "error",
 ) -> Outline:
@@ -153,7 +183,8 @@ def unlifted(points: Any, question: Question) -> Source:
 
 
 def pose_bare(
-    A: Any, *, decimal: bool = False, budget: Budget | None = None
+    A: Any, *, decimal: bool = False, robust: bool = False, budget: Budget | None = None
 ) -> tuple[System, Question]:
     rows, columns = read_points(A, decimal=decimal, argument="A", budget=budget)
-    return System.bare(rows), Question(rows.shape, columns, decimal=bool(decimal))
+    rows, asked = _read_numbers(rows, Question(rows.shape, columns, decimal=bool(decimal)), robust)
+    return System.bare(rows), asked

@@ -35,6 +35,9 @@ class RivalRows(Source):
         self._inherit_accuracy(points)
         self.magnitude = max(1.0, self.magnitude)
 
+    def _spread(self, deltas: Floats) -> Floats:
+        return np.tile(np.append(deltas, [0.0] * self.base.intercept), self.others)
+
     def locate(self, rows: Indices) -> tuple[Indices, Indices]:
         """The point and the rival class of each row."""
         return _located(rows, self.codes, self.others)

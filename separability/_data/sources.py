@@ -1,12 +1,15 @@
 """A matrix that is read a few rows at a time: dense, sparse or chunked, behind one interface."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from copy import copy
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from separability._budget import Budget
 from separability._data.decimals import UNITS, decimal_tails
+from separability._data.numbers import Rule, Test, as_typed
 from separability._data.rationals import Rationals, rationals
 from separability._numeric.arrays import (
     TINY,
@@ -23,6 +26,13 @@ from separability._numeric.arrays import (
 T = TypeVar("T")
 
 _BLOCK_ENTRIES = 2**19  # a float64 block stays in cache, and still pays for the Python around it
+_FIRST_ROWS = 8  # which show nearly every computed column for what it is
+_TESTED_AT_ONCE = 2**16
+
+
+class Accuracy(NamedTuple):
+    relative_error: float  # of a float, beside its exact number
+    deltas: Floats  # for each column, the share by which its exact numbers may move
 
 
 class Source:
@@ -30,14 +40,36 @@ class Source:
 
     A float from `take` is within `relative_error * |float| + absolute_error` of the number that
     `exact` gives, and is zero only where that number is. Every proof rests on this.
+
+    Under the rule for numbers, the data may be any within `deltas` of the exact numbers. Finding
+    those, and `relative_error`, can take a pass over the data, so both are found on first use.
     """
 
     shape: tuple[int, int]
     magnitude: float  # no float from `take` is larger
-    relative_error = 0.0
     absolute_error = 0.0
     resolution = 2 * UNIT_ROUNDOFF  # the relative spacing of the type that held the data
     entries_per_row: float  # how many a block stores, on average
+    _origin: "Source | None" = None  # the source whose entries these are
+
+    @cached_property
+    def relative_error(self) -> float:
+        return self.accuracy(Budget()).relative_error if self._origin else 0.0
+
+    @cached_property
+    def deltas(self) -> Floats:
+        return self.accuracy(Budget()).deltas if self._origin else np.zeros(self.shape[1])
+
+    def accuracy(self, budget: Budget, roughly: bool = False) -> Accuracy:
+        """Both of those, within a time limit. With `roughly`, upper bounds that come sooner."""
+        if self._origin is None:
+            return Accuracy(self.relative_error, self.deltas)
+        error, deltas = self._origin.accuracy(budget, roughly)
+        return Accuracy(error, self._spread(deltas))
+
+    def under_rule(self) -> "Source":
+        """The same numbers, read by the rule in `numbers.py`."""
+        return self
 
     def take(self, rows: slice | Indices) -> Block:
         """The rows as float64. This may be a view of the caller's data: never write to it."""
@@ -95,11 +127,17 @@ class Source:
 
     def _inherit_accuracy(self, base: "Source") -> None:
         self.magnitude, self.resolution = base.magnitude, base.resolution
-        self.relative_error, self.absolute_error = base.relative_error, base.absolute_error
+        self._origin, self.absolute_error = base, base.absolute_error
+
+    def _spread(self, deltas: Floats) -> Floats:
+        """The δ of these columns, given those of the origin's."""
+        return deltas
 
 
 class Stored(Source):
     """The caller's own matrix of booleans, integers or floats. Dense unless a subclass says so."""
+
+    rule: Rule | None = None
 
     def __init__(self, values: Any, magnitude: float, decimal: bool) -> None:
         self.values, self.magnitude, self.decimal = values, magnitude, decimal
@@ -114,17 +152,92 @@ class Stored(Source):
         elif magnitude >= 2**53:
             self.relative_error = UNIT_ROUNDOFF
 
+    def under_rule(self) -> Source:
+        if self.values.dtype.kind != "f" or self.rule is not None:
+            return self
+        ruled = copy(self)
+        ruled._origin, ruled.rule = self, Rule(self, self.values.dtype.itemsize)
+        for name in ("relative_error", "deltas"):
+            vars(ruled).pop(name, None)
+        return ruled
+
+    def accuracy(self, budget: Budget, roughly: bool = False) -> Accuracy:
+        if self.rule is None or self._origin is None:
+            return super().accuracy(budget, roughly)
+        meanings = self.rule.meanings(budget, roughly)
+        return Accuracy(max(self._origin.relative_error, meanings.relative_error), meanings.deltas)
+
     def take(self, rows: slice | Indices) -> Block:
         return self.values[rows].astype(np.float64, copy=False)
 
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
-        return rationals(self.values[rows][:, columns], self.decimal)
+        cells = self._cells(rows, columns)
+        meanings = self.rule and self.rule.meanings(Budget())
+        if meanings is None or not (typed := meanings.typed[columns]).any():
+            return rationals(cells, self.decimal)
+        exact = Rationals(np.empty(cells.shape, object), np.empty(len(columns), object))
+        decimals = _typed_cells(cells[:, typed], meanings.narrow[columns][typed])
+        for part, values, decimal in (
+            (typed, decimals, True),
+            (~typed, cells[:, ~typed], self.decimal),
+        ):
+            if part.any():
+                exact.numerators[:, part], exact.denominators[part] = rationals(values, decimal)
+        return exact
 
     def tails(self, rows: Indices) -> Floats:
-        if not (self.decimal and self.values.dtype in UNITS):
+        if self.rule is None and self.decimal and self.values.dtype in UNITS:
+            block = densified(self.take(rows)).astype(self.values.dtype)
+            return decimal_tails(block.ravel()).reshape(block.shape)
+        if self.rule is None or self.decimal:
             return super().tails(rows)
-        block = densified(self.take(rows)).astype(self.values.dtype)
-        return decimal_tails(block.ravel()).reshape(block.shape)
+        _, typed, narrow = self.rule.meanings(Budget())
+        tails, floats = np.zeros((len(rows), self.shape[1])), densified(self.take(rows)[:, typed])
+        nearest = _typed_cells(floats, narrow[typed])
+        tails[:, typed] = nearest - floats + decimal_tails(nearest.ravel()).reshape(floats.shape)
+        return tails
+
+    def passing(self, test: Test, among: Array, budget: Budget) -> Array:
+        """The columns `among` whose floats all pass. A column is left once one has failed."""
+        among, start, step = among.copy(), 0, _FIRST_ROWS
+        while start < self.shape[0] and (count := np.count_nonzero(among)):
+            budget.check()
+            among[self._failing(test, slice(start, start + step), among)] = False
+            start += step
+            step = max(
+                1, min(8 * step, int(_TESTED_AT_ONCE / min(count, self.entries_per_row + 1)))
+            )
+        return among
+
+    def _failing(self, test: Test, rows: slice, among: Array) -> Indices:
+        return _failing_columns(test, self.values[rows], np.flatnonzero(among))
+
+    def _cells(self, rows: Indices, columns: Indices) -> Array:
+        return self.values[rows][:, columns]
+
+
+def _failing_columns(test: Test, block: Array, columns: Indices) -> Indices:
+    part = block if len(columns) == block.shape[1] else block[:, columns]
+    with np.errstate(all="ignore"):
+        return columns[~test(np.asarray(part, np.float64)).all(axis=0)]
+
+
+def _typed_cells(cells: Array, narrow: Array) -> Array:
+    """A copy in which each float is the float64 whose shortest decimal it stands for."""
+    if cells.dtype != object:
+        cells = cells.astype(np.float64)
+        cells[:, narrow] = as_typed(cells[:, narrow])
+        return cells
+    cells, is_float = cells.copy(), _are_floats(cells)
+    floats = _typed_cells(np.where(is_float, cells, 0).astype(np.float64), narrow)
+    is_float &= cells == np.where(is_float, cells, 0).astype(np.float64)  # else a long double
+    cells[is_float] = floats[is_float]
+    return cells
+
+
+def _are_floats(cells: Array) -> Array:
+    found = (isinstance(cell, float | np.floating) for cell in cells.flat)
+    return np.fromiter(found, bool, cells.size).reshape(cells.shape)
 
 
 class Sparse(Stored):
@@ -134,20 +247,35 @@ class Sparse(Stored):
         super().__init__(values, magnitude, decimal)
         self.entries_per_row = values.nnz / values.shape[0]
 
-    def exact(self, rows: Indices, columns: Indices) -> Rationals:
-        return rationals(self.values[rows][:, columns].toarray(), self.decimal)
+    def _failing(self, test: Test, rows: slice, among: Array) -> Indices:
+        starts = self.values.indptr
+        entries = slice(starts[rows.start], starts[min(rows.stop, self.shape[0])])
+        columns = self.values.indices[entries]
+        wanted = among.take(columns)
+        return columns[wanted][~test(self.values.data[entries][wanted].astype(np.float64))]
+
+    def _cells(self, rows: Indices, columns: Indices) -> Array:
+        return self.values[rows][:, columns].toarray()
 
 
 class Rounded(Stored):
     """Numbers that float64 cannot hold, such as fractions, beside their nearest floats."""
 
-    def __init__(self, originals: Array, nearest: Array, decimal: bool) -> None:
-        super().__init__(nearest, float(np.abs(nearest).max()), decimal)
+    def __init__(self, originals: Any, nearest: Block, decimal: bool) -> None:
+        super().__init__(nearest, float(abs(nearest).max()), decimal)
         self.originals = originals
         self.relative_error, self.absolute_error = UNIT_ROUNDOFF, TINY
 
-    def exact(self, rows: Indices, columns: Indices) -> Rationals:
-        return rationals(self.originals[rows][:, columns], self.decimal)
+    def _failing(self, test: Test, rows: slice, among: Array) -> Indices:
+        """The rule is about floats, so any other number passes."""
+        columns = np.flatnonzero(among)
+        fails = ~test(densified(self.values[rows][:, columns]))
+        if len(places := np.flatnonzero(fails.any(axis=1))):
+            fails[places] &= _are_floats(self._cells(rows.start + places, columns))
+        return columns[fails.any(axis=0)]
+
+    def _cells(self, rows: Indices, columns: Indices) -> Array:
+        return self.originals[rows][:, columns]
 
     tails = Source.tails
 
@@ -158,9 +286,6 @@ class Chunked(Stored):
     def take(self, rows: slice | Indices) -> Block:
         return self.values[rows].compute().astype(np.float64, copy=False)
 
-    def exact(self, rows: Indices, columns: Indices) -> Rationals:
-        return rationals(self.values[rows].compute()[:, columns], self.decimal)
-
     def map(
         self, function: Callable[[Block, Array], T], per_row: Array, budget: Budget
     ) -> Iterator[tuple[int, T]]:
@@ -170,8 +295,29 @@ class Chunked(Stored):
         return map_chunks(self.values, on_floats, per_row, budget)
 
     def subset(self, rows: Indices) -> Source:
-        chosen = self.values[rows].rechunk({1: -1})
-        return Chunked(chosen, self.magnitude, self.decimal)
+        chosen = copy(self)  # its columns mean what they do among all the rows
+        chosen.values, chosen.shape = self.values[rows].rechunk({1: -1}), (len(rows), self.shape[1])
+        return chosen
+
+    def passing(self, test: Test, among: Array, budget: Budget) -> Array:
+        among = among.copy()
+        if among.any():
+            among[_failing_columns(test, self._head, np.flatnonzero(among))] = False
+        if len(columns := np.flatnonzero(among)):
+            rows: Any = range(self.shape[0])
+            parts = self.map(lambda chunk, _: _failing_columns(test, chunk, columns), rows, budget)
+            for _, failing in parts:
+                among[failing] = False
+                if not among.any():
+                    break
+        return among
+
+    @cached_property
+    def _head(self) -> Floats:
+        return self.take(slice(8 * _FIRST_ROWS)).copy()
+
+    def _cells(self, rows: Indices, columns: Indices) -> Array:
+        return self.values[rows].compute()[:, columns]
 
 
 def map_chunks(
@@ -213,3 +359,29 @@ class Subset(Source):
 
     def tails(self, rows: Indices) -> Floats:
         return self.base.tails(self.rows[rows])
+
+
+class WithDeltas(Source):
+    """Another source's numbers, each column of which may move by the share that is given."""
+
+    def __init__(self, base: Source, deltas: Floats) -> None:
+        self.base, self.shares = base, deltas
+        self.shape, self.entries_per_row = base.shape, base.entries_per_row
+        self._inherit_accuracy(base)
+
+    def take(self, rows: slice | Indices) -> Block:
+        return self.base.take(rows)
+
+    def exact(self, rows: Indices, columns: Indices) -> Rationals:
+        return self.base.exact(rows, columns)
+
+    def tails(self, rows: Indices) -> Floats:
+        return self.base.tails(rows)
+
+    def map(
+        self, function: Callable[[Block, Array], T], per_row: Array, budget: Budget
+    ) -> Iterator[tuple[int, T]]:
+        return self.base.map(function, per_row, budget)
+
+    def _spread(self, deltas: Floats) -> Floats:
+        return self.shares

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separability._budget import Budget
-from separability._data.moved import movement
 from separability._data.system import System
 from separability._numeric.algebra import integer_combination
 from separability._numeric.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices, matvec
@@ -26,12 +25,15 @@ class Hyperplane:
     """The plane coef·x + intercept = 0, with the positive class where that is above zero.
 
     `exact` is the certificate: the coefficients, then the intercept. `coef` and `intercept` are
-    its nearest floats, which on very thin data may not separate.
+    its nearest floats, which on very thin data may not separate. The plane still separates when
+    each column of X moves by its share in `deltas`, and when it is printed with `digits` digits.
     """
 
     coef: Floats
     intercept: float
     exact: tuple[Fraction, ...] = field(repr=False)
+    deltas: Floats | None = field(default=None, repr=False, metadata={"since": 3})
+    digits: int | None = field(default=None, repr=False, metadata={"since": 1})
 
 
 def plane_from(w: Floats | Sequence[Fraction], intercept: bool) -> Hyperplane:
@@ -52,7 +54,8 @@ def vector_of(plane: Hyperplane, system: System) -> Floats:
 class Inspection(NamedTuple):
     failing: Indices  # rows proved to have A w <= 0; none means that the plane separates
     margin: float  # the least distance to the plane, if none fail
-    sturdy: bool  # shown to separate even if the data's last bits were different
+    room: float = 0.0  # every score is above this share of the sum of its terms' sizes
+    sturdy: bool = False  # floats alone show that it survives every move within δ
 
 
 class ScoreError:
@@ -60,25 +63,34 @@ class ScoreError:
 
     A dot product of n terms, summed in any order, rounds no term more than n times, so it is off by
     at most about n u Σ|aⱼwⱼ|, where u is the unit roundoff. That sum is the row's reach.
+    Its sway, Σ δⱼ|aⱼwⱼ|, is the most that moving its entries within δ can do.
     """
 
     @np.errstate(over="ignore")
-    def __init__(self, system: System, plane: Hyperplane) -> None:
+    def __init__(
+        self, system: System, plane: Hyperplane, budget: Budget | None = None, roughly: bool = False
+    ) -> None:
         points, width = system.points, system.shape[1]
+        relative_error, deltas = points.accuracy(budget or Budget(), roughly)
         self.sizes, self.offset = np.abs(plane.coef), abs(plane.intercept)
         total = float(self.sizes.sum())
         self.longest_reach = points.magnitude * total + self.offset
+        self.swaying = deltas * self.sizes
+        self.longest_sway = points.magnitude * float(self.swaying.sum())
         # Rounding in the sum, in w and in the entries; then underflow in each of the three.
-        self.relative = (width + 2) * UNIT_ROUNDOFF + points.relative_error
+        self.relative = (width + 2) * UNIT_ROUNDOFF + relative_error
         self.absolute = TINY * (1 + points.magnitude) * width + points.absolute_error * (total + 1)
 
     def reach(self, points: Block) -> Floats:
         return matvec(abs(points), self.sizes) + self.offset
 
-    def at(self, reach: Any, allowance: float = 0.0) -> Any:
-        """The bound, plus what moving each entry by the share `allowance` could do."""
-        # Doubling covers second-order terms, and makes the bound infinite before a sum overflows.
-        return (2 * reach) * (self.relative + allowance / 2) + 4 * self.absolute
+    def sway(self, points: Block) -> Floats:
+        return matvec(abs(points), self.swaying) if self.longest_sway else np.zeros(points.shape[0])
+
+    def at(self, reach: Any) -> Any:
+        # Doubling covers second-order terms and the sway's own rounding, as δ is under 1. It also
+        # makes the bound infinite before a sum overflows.
+        return (2 * reach) * self.relative + 4 * self.absolute
 
 
 def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int = 1) -> Inspection:
@@ -86,18 +98,19 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
 
     Rows that clear the error bound are proved in floating point; the rest get exact arithmetic.
     """
-    error, last_bits = ScoreError(system, plane), movement(system.points)
-    clears_any_row = error.at(error.longest_reach, last_bits)
+    error = ScoreError(system, plane, budget, roughly=True)
+    any_error = error.at(error.longest_reach)
 
     def sift(block: Block, scores: Floats) -> tuple[Indices, Indices, bool, float, int]:
         """Rows that surely fail, rows in doubt, whether all are sturdy, and the lowest."""
-        rows = np.flatnonzero(~(scores > clears_any_row))
+        rows = np.flatnonzero(~(scores > any_error + error.longest_sway))
         lowest = int(scores.argmin())
         if not len(rows):
             return rows, rows, True, scores[lowest], lowest
-        reach, close = error.reach(block[rows]), scores[rows]
-        fails, passes = close < -error.at(reach), close > error.at(reach)
-        sturdy = bool((close > error.at(reach, last_bits)).all())
+        near, close = block[rows], scores[rows]
+        doubt = error.at(error.reach(near))
+        fails, passes = close < -doubt, close > doubt
+        sturdy = bool(passes.all() and (close > doubt + error.sway(near)).all())
         return rows[fails][:enough], rows[~(fails | passes)], sturdy, scores[lowest], lowest
 
     failing = array("q")  # a list would hold an object for each of perhaps millions of rows
@@ -106,7 +119,7 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
         fails, doubts, sturdy, score, row = part
         failing.extend((start + fails).tolist())
         if len(failing) >= enough:
-            return Inspection(np.sort(failing), math.nan, False)
+            return Inspection(np.sort(failing), math.nan)
         doubtful.append(start + doubts)
         all_sturdy &= sturdy
         if score < least:
@@ -114,14 +127,18 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
 
     rows = np.sort(np.concatenate(doubtful))
     length = math.hypot(*plane.coef.tolist())
-    if not len(rows) and not failing and 2**30 * clears_any_row < least < math.inf:
-        return Inspection(rows, _distance(Fraction(least), length), all_sturdy)
+    has_room = not len(rows) and any_error < least < math.inf
+    room = float((least - any_error) / (1.01 * error.longest_reach)) if has_room else 0.0
+    if has_room and not failing and 2**26 * any_error < least:
+        return Inspection(rows, _distance(Fraction(least), length), room, all_sturdy)
 
+    # The exact numbers are needed from here on, and finding them may take a pass.
+    all_sturdy |= not system.points.accuracy(budget).deltas.any()
     if len(rows) * system.points.entries_per_row > _EXACT_ENTRIES_AT_ONCE:
         fails, rows = _sift_precisely(system, rows, plane, budget, enough - len(failing))
         failing.extend(fails.tolist())
         if len(failing) >= enough:
-            return Inspection(np.sort(failing), math.nan, False)
+            return Inspection(np.sort(failing), math.nan)
 
     rows, lowest_scores = rows if failing else np.union1d(rows, [least_row]), []
     for chunk in exact_chunks(system, rows, budget):
@@ -131,8 +148,8 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
         if len(failing) >= enough:
             break
     if failing:
-        return Inspection(np.sort(failing), math.nan, False)
-    return Inspection(rows[:0], _distance(min(lowest_scores), length), all_sturdy)
+        return Inspection(np.sort(failing), math.nan)
+    return Inspection(rows[:0], _distance(min(lowest_scores), length), room, all_sturdy)
 
 
 def _sift_precisely(

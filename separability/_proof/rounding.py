@@ -1,161 +1,126 @@
-"""The certificate that no plane survives rounding: weights λ > 0 with |Aᵀλ| ≤ δ |A|ᵀλ.
+"""The certificate of "not separable, up to rounding": some data within δ has a witness.
 
-By the theorem of Oettli and Prager, moving each entry by at most the share δ of itself then makes
-Aᵀλ = 0. The intercept's column does not move, so the two classes must weigh the same exactly.
+Where each entry moves by itself, it is weights λ > 0 with |Aᵀλ| ≤ δ |A|ᵀλ in every column. By the
+theorem of Oettli and Prager, a move within δ then makes Aᵀλ = 0. The weights are fractions, since
+a column with δ = 0, such as the intercept's, must cancel exactly.
+
+Under a lift, or in a joint test of three classes or more, it is the moved points themselves.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
-from separability._budget import Budget, require_memory
-from separability._data.moved import movement, moves_freely
-from separability._data.rivals import RivalRows
+from separability._budget import Budget
+from separability._data.moved import exact_points, own_points, plain_view, with_points
+from separability._data.numbers import for_witnesses
 from separability._data.system import System
 from separability._numeric.arrays import (
     TINY,
     UNIT_ROUNDOFF,
+    Array,
     Floats,
     Indices,
     densified,
-    largest,
     matvec,
     used_columns,
 )
-from separability._numeric.blocked import cholesky, gram, matmul, pieces, product
+from separability._numeric.blocked import pieces
+from separability._proof.hyperplane import plane_from
 from separability._proof.precise import precise_product
-from separability._proof.witness import Witness, witness_of
+from separability._proof.survival import frail_rows
+from separability._proof.witness import Witness, prove_witness, witness_of
 
-_NEGLIGIBLE = 1e-9  # beside the largest weight
 
-
-def prove_up_to_rounding(system: System, rows: Indices, budget: Budget) -> Witness | None:
-    """A witness up to rounding among rows that seem to have one dependency, or None."""
-    rows = np.unique(rows)
+def prove_by_weights(
+    system: System, rows: Indices, exact: Sequence[Fraction], budget: Budget
+) -> Witness | None:
+    """Prove that these weights, on rising rows, cancel them up to rounding."""
     view = plain_view(system, rows)
-    if view is None:
+    if view is None or len(exact) != len(rows) or min(exact) <= 0:
         return None
-    (plain, places), kept = view, np.arange(len(rows))
-    while (
-        len(kept) > 1 and (weights := _Circuit(plain, places[kept], budget).weights()) is not None
-    ):
-        needed = weights > _NEGLIGIBLE * weights.max()
-        if not needed.all():
-            kept = kept[needed]
-        elif cancel_up_to_rounding(plain, places[kept], weights, budget):
-            irreducible = is_irreducible(plain, places[kept], weights, budget)
-            return witness_of(
-                system, rows[kept], weights, up_to_rounding=True, irreducible=irreducible
-            )
-        else:
-            break
-    return None
-
-
-def plain_view(system: System, rows: Indices) -> tuple[System, Indices] | None:
-    """The rows in a system whose entries move freely: their own, or that of the two classes of a
-    joint test that they compare. None if there is no such system."""
-    rival_rows = system.points
-    if not isinstance(rival_rows, RivalRows):
-        return (system, rows) if moves_freely(system) else None
-    points, rivals = rival_rows.locate(rows)
-    classes = np.union1d(rivals, rival_rows.codes[points])
-    if len(classes) > 2 or not moves_freely(rival_rows.base):
+    deltas = for_witnesses(own_points(system).accuracy(budget).deltas)
+    total = sum(exact)
+    weights = np.array([float(weight / total) for weight in exact])
+    doubtful = _doubtful_columns(*view, weights, deltas, budget)
+    if doubtful is None or not _cancel_exactly(*view, exact, doubtful, deltas, budget):
         return None
-    signs = np.where(rival_rows.codes == classes[1], 1, -1).astype(np.int8)
-    return replace(rival_rows.base, signs=signs), points
-
-
-def is_irreducible(system: System, rows: Indices, weights: Floats, budget: Budget) -> bool:
-    """Whether floats prove that, without any one row, a plane survives rounding on the others."""
-    return _Circuit(system, rows, budget).all_are_needed(weights)
+    witness = witness_of(system, rows, weights, up_to_rounding=True, irreducible=False)
+    return replace(witness, exact=tuple(exact), deltas=deltas)
 
 
 @np.errstate(all="ignore")
-def cancel_up_to_rounding(system: System, rows: Indices, weights: Floats, budget: Budget) -> bool:
-    """Prove the certificate, for these weights once each class's are scaled to the same sum."""
-    if not ((weights > 2.0**-500) & (weights <= 1)).all():
-        return False
-    points, signs = system.points, system.signs[rows]
-    imbalance = 0.0  # the share by which one class's weights must change
-    if system.intercept:
-        lighter = min(weights[signs > 0].sum(), weights[signs < 0].sum())
-        imbalance = 2 * abs(math.fsum(signs * weights)) / lighter
+def _doubtful_columns(
+    system: System, rows: Indices, weights: Floats, deltas: Floats, budget: Budget
+) -> Indices | None:
+    """The columns that floats cannot judge, or None if they show that one does not cancel."""
+    points = system.points
     block = points.take(rows)
     columns = used_columns(block)
-    block = densified(block[:, columns]).T
-    share = movement(points) * (1 - imbalance) * (1 - points.relative_error)
-    share = (share - imbalance * (1 + points.relative_error) - points.relative_error) * 0.999
-    absolute = 4 * len(rows) * (points.absolute_error + TINY)
+    block, signed = block[:, columns].T, (system.signs[rows] * weights)[:, None]
+    # Rounding in the weights and in the entries; then in |A|ᵀλ; then underflow in any of them.
+    blur = 1.01 * (UNIT_ROUNDOFF + points.relative_error)
+    slack = 2 * (blur + len(rows) * UNIT_ROUNDOFF)
+    absolute = 4 * len(rows) * (points.absolute_error + TINY * (1 + points.magnitude))
+    passes = np.zeros(len(columns), bool)
     for part in pieces(len(columns), budget, entries=8 * len(rows)):
-        sums, error = precise_product(block[part], (signs * weights)[:, None], 2)
-        reach = matvec(np.abs(block[part]), weights)
-        if not ((np.abs(sums) + error)[:, 0] + absolute <= share * reach).all():
+        entries, delta = densified(block[part]), deltas[columns[part]]
+        sums, error = (np.abs(v[:, 0]) for v in precise_product(entries, signed, 2))
+        reach = matvec(np.abs(entries), weights)
+        error += blur * reach * (1 + slack) + absolute
+        if (sums - error > delta * reach * (1 + slack)).any():
+            return None
+        passes[part] = (sums + error < delta * reach * (1 - slack)) & np.isfinite(reach)
+    return columns[~passes]
+
+
+def _cancel_exactly(
+    system: System,
+    rows: Indices,
+    exact: Sequence[Fraction],
+    among: Indices,
+    deltas: Floats,
+    budget: Budget,
+) -> bool:
+    """In the columns `among`, and in the intercept's."""
+    common = math.lcm(*(weight.denominator for weight in exact))
+    whole = np.array([w.numerator * (common // w.denominator) for w in exact], object)
+    columns, tops, _ = system.exact(rows, among, budget)
+    for delta, entries in zip(np.append(deltas, 0.0)[columns].tolist(), tops.T, strict=True):
+        budget.check()
+        used = entries != 0
+        terms = entries[used] * whole[used]
+        if abs(terms.sum()) > Fraction(delta) * abs(terms).sum():
             return False
-        if not np.isfinite(reach).all():
-            return False
-    return imbalance < 0.5
+    return True
 
 
-class _Circuit:
-    """Rows that seem to have one dependency, up to rounding."""
+def prove_by_moved_points(
+    system: System, rows: Indices, moved: Array, budget: Budget
+) -> Witness | None:
+    """Prove that each of these points is within δ of its row's, and that no surface splits them."""
+    deltas = for_witnesses(own_points(system).accuracy(budget).deltas)
+    points = exact_points(system, rows)
+    shares = np.array([Fraction(delta) for delta in deltas.tolist()], object)
+    if moved.shape != points.shape or (abs(moved - points) > shares * abs(points)).any():
+        return None
+    found = prove_witness(with_points(system, rows, moved), np.arange(len(rows)), budget)
+    if found is None:
+        return None
+    rows, moved = rows[found.rows], tuple(map(tuple, moved[found.rows]))
+    rows.flags.writeable = False
+    flags = {"up_to_rounding": True, "irreducible": False}
+    return replace(found, rows=rows, moved=moved, deltas=deltas, **flags)
 
-    def __init__(self, system: System, rows: Indices, budget: Budget) -> None:
-        self.system, self.rows, self.budget = system, rows, budget
-        block = system.take(rows)
-        self.columns = used_columns(block)
-        require_memory(40 * len(rows) * len(self.columns), f"a witness of {len(rows):,} rows")
-        self.block = densified(block[:, self.columns])
 
-    @np.errstate(all="ignore")
-    def weights(self) -> Floats | None:
-        """The weights that best cancel the rows, by least squares with precise residuals."""
-        count, signs = len(self.rows), self.system.signs[self.rows]
-        weights, sizes = np.full(count, 1 / count), largest(self.block, axis=0)
-        for _ in range(2):  # a column's error is judged beside |A|ᵀλ, which the first round tells
-            scaled = self.block / sizes
-            factor = cholesky(
-                gram(scaled.T, self.budget, np.ones((count, count), order="F")), self.budget
-            )
-            if len(factor.kept) < count:
-                return None
-            for _ in range(3):
-                pull = precise_product(self.block.T, weights[:, None], 1)[0][:, 0] / sizes
-                weights -= factor.solve(matvec(scaled, pull) + weights.sum() - 1, self.budget)
-            if not (weights > _NEGLIGIBLE * weights.max()).all():
-                return weights if np.isfinite(weights).all() and weights.max() > 0 else None
-            weights /= weights.sum()
-            if self.system.intercept:
-                weights /= 2 * np.bincount(signs > 0, weights)[(signs > 0).astype(int)]
-            sizes = matvec(np.abs(self.block.T), weights)
-        return weights if np.isfinite(weights).all() else None
-
-    @np.errstate(all="ignore")
-    def all_are_needed(self, weights: Floats) -> bool:
-        """Find and check a sturdy plane for the rows without each row i.
-
-        Scores of 1 on the others and 1 − 1/λᵢ on row i are at right angles to the weights, so
-        least squares finds a plane that has them.
-        """
-        count, points = len(self.rows), self.system.points
-        sizes = largest(self.block, axis=0)
-        scaled = self.block / sizes
-        along = np.asfortranarray(np.outer(weights, weights) / (weights @ weights))
-        factor = cholesky(gram(scaled.T, self.budget, along), self.budget)
-        if len(factor.kept) < count:
-            return False
-        relative = movement(points) + 2 * points.relative_error
-        relative += 2 * (len(sizes) + 2) * UNIT_ROUNDOFF
-        holds = np.zeros(count, bool)
-        for part in pieces(count, self.budget, 4 * scaled.size, len(sizes) + count):
-            left_out = np.eye(count, part.stop - part.start, -part.start)
-            targets = 1 - left_out / weights[:, None]
-            planes = product(scaled.T, factor.solve(targets, self.budget), self.budget)
-            planes /= sizes[:, None]
-            absolute = (
-                4 * (points.absolute_error + TINY) * (np.abs(planes).sum(axis=0) + len(sizes))
-            )
-            bound = relative * (2 * matmul(np.abs(self.block), np.abs(planes))) + absolute
-            holds[part] = ((matmul(self.block, planes) > bound) | (left_out > 0)).all(axis=0)
-        return bool(holds.all())
+def each_is_needed(system: System, rows: Indices, planes: Floats, budget: Budget) -> bool:
+    """Prove that plane i survives rounding on all of these rows but row i."""
+    if planes.shape != (len(rows), system.shape[1]) or not np.isfinite(planes).all():
+        return False
+    return plain_view(system, rows) is not None and not any(
+        len(frail_rows(system.subset(np.delete(rows, i)), plane_from(w, system.intercept), budget))
+        for i, w in enumerate(planes)
+    )

@@ -1,6 +1,7 @@
 """The certificate of "not separable": rows with weights λ > 0 and Aᵀλ = 0, and its check."""
 
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from separability._data.system import System
 from separability._numeric.algebra import only_dependency
 from separability._numeric.arrays import Array, Floats, Indices, densified, matvec, used_columns
 from separability._numeric.blocked import gram
-from separability._proof.enclosure import enclosed_weights
+from separability._proof.enclosure import CHEAP_IN_RATIONALS, enclosed_weights
 
 _SOONER_IN_RATIONALS = 10  # rows
 
@@ -24,9 +25,10 @@ class Witness:
     In a joint test of many classes a row may repeat, and `rivals` gives the class, by its place in
     sorted order, that each row fails to beat.
 
-    With `robust=True` a witness may hold only `up_to_rounding`: no plane separates its rows for
-    every small change of their entries. Such a witness is `irreducible` unless time ran out, or it
-    has over 1,000 rows and shrinking it would have cost more than the verdict.
+    A witness may hold only `up_to_rounding`: it refutes some data within the shares `deltas` of
+    the columns of X. Its certificate is then its `exact` weights or, under a lift or among three
+    classes, the `moved` points, one for each of its rows. It is called `irreducible` only if it has
+    `planes` to prove that: for each row, one that separates the others.
     """
 
     rows: Indices
@@ -35,24 +37,39 @@ class Witness:
     rivals: Indices | None = None
     up_to_rounding: bool = field(default=False, metadata={"since": 2})
     irreducible: bool = field(default=True, metadata={"since": 2})
+    deltas: Floats | None = field(default=None, repr=False, metadata={"since": 3})
+    exact: tuple[Fraction, ...] = field(default=(), repr=False, metadata={"since": 3})
+    moved: tuple[tuple[Fraction, ...], ...] = field(default=(), repr=False, metadata={"since": 3})
+    planes: Floats | None = field(default=None, repr=False, metadata={"since": 3})
 
 
-def prove_witness(system: System, rows: Indices, budget: Budget) -> Witness | None:
+def prove_witness(
+    system: System, rows: Indices, budget: Budget, cheaply: bool = False
+) -> Witness | None:
     """Prove that the rows' only linear dependency has no negative weight.
 
-    Rows whose weight is exactly zero are left out, which makes the rest irreducible.
+    Rows whose weight is exactly zero are left out, which makes the rest irreducible. `cheaply`
+    gives up where that would need rational arithmetic on many rows.
     """
     rows = np.unique(rows)
+    system.points.accuracy(budget)  # which may take a pass, and here has a time limit
     is_tiny = len(rows) <= system.shape[1] + 1 <= _SOONER_IN_RATIONALS
     weights = None if is_tiny else enclosed_weights(system, rows, budget)
     if weights is None:
-        exact = only_dependency(_integer_rows(system, rows, budget), budget)
+        if cheaply and len(rows) > CHEAP_IN_RATIONALS:
+            return None
+        exact = exact_weights(system, rows, budget)
         if exact is None or exact.min() < 0:
             return None
         rows, weights = rows[exact > 0], (exact[exact > 0] / exact.sum()).astype(np.float64)
     elif weights.min() < 0:
         return None
     return witness_of(system, rows, weights)
+
+
+def exact_weights(system: System, rows: Indices, budget: Budget) -> Array | None:
+    """The rows' dependency in whole numbers, if they have just one."""
+    return only_dependency(_integer_rows(system, rows, budget), budget)
 
 
 def witness_of(system: System, rows: Indices, weights: Floats, **flags: bool) -> Witness:

@@ -1,17 +1,13 @@
 """The main questions."""
 
-from dataclasses import replace
 from typing import Any
 
-from separability._answer.chance import reduced_rank
-from separability._answer.coded import in_callers_rows
 from separability._answer.result import Result
 from separability._budget import Budget
 from separability._data.identifiers import warn_of_identifiers
 from separability._data.lifts import Lift
 from separability._data.question import Question, pose, pose_bare, unlifted
 from separability._data.system import System
-from separability._errors import require_flags
 from separability._questions.asking import Progress, asking
 from separability._questions.run import not_begun, run
 from separability._questions.start import Start, read_start
@@ -28,7 +24,7 @@ def check(
     positive: Any = None,
     lift: Lift | None = None,
     decimal: bool = False,
-    robust: bool = False,
+    robust: bool | None = None,
     one_hot: bool = False,
     missing: str = "error",
     start: Any = None,
@@ -53,11 +49,10 @@ def check(
     lift : "sphere", "quadric" or a degree
         Ask for a curved boundary. See `Result.surface`.
     decimal : bool
-        Take each float as its shortest decimal, which is what was typed, rather than as the
-        binary number that it stores.
+        Take every float as its shortest decimal, exactly.
     robust : bool
-        Ask for a plane that still separates when each entry moves by four times its type's
-        epsilon. Data that separates only through its last bits is then not separable.
+        By default whole and typed numbers are exact, and a plane must survive the rounding of
+        computed ones. False asks about the stored bits instead.
     one_hot : bool
         Code each column of text or categories as a column of 0 and 1 for each of its values.
     missing : "error" or "drop"
@@ -87,7 +82,6 @@ def check(
     array([0.5, 0.5])
     """
     solver, given = resolve(method), read_start(start)
-    require_flags(robust=robust)
     with asking(time_limit, progress, seed) as call:
         problem = call.read(
             pose,
@@ -97,15 +91,16 @@ def check(
             positive=positive,
             lift=lift,
             decimal=decimal,
+            robust=robust,
             one_hot=one_hot,
             missing=missing,
         )
-        result = _answer(problem, solver, call.budget, seed, robust, given)
+        result = _answer(problem, solver, call.budget, seed, given)
         if problem is not None and result.separable:
             system, question = problem
             points = unlifted(system.points, question)
             warn_of_identifiers(points, question.columns, system.signs, call.budget)
-        return in_callers_rows(result)
+        return result._in_callers_rows()
 
 
 def is_separable(X: Any, y: Any, **options: Any) -> bool:
@@ -128,7 +123,9 @@ def find_halfspace(
     seed: int = 0,
     progress: Progress = False,
 ) -> Result:
-    """Find w with A w > 0, as `hyperplane.coef`, or prove that there is none. See `check`.
+    """Find w with A w > 0, as `hyperplane.coef`, or prove that there is none.
+
+    The arguments are `check`'s, but here the stored numbers are exact unless `robust` is True.
 
     >>> import separability as sep
     >>> bool(sep.find_halfspace([[1, 2], [2, -1]]))
@@ -137,10 +134,9 @@ def find_halfspace(
     array([0, 2])
     """
     solver = resolve(method)
-    require_flags(robust=robust)
     with asking(time_limit, progress, seed) as call:
-        problem = call.read(pose_bare, A, decimal=decimal)
-        return _answer(problem, solver, call.budget, seed, robust)
+        problem = call.read(pose_bare, A, decimal=decimal, robust=robust)
+        return _answer(problem, solver, call.budget, seed)
 
 
 def _answer(
@@ -148,11 +144,9 @@ def _answer(
     method: Method,
     budget: Budget,
     seed: int,
-    robust: bool,
     start: Start | None = None,
 ) -> Result:
     if problem is None:
         return not_begun(method, "while reading the data")
-    system, question = problem[0], replace(problem[1], robust=bool(robust))
-    result = run(system, question, method, budget, seed, start and start.w_for(question))
-    return replace(result, rank=reduced_rank(system, budget))
+    system, question = problem
+    return run(system, question, method, budget, seed, start and start.w_for(question))

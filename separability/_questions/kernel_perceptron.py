@@ -11,12 +11,11 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from separability._account import Stop
-from separability._answer.answer import Answer
-from separability._answer.coded import Renumbering, in_callers_rows
+from separability._answer.about_data import AboutData
 from separability._answer.new_rows import read_new_rows
 from separability._answer.prediction import labels_of
+from separability._answer.sentences import allow_more_time, class_names, lines_of, size_text
 from separability._answer.storage import Record, jsonable, merged, restored
-from separability._answer.summary import allow_more_time, class_names, lines_of, size_text
 from separability._budget import Budget, OutOfTime, require_memory
 from separability._data.question import Question, outline, pose
 from separability._data.sources import Source
@@ -68,7 +67,7 @@ class _Polynomial:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KernelFit(Answer):
+class KernelFit(AboutData):
     """The function f(x) = Σ weightsᵢ K(x, pointsᵢ) + intercept, above zero on the positive class.
 
     It is computed in floating point, so it is a fit and not a proof.
@@ -86,7 +85,8 @@ class KernelFit(Answer):
     """
 
     FORMAT = "separability-kernel-fit"
-    VERSION = 2
+    VERSION = 3
+    ROWS = ("support",)
 
     support: Indices
     points: Block
@@ -126,9 +126,6 @@ class KernelFit(Answer):
     def predict(self, X: Any) -> Array:
         """Each row's label: the positive one where f is above zero."""
         return labels_of(self.decision_function(X), self.question)
-
-    def _renumbered(self, function: Renumbering) -> Self:
-        return replace(self, support=function(self.support))
 
     def to_dict(self, lines: Any = None) -> Record:
         """The fit as plain data. With a file's `lines`, it cites its rows and holds no copy."""
@@ -264,7 +261,7 @@ def kernel_perceptron(
         offset = float(weights.sum()) if question.intercept else 0.0
         fitted = support, rows.take(support), weights, offset, errors, updates, epochs
         fit = KernelFit(*fitted, function, question, call.seconds, call.budget.expired)
-        return in_callers_rows(fit)
+        return fit._in_callers_rows()
 
 
 class _RowBlocks:

@@ -13,16 +13,14 @@ from scipy.special import betaincinv
 from separability._account import Stop
 from separability._answer.answer import Answer
 from separability._answer.chance import WORTH_A_CAUTION
-from separability._answer.coded import in_callers_rows
-from separability._answer.storage import Record
-from separability._answer.summary import (
+from separability._answer.sentences import (
     UNCHECKED,
     allow_more_time,
     boundary_text,
     class_names,
     size_text,
 )
-from separability._answer.terms import heaviest_terms
+from separability._answer.storage import Record
 from separability._budget import Budget, OutOfTime
 from separability._data.columns import Column, as_categories
 from separability._data.labels import label_column, require_aligned
@@ -31,7 +29,8 @@ from separability._data.system import System
 from separability._errors import Argument, InputError, require_integer, require_jobs
 from separability._numeric.arrays import TINY, Array, Block, Floats, Indices, matvec
 from separability._questions.asking import Progress, asking
-from separability._questions.margin import MaxMargin, widest
+from separability._questions.margin.answer import MaxMargin
+from separability._questions.margin.ask import widest
 from separability._solve.driver import decide
 from separability._solve.workers import run_jobs
 from separability._text import counted
@@ -58,7 +57,7 @@ class PermutationTest(Answer):
     """
 
     FORMAT = "separability-permutation-test"
-    VERSION = 2
+    VERSION = 3
 
     observed: MaxMargin
     requested: int
@@ -230,8 +229,7 @@ def permutation_test(
         observed = widest(system, Budget(budget.remaining / 2), seed=seed)
         if observed.separable is None:
             observed = widest(system, budget, seed=seed)
-        observed = replace(observed, heaviest=heaviest_terms(system, observed.hyperplane))
-        observed = in_callers_rows(replace(observed, question=question, seconds=call.seconds))
+        observed = replace(observed, question=question, seconds=call.seconds)._in_callers_rows()
         drawing = _Drawing(system, shuffle, observed.lower if observed.separable else None, seed)
         tally: Counter[tuple[bool | None, bool]] = Counter()
         for outcome in run_jobs(drawing.outcome, range(draws), n_jobs, budget):

@@ -1,24 +1,25 @@
-"""From a bare verdict to a `Result`, with what rounding does to it and the best plane seen."""
+"""From a bare verdict to a `Result`, with the best plane seen and what rounding could do."""
 
-import warnings
-from dataclasses import replace
-from time import perf_counter
+from contextlib import suppress
 
-from separability._account import Seconds, Stop
-from separability._answer.chance import smaller_class
-from separability._answer.result import Result
+from separability._account import Stop
+from separability._answer.chance import luck_of
+from separability._answer.result import BestPlane, Result
 from separability._answer.terms import heaviest_terms
-from separability._answer.verdict import BestPlane
-from separability._budget import Budget, OutOfTime
+from separability._budget import Budget, OutOfMemory, OutOfTime
+from separability._data.moved import by_last_bits, reread
 from separability._data.question import Question
 from separability._data.system import System
-from separability._errors import Argument
 from separability._numeric.arrays import Array
-from separability._proof.hyperplane import vector_of
-from separability._solve.auto import Auto
+from separability._proof.claims import as_cited
+from separability._proof.hyperplane import Hyperplane, vector_of
+from separability._proof.survival import frail_rows
+from separability._proof.witness import Witness
 from separability._solve.driver import GRACE, Decision, decide, proposed_plane
-from separability._solve.fragility import settle, shrunk
-from separability._solve.protocol import Method, Proposal
+from separability._solve.near_witness import near_witness
+from separability._solve.protocol import Method
+
+_FEW = 32  # rows
 
 
 def run(
@@ -29,44 +30,29 @@ def run(
     seed: int,
     start: Array | None = None,
 ) -> Result:
-    robust = question.robust
-    found = decide(
-        system,
-        budget,
-        method,
-        seed,
-        start=start,
-        rounding_suffices=robust,
-        on_long_search=_warn_of_long_search,
-    )
-    started, last = perf_counter(), found.last
-    fragile: bool | None = bool(found.rounding_witness and not found.witness)
-    if found.hyperplane and not found.sturdy and not fragile:
-        # Other methods are compared by the planes that they found.
-        fragile = _settle(system, found, budget, new_plane=robust or isinstance(method, Auto))
-    if robust and fragile is not False:
-        found = _robust_verdict(system, found, budget)
-    proved = found.stop is Stop.PROVED
+    found = decide(system, budget, method, seed, start=start)
+    last, proved = found.last, found.stop is Stop.PROVED
+    fragile, evidence = _fragility(system, question, found)
     return Result(
         separable=found.hyperplane is not None if proved else None,
         hyperplane=found.hyperplane,
-        witness=found.witness,
+        witness=as_cited(system, found.witness),
         margin=found.margin,
         fragile=fragile,
-        best=None if proved else _best_plane(system, last),
+        best=None if proved else _best_plane(system, found.frail or proposed_plane(system, last)),
         method=method.name,
         stop=found.stop,
         claim=last.claim,
         iterations=int(last.iterations),
         unit=method.unit,
-        seconds=Seconds(found.seconds.solve, found.seconds.proof + perf_counter() - started),
+        seconds=found.seconds,
         epochs=last.epochs,
         trace=last.trace,
         perturbed=last.perturbed,
         question=question,
-        smaller_class=smaller_class(system),
         heaviest=heaviest_terms(system, found.hyperplane) if question.classes is None else (),
-        rounding_witness=None if proved else found.rounding_witness,
+        rounding_witness=as_cited(system, evidence),
+        **luck_of(system, budget, found.hyperplane is not None)._asdict(),
     )
 
 
@@ -76,36 +62,28 @@ def not_begun(method: Method, when: str) -> Result:
     return Result(None, method=method.name, stop=Stop.TIME_LIMIT, claim=claim, unit=method.unit)
 
 
-def _warn_of_long_search() -> None:
-    warnings.warn(
-        "Some rows conflict up to rounding, so no plane survives a change in the data's last bits. "
-        "Deciding it on the exact numbers may take very long; "
-        f"{Argument('robust', True)} answers at once.",
-        stacklevel=6,
-    )
+def _fragility(
+    system: System, asked: Question, found: Decision
+) -> tuple[bool | None, Witness | None]:
+    """Whether the last bits decide, as far as the verdict's own plane and rows can show it."""
+    if found.witness or found.hyperplane is None:
+        return (
+            found.witness.up_to_rounding if found.witness else None if found.frail else False,
+            None,
+        )
+    if asked.robust or found.room > 8 * system.points.resolution:
+        return False, None
+    moving, budget = reread(system, by_last_bits), Budget(GRACE)
+    with suppress(OutOfTime, OutOfMemory):
+        rows = frail_rows(moving, found.hyperplane, budget, enough=_FEW + 1)
+        if not len(rows):
+            return False, None
+        if len(rows) <= _FEW and (witness := near_witness(moving, rows, None, budget)):
+            return True, witness
+    return None, None
 
 
-def _settle(system: System, found: Decision, budget: Budget, new_plane: bool) -> bool | None:
-    """Whether the data is fragile, or None if that stays open. `found` gains the evidence."""
-    outcome = settle(system, budget)
-    found.rounding_witness = outcome.witness
-    if outcome.plane is not None and new_plane:
-        found.hyperplane, found.margin = outcome.plane, outcome.margin
-    return False if outcome.plane else True if outcome.witness else None
-
-
-def _robust_verdict(system: System, found: Decision, budget: Budget) -> Decision:
-    """The answer to the robust question, where no plane is known to survive rounding."""
-    witness = found.rounding_witness and shrunk(system, found.rounding_witness, budget)
-    stop = Stop.PROVED if witness else Stop.TIME_LIMIT if budget.expired else Stop.UNPROVED
-    if found.hyperplane and not witness:
-        claim = "a plane separates the exact numbers; whether one survives rounding is open"
-        found = replace(found, last=replace(found.last, claim=claim))
-    return replace(found, stop=stop, hyperplane=None, margin=None, witness=witness)
-
-
-def _best_plane(system: System, proposal: Proposal) -> BestPlane | None:
-    plane = proposed_plane(system, proposal)
+def _best_plane(system: System, plane: Hyperplane | None) -> BestPlane | None:
     if plane is None:
         return None
     try:

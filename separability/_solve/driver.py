@@ -1,7 +1,8 @@
 """Run a method and prove what it proposes. This is the only place where a verdict is made."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain
 from time import perf_counter
@@ -10,31 +11,44 @@ import numpy as np
 
 from separability._account import Seconds, Stop
 from separability._budget import Budget, OutOfMemory, OutOfTime
+from separability._data.moved import own_points
+from separability._data.numbers import is_coarse
 from separability._data.system import System
 from separability._numeric.arrays import Array, Floats, Indices, exponents
-from separability._numeric.scaling import rescale
-from separability._numeric.support import irreducible_support
-from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
-from separability._proof.rounding import prove_up_to_rounding
+from separability._proof.hyperplane import Hyperplane, plane_from
+from separability._proof.survival import ProvedPlane, prove_plane
 from separability._proof.witness import Witness, prove_witness
 from separability._solve.auto import Auto
+from separability._solve.fragility import settle
+from separability._solve.near_witness import near_witness
 from separability._solve.protocol import Method, Proposal
+from separability._numeric.scaling import rescale
+from separability._numeric.support import irreducible_support
 
 GRACE = 0.5  # seconds past a time limit, for reading the data and judging the last proposal
+_NARROW, _SHORT = 12, 10_000  # columns and rows, up to which an exact witness costs little
 
 
 @dataclass(eq=False)
 class Decision:
-    """A proved plane, a proved witness, or neither."""
+    """A plane that survives the system's δ, a witness that may hold up to rounding, or neither."""
 
     last: Proposal
-    stop: Stop = Stop.PROVED
+    stop: Stop = Stop.UNPROVED
     seconds: Seconds = Seconds(0.0, 0.0)  # noqa: RUF009
     hyperplane: Hyperplane | None = None
     margin: float | None = None
-    sturdy: bool = False
+    room: float = 0.0
     witness: Witness | None = None
-    rounding_witness: Witness | None = None  # rows that were met and cancel up to rounding
+    frail: Hyperplane | None = None  # a plane that separates the exact numbers alone
+
+    def accept(self, found: ProvedPlane | Witness | None) -> None:
+        if isinstance(found, Witness):
+            self.witness = found
+        elif found is not None and found.survives:
+            self.hyperplane, self.margin, self.room = found[:3]
+        elif found is not None:
+            self.frail = found.plane
 
 
 def decide(
@@ -44,50 +58,53 @@ def decide(
     seed: int = 0,
     *,
     start: Array | None = None,
-    rounding_suffices: bool = False,
-    on_long_search: Callable[[], None] | None = None,
 ) -> Decision:
     """The bare verdict, for code that asks many questions. `run` adds what a person wants.
 
     `start` is a w, of floats or fractions. It is the first proposal, and `auto` begins from it.
-    With `rounding_suffices` the search also ends at a `rounding_witness`. `on_long_search` is
-    called once if it goes on past one, and may take long.
     """
     started, proving = perf_counter(), 0.0
-    lenient, rng = Budget(budget.remaining + GRACE), np.random.default_rng(seed)
+    lenient = Budget(budget.remaining + GRACE)
     method, found = method or Auto(), Decision(Proposal(0, "nothing proposed"))
-    notes_rounding = rounding_suffices or on_long_search is not None
-    proposals: Iterator[Proposal] = (
-        method.propose(system, budget, rng, hint_from(start), rounding_suffices)
-        if isinstance(method, Auto)
-        else method.propose(system, budget, rng)
-    )
-    if start is not None and start.any():
-        plane = tuple(map(Fraction, start)) if start.dtype == object else start
-        proposals = chain(
-            [Proposal(0, "the plane that was given as a start", plane=plane)], proposals
-        )
+    is_small = isinstance(method, Auto) and system.shape[1] <= _NARROW and system.shape[0] <= _SHORT
     try:
-        for found.last in proposals:
+        for found.last in _proposals(system, budget, method, seed, start):
             proof_started = perf_counter()
             try:
-                _judge(system, found, notes_rounding, lenient)
+                _judge(system, found, lenient)
             finally:
                 proving += perf_counter() - proof_started
-            if found.hyperplane or found.witness or (rounding_suffices and found.rounding_witness):
-                found.stop = Stop.PROVED
+            if found.hyperplane or found.frail:
                 break
-            if found.last.long_search and found.rounding_witness and on_long_search:
-                on_long_search()
-                on_long_search = None
+            if found.witness and not (is_small and found.witness.up_to_rounding):
+                break
             if found.stop is not Stop.MEMORY_LIMIT or found.last.stop is not Stop.UNPROVED:
                 found.stop = found.last.stop
-        else:
-            found.stop = Stop.UNPROVED if found.stop is Stop.PROVED else found.stop
+        if found.frail and not found.witness:
+            _settle(system, found, found.frail, budget, seed)
     except OutOfTime:
         found.stop = Stop.TIME_LIMIT
+    if found.hyperplane or found.witness:
+        found.stop = Stop.PROVED
+    elif found.stop is Stop.PROVED:  # a method's own word
+        found.stop = Stop.UNPROVED
     found.seconds = Seconds(perf_counter() - started - proving, proving)
     return found
+
+
+def _proposals(
+    system: System, budget: Budget, method: Method, seed: int, start: Array | None
+) -> Iterator[Proposal]:
+    rng = np.random.default_rng(seed)
+    if isinstance(method, Auto):
+        moves = bool(system.points.accuracy(budget, roughly=True).deltas.any())
+        proposals = method.propose(system, budget, rng, hint_from(start), moves)
+    else:
+        proposals = method.propose(system, budget, rng)
+    if start is None or not start.any():
+        return proposals
+    plane = tuple(map(Fraction, start)) if start.dtype == object else start
+    return chain([Proposal(0, "the plane that was given as a start", plane=plane)], proposals)
 
 
 def hint_from(start: Array | None) -> Floats | None:
@@ -98,21 +115,13 @@ def hint_from(start: Array | None) -> Floats | None:
     return np.ldexp(w, -size) if abs(size) > 200 else w
 
 
-def _judge(system: System, found: Decision, notes_rounding: bool, budget: Budget) -> None:
+def _judge(system: System, found: Decision, budget: Budget) -> None:
     """Record in `found` whatever its last proposal proves."""
-    proposal = found.last
     try:
-        if plane := proposed_plane(system, proposal):
-            inspection = inspect_plane(system, plane, budget)
-            if not len(inspection.failing):
-                found.hyperplane, (_, found.margin, found.sturdy) = plane, inspection
-                return
-        if not len(rows := _proposed_rows(system, proposal, budget)):
-            return
-        if not proposal.nearly:
-            found.witness = prove_witness(system, rows, budget)
-        if notes_rounding and not (found.witness or found.rounding_witness):
-            found.rounding_witness = prove_up_to_rounding(system, rows, budget)
+        if plane := proposed_plane(system, found.last):
+            found.accept(prove_plane(system, plane, budget))
+        if not (found.hyperplane or found.frail):
+            found.accept(_witness(system, found.last, found.witness is None, budget))
     except OutOfMemory:  # the data is valid, and another proposal may be cheaper to prove
         found.stop = Stop.MEMORY_LIMIT
 
@@ -124,13 +133,44 @@ def proposed_plane(system: System, proposal: Proposal) -> Hyperplane | None:
     return plane_from(w, system.intercept)
 
 
-def _proposed_rows(system: System, proposal: Proposal, budget: Budget) -> Indices:
-    rows, weights, none = proposal.rows, proposal.weights, np.zeros(0, np.intp)
-    if rows is None or weights is None:
-        return none if rows is None else rows
-    if not (np.isfinite(weights).all() and (weights > 0).any()):
-        return none
-    rows, weights = rows[weights > 0], weights[weights > 0]
+def _witness(system: System, proposal: Proposal, may_round: bool, budget: Budget) -> Witness | None:
+    """The exact kind where that costs little, then one up to rounding, then exact at any cost."""
+    rows, weights = proposal.rows, proposal.weights
+    if rows is not None and weights is not None:
+        is_used = (weights > 0) & np.isfinite(weights).all()
+        rows, weights = rows[is_used], weights[is_used]
+    if rows is None or not len(rows):
+        return None
+    may_round = may_round and bool(system.points.accuracy(budget).deltas.any())
+    if proposal.nearly:
+        return near_witness(system, rows, weights, budget) if may_round else None
+    if weights is not None:
+        rows = _reduced(system, rows, weights, budget)
+    witness = prove_witness(system, rows, budget, cheaply=may_round)
+    if witness or not may_round:
+        return witness
+    return near_witness(system, rows, None, budget) or prove_witness(system, rows, budget)
+
+
+def _reduced(system: System, rows: Indices, weights: Floats, budget: Budget) -> Indices:
     A = system.take(rows)
     norms = rescale(A, system.intercept).norms
     return rows[irreducible_support(A, weights / weights.max() * norms, budget)]
+
+
+def _settle(system: System, found: Decision, frail: Hyperplane, budget: Budget, seed: int) -> None:
+    def solve(other: System, start: Floats | None) -> Hyperplane | Witness | None:
+        decision = decide(other, budget, seed=seed, start=start)
+        if decision.stop is Stop.TIME_LIMIT:
+            raise OutOfTime
+        return decision.hyperplane or decision.witness
+
+    found.stop = Stop.MEMORY_LIMIT
+    with suppress(OutOfMemory):
+        found.accept(settle(system, frail, solve, budget))
+        found.stop = (
+            Stop.TOO_COARSE if is_coarse(own_points(system).deltas).any() else Stop.UNPROVED
+        )
+    sequel = "auto then found one that does" if found.hyperplane else "no other was found that does"
+    claim = f"{found.last.claim}; that plane does not survive rounding, and {sequel}"
+    found.last = replace(found.last, claim=claim)

@@ -1,190 +1,224 @@
-"""Does any plane, or lifted surface, still separate when the last bits of X change?
+"""What to do when a plane separates the exact numbers, but not all that they may stand for.
 
-Where each entry of A moves by itself, that is one more system, which `auto` decides with proof.
-The entries of a lift or a joint test move together, so there that system can only show that a
-surface survives. That none does is shown by moved copies of the points that none separates.
-A surface that must bend within the last bits can escape both, and the question then stays open.
+The cheap way is to move every entry against the plane, and solve again. The sure way is one more
+system, whose solutions are the planes that survive. The entries of a lift or a joint test move
+together, so there that system can only show that a surface survives. That none does is shown by
+moved copies of the points. A surface that must bend within the last bits can escape both.
 """
 
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable
 from fractions import Fraction
-from itertools import islice
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
+from scipy import sparse
 
-from separability._budget import Budget, OutOfMemory, OutOfTime
-from separability._data.moved import (
-    STEPS,
-    meeting_pair,
-    moved_system,
-    movement,
-    moves_freely,
-    own_points,
-    sturdy_system,
-)
+from separability._budget import Budget
+from separability._data.moved import exact_points, moves_freely, own_points, own_rows, with_points
+from separability._data.numbers import DOUBLE, for_witnesses, is_coarse
+from separability._data.rationals import Rationals
+from separability._data.sources import Source
 from separability._data.system import System
-from separability._numeric.algebra import integer_combination
-from separability._numeric.arrays import Array, Block, Floats, Indices
-from separability._proof.hyperplane import (
-    Hyperplane,
-    ScoreError,
-    exact_scores,
-    inspect_plane,
-    plane_from,
-    vector_of,
+from separability._numeric.arrays import (
+    TINY,
+    UNIT_ROUNDOFF,
+    Array,
+    Block,
+    Floats,
+    Indices,
+    densified,
+    joined,
+    scale_columns,
+    scale_rows,
 )
-from separability._proof.rounding import cancel_up_to_rounding, is_irreducible, plain_view
-from separability._proof.witness import Witness, witness_of
-from separability._solve.driver import decide
+from separability._proof.hyperplane import Hyperplane, plane_from, vector_of
+from separability._proof.rounding import prove_by_moved_points, prove_by_weights
+from separability._proof.survival import ProvedPlane, frail_rows, prove_plane, worst_moves
+from separability._proof.witness import Witness, exact_weights
+from separability._solve.near_witness import near_witness, with_planes
 
+_MOST_TILTS = 6
 _MOST_ROUNDS = 60  # of adding moved copies
-_MOST_TO_SHRINK = 1000  # rows
-_SMALL = 30  # columns, for which the sturdy system is as cheap as a search for near witnesses
+_WIDEST_COARSE = 64  # columns, up to which half precision is worth the sure way
+_STEPS = 64  # a copy moves by a whole number of these parts of δ
+
+# Decides a system whose numbers are exact, from a start.
+Solver: TypeAlias = Callable[[System, Floats | None], Hyperplane | Witness | None]
 
 
-class Outcome(NamedTuple):
-    """A plane that survives rounding, rows on which none does, or neither if that stays open."""
-
-    plane: Hyperplane | None = None
-    margin: float | None = None
-    witness: Witness | None = None
-
-
-def settle(system: System, budget: Budget, rows: Indices | None = None) -> Outcome:
-    """Decide it for the system, or for some of its rows."""
-    with suppress(OutOfTime, OutOfMemory):
-        part = system if rows is None else system.subset(rows)
-        if rows is None and min(system.shape) > _SMALL:
-            found = decide(system, budget, rounding_suffices=True)
-            if found.rounding_witness is not None:
-                return Outcome(witness=found.rounding_witness)
-        rows = np.arange(system.shape[0]) if rows is None else rows
-        found = decide(sturdy_system(part), budget)
-        if found.hyperplane is not None:
-            plane = plane_from(found.hyperplane.exact[: system.shape[1]], system.intercept)
-        elif found.witness is None:
-            return Outcome()
-        else:
-            own = found.witness.rows < len(rows)
-            suspects, weights = rows[found.witness.rows[own]], found.witness.weights[own]
-            if moves_freely(system):
-                return Outcome(witness=_witness(system, suspects, weights))
-            outcome = _by_moved_copies(system, rows, suspects, budget)
-            if outcome.plane is None:
-                return outcome
-            plane = outcome.plane
-        return Outcome(plane, inspect_plane(part, plane, budget).margin)
-    return Outcome()
-
-
-def survives(system: System, plane: Hyperplane, budget: Budget) -> bool:
-    """Prove that a plane separates however the last bits change."""
-    share, rows = Fraction(movement(system.points)), np.arange(system.shape[0])
-    w = plane.exact[: system.shape[1]]
-    allowances = [share * abs(value) for value in w[: system.points.shape[1]]]
-    with suppress(OverflowError):
-        extended = plane_from([*w, *allowances], intercept=False)
-        if not len(inspect_plane(sturdy_system(system).subset(rows), extended, budget).failing):
-            return True
-    return not moves_freely(system) and next(_threats(system, rows, plane, budget), None) is None
-
-
-def shrunk(system: System, witness: Witness, budget: Budget) -> Witness:
-    """Leave out rows for as long as no plane survives on the others."""
-    if witness.irreducible or len(witness.rows) > _MOST_TO_SHRINK:
+def settle(
+    system: System, frail: Hyperplane, solve: Solver, budget: Budget
+) -> ProvedPlane | Witness | None:
+    """A plane that survives rounding, a witness up to rounding, or None if that stays open."""
+    deltas = own_points(system).deltas
+    if deltas.max() > DOUBLE and (found := _by_tilting(system, frail, solve, budget)):
+        return found
+    if is_coarse(deltas).any() and system.shape[1] > _WIDEST_COARSE:
+        return None
+    sturdy = System.bare(_SturdyRows(system))
+    outcome = solve(sturdy, None)
+    if isinstance(outcome, Hyperplane):
+        return _surviving(
+            system, plane_from(outcome.exact[: system.shape[1]], system.intercept), budget
+        )
+    if outcome is None:
+        return None
+    is_own = outcome.rows < system.shape[0]
+    rows = outcome.rows[is_own]
+    if witness := near_witness(system, rows, outcome.weights[is_own], budget):
         return witness
-    for row in witness.rows:
-        if row in witness.rows and len(witness.rows) > 1:
-            outcome = settle(system, budget, witness.rows[witness.rows != row])
-            if not (outcome.witness or outcome.plane):
-                return witness
-            witness = outcome.witness or witness
-    return replace(witness, irreducible=True)
+    if not moves_freely(system):
+        return _by_moved_copies(system, rows, solve, budget)
+    # These weights lie on the very edge of what δ allows, so only the exact ones will do.
+    exact = exact_weights(sturdy, outcome.rows, budget)
+    witness = (
+        None
+        if exact is None
+        else prove_by_weights(system, rows, [*map(Fraction, exact[is_own])], budget)
+    )
+    return witness and with_planes(system, witness, budget)
 
 
-def holds_up_to_rounding(system: System, claimed: Witness, budget: Budget) -> bool:
-    """Prove that no plane survives on a witness's rising rows, and any claim to be irreducible."""
-    rows, weights, view = claimed.rows, claimed.weights, plain_view(system, claimed.rows)
-    if not (view and cancel_up_to_rounding(*view, weights, budget)):
-        # Weights from the edge of what δ allows need not pass once they are rounded.
-        block = system.take(rows)
-        slack = (2 * movement(system.points) + 1e-6) * (weights @ abs(block))
-        slack += 1e-6 * abs(block).sum(axis=0) / len(rows)
-        if (np.abs(weights @ block) > slack).any() or not settle(system, budget, rows).witness:
-            return False
-    if (
-        not claimed.irreducible
-        or len(rows) == 1
-        or (view and is_irreducible(*view, weights, budget))
-    ):
-        return True
-    return all(settle(system, budget, rows[rows != row]).plane for row in rows)
+def _surviving(system: System, plane: Hyperplane, budget: Budget) -> ProvedPlane | None:
+    found = prove_plane(system, plane, budget)
+    return found if found and found.survives else None
 
 
-def _witness(system: System, rows: Indices, weights: Floats) -> Witness:
-    rows, places = np.unique(rows, return_inverse=True)
-    weights = np.bincount(places, weights) / weights.sum()
-    return witness_of(system, rows, weights, up_to_rounding=True, irreducible=False)
+def _by_tilting(
+    system: System, plane: Hyperplane, solve: Solver, budget: Budget
+) -> ProvedPlane | None:
+    """A plane that separates the tilted data survives, unless its coefficients change sign."""
+    fewest, leaning = system.shape[0] + 1, np.sign(plane.coef)
+    for _ in range(_MOST_TILTS):
+        tilted = System(_Tilted(system, leaning), system.signs, system.intercept)
+        outcome = solve(tilted, vector_of(plane, system))
+        if not isinstance(outcome, Hyperplane):
+            return None
+        plane, leaning = outcome, np.sign(outcome.coef)
+        if not (count := len(frail_rows(system, plane, budget, enough=np.inf))):
+            return _surviving(system, plane, budget)
+        if count >= fewest:
+            return None
+        fewest = count
+    return None
 
 
-def _by_moved_copies(system: System, rows: Indices, first: Indices, budget: Budget) -> Outcome:
+def _by_moved_copies(
+    system: System, first: Indices, solve: Solver, budget: Budget
+) -> ProvedPlane | Witness | None:
     """Separate the copies so far, add those that threaten that surface, and repeat."""
-    points, degree = own_points(system)
-    copied, moves = first, np.zeros((len(first), points.shape[1]), np.int8)
-    rng = np.random.default_rng(0)
+    deltas = for_witnesses(own_points(system).deltas).tolist()
+    shares = np.array([Fraction(delta) for delta in deltas], object)
+    rows, copies, rng = first, exact_points(system, first), np.random.default_rng(0)
+    inner = 2 * (getattr(system.points, "degree", 1) - 1)  # a curve can pass between the corners
     for _ in range(_MOST_ROUNDS):
-        # Copies lie on a grid, which can miss the little room that two points have in common.
-        if (pair := meeting_pair(system, np.unique(copied), budget)) is not None:
-            return Outcome(witness=_witness(system, pair, np.ones(2)))
-        found = decide(moved_system(system, copied, moves), budget)
-        if found.witness is not None:
-            return Outcome(
-                witness=_witness(system, copied[found.witness.rows], found.witness.weights)
-            )
-        if found.hyperplane is None:
-            break
-        threats = list(islice(_threats(system, rows, found.hyperplane, budget), 2 * len(first) + 8))
-        if not threats:
-            return Outcome(found.hyperplane)
-        for row, worst in threats:
-            # A curved surface can pass between the corners, so points inside are copied too.
-            inside = rng.integers(-STEPS, STEPS + 1, (2 * (degree - 1), len(worst)))
-            moves = np.vstack([moves, worst, inside]).astype(np.int8)
-            copied = np.append(copied, np.full(1 + len(inside), row))
-    return Outcome()
-
-
-def _threats(
-    system: System, rows: Indices, plane: Hyperplane, budget: Budget
-) -> Iterator[tuple[int, Array]]:
-    """Each of `rows` that is not proved to survive, with the move that lowers its score most.
-
-    Let Δⱼ be the change when entry j alone moves by δ. All terms of second order and above sum to
-    at most R = (kδ)² Σ|aⱼwⱼ| at degree k, so no move takes more than Σ|Δⱼ| + 2 R from the score.
-    """
-    points, degree = own_points(system)
-    error, share = ScoreError(system, plane), movement(system.points)
-
-    def close(block: Block, scores: Floats) -> Indices:
-        everything = np.arange(len(scores))
-        return np.flatnonzero(~(scores > error.at(error.reach(block[everything]), share)))
-
-    parts = system.subset(rows).map_scores(vector_of(plane, system), close, budget)
-    near = rows[np.sort(np.concatenate([start + part for start, part in parts]))]
-    probes = STEPS * np.eye(points.shape[1] + 1, points.shape[1], -1, np.int8)
-    curvature = (degree * Fraction(movement(points))) ** 2 if degree > 1 else 0
-    for row in near:
-        budget.check()
-        probed = moved_system(system, np.full(len(probes), row), probes)
-        (score, *others), bottom = exact_scores(probed, np.arange(len(probes)), plane.exact)
-        changes = np.array(others, dtype=object) - score
-        columns, tops, bottoms = system.exact(np.array([row]))
-        sizes = [abs(plane.exact[j]) for j in columns]
-        (reach,), below = integer_combination(np.abs(tops), bottoms, sizes)
-        if Fraction(score - np.abs(changes).sum(), bottom) <= 2 * curvature * Fraction(
-            reach, below
+        if witness := _meeting_pair(system, np.unique(rows), shares, budget):
+            return witness
+        outcome = solve(with_points(system, rows, copies), None)
+        if isinstance(outcome, Witness):
+            return prove_by_moved_points(system, rows[outcome.rows], copies[outcome.rows], budget)
+        if outcome is None:
+            return None
+        threats = frail_rows(system, outcome, budget, 2 * len(first) + 8)
+        if not len(threats) or is_coarse(own_points(system).deltas).any():
+            return _surviving(system, outcome, budget)
+        worst = worst_moves(system, threats, outcome, budget)
+        for row, point, (_, slopes) in zip(
+            threats, exact_points(system, threats), worst, strict=True
         ):
-            yield int(row), np.where(changes > 0, -STEPS, STEPS)
+            moves = rng.integers(-_STEPS, _STEPS + 1, (1 + inner, len(point)))
+            moves[0] = [-_STEPS if slope > 0 else _STEPS for slope in slopes]
+            rows = np.append(rows, np.full(len(moves), row))
+            copies = np.vstack([copies, point * (1 + shares * moves.astype(object) / _STEPS)])
+    return None
+
+
+@np.errstate(all="ignore")
+def _meeting_pair(system: System, rows: Indices, shares: Array, budget: Budget) -> Witness | None:
+    """Two rows whose points can move to one place, which copies on a grid can miss."""
+    places, order = np.unique(own_rows(system, rows), return_inverse=True)
+    floats = densified(own_points(system).take(places))[order]
+    for i in range(len(rows)):
+        budget.check()
+        for j in np.flatnonzero(np.isclose(floats[:i], floats[i], atol=TINY).all(axis=1)):
+            pair = rows[[j, i]]
+            points = exact_points(system, pair)
+            meeting = (points - shares * abs(points)).max(axis=0)
+            if witness := prove_by_moved_points(system, pair, np.tile(meeting, (2, 1)), budget):
+                return witness
+    return None
+
+
+class _Tilted(Source):
+    """The points, with each entry moved by δ against a plane whose coefficients lean so."""
+
+    def __init__(self, system: System, leaning: Floats) -> None:
+        self.base, self.signs = system.points, system.signs
+        self.moves = system.points.deltas * leaning
+        self.shape, self.entries_per_row = self.base.shape, self.base.entries_per_row
+        self.magnitude, self.absolute_error = (
+            2 * self.base.magnitude,
+            2 * self.base.absolute_error + TINY,
+        )
+        self.relative_error = 2 * (self.base.relative_error + UNIT_ROUNDOFF)
+
+    def take(self, rows: slice | Indices) -> Block:
+        points = self.base.take(rows)
+        change = abs(points)
+        scale_columns(change, self.moves)
+        scale_rows(change, self.signs[rows])
+        return points - change
+
+    def exact(self, rows: Indices, columns: Indices) -> Rationals:
+        tops, bottoms = self.base.exact(rows, columns)
+        moves, scales = (
+            np.array([m.as_integer_ratio() for m in self.moves[columns].tolist()], object)
+            .reshape(-1, 2)
+            .T
+        )
+        signs = self.signs[rows, None].astype(int).astype(object)
+        return Rationals(tops * scales - signs * moves * abs(tops), bottoms * scales)
+
+
+class _SturdyRows(Source):
+    """A w > δ |A| |w| as strict inequalities in (w, t), with a t for each column that moves:
+
+    A w − |A| t > 0,    t − δ w > 0,    t + δ w > 0.
+    """
+
+    def __init__(self, system: System) -> None:
+        self.system, points, (count, width) = system, system.points, system.shape
+        self.moving = np.flatnonzero(points.deltas)
+        self.shape = count + 2 * len(self.moving), width + len(self.moving)
+        self.entries_per_row, self.magnitude = (
+            2 * points.entries_per_row + 1,
+            max(1.0, points.magnitude),
+        )
+        self.relative_error, self.absolute_error = points.relative_error, points.absolute_error
+        on_w = sparse.diags_array(points.deltas, shape=(points.shape[1], width)).tocsr()[
+            self.moving
+        ]
+        on_t = sparse.eye_array(len(self.moving))
+        self.bounds = sparse.block_array([[-on_w, on_t], [on_w, on_t]], format="csr")
+
+    def take(self, rows: slice | Indices) -> Block:
+        own, extra = self._split(rows)
+        A = self.system.take(own)
+        block, bounds = joined([A, -abs(A[:, self.moving])], axis=1), self.bounds[extra]
+        return joined([block, densified(bounds) if isinstance(A, np.ndarray) else bounds], axis=0)
+
+    def exact(self, rows: Indices, columns: Indices) -> Rationals:
+        own, extra = self._split(rows)
+        width, scale = self.system.shape[1], round(1 / DOUBLE)  # every δ is a multiple of that
+        sources = np.append(np.arange(width), self.moving)[columns]
+        tops, bottoms = self.system.exact(own).in_columns(sources)
+        tops[:, columns >= width] = -np.abs(tops[:, columns >= width])
+        bounds = (self.bounds[extra][:, columns].toarray() * scale).astype(np.int64).astype(object)
+        return Rationals(np.vstack([tops * scale, bounds * bottoms]), bottoms * scale)
+
+    def _split(self, rows: slice | Indices) -> tuple[Indices, Indices]:
+        """Rising row numbers as those of the data and those of the bounds."""
+        if isinstance(rows, slice):
+            rows = np.arange(*rows.indices(self.shape[0]))
+        count = self.system.shape[0]
+        return rows[rows < count], rows[rows >= count] - count

@@ -18,7 +18,7 @@ from separability._errors import Argument, InputError, require_integer
 from separability._numeric.arrays import row_norms
 from separability._questions.asking import Progress, asking
 from separability._questions.classes.table import verdict_column
-from separability._questions.margin import widest
+from separability._questions.margin.ask import widest
 from separability._questions.run import run
 from separability._solve.protocol import Method
 from separability.experiments._fingerprint import describe

@@ -7,7 +7,7 @@ import numpy as np
 from separability._budget import Budget
 from separability._data.question import pose_bare
 from separability._numeric.arrays import Floats, Indices, row_norms
-from separability._questions.margin import widest
+from separability._questions.margin.ask import widest
 from separability.methods._compiled.dictionary import (
     OPTIMAL,
     STEEPEST_EDGE,

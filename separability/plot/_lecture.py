@@ -11,7 +11,7 @@ from separability._errors import InputError, import_extra, require_integer
 from separability._figures import add_legend, axes_for, curve_name
 from separability._numeric.arrays import Floats, densified
 from separability._questions.check import find_halfspace
-from separability._questions.margin import widest
+from separability._questions.margin.ask import widest
 from separability._text import counted
 from separability.methods import Perceptron
 from separability.methods._compiled.rows import signed_block

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from separability._answer.coded import uncoded
 from separability._answer.surface import Scores, surface_of
 from separability._budget import Budget
 from separability._data.coding import Coding
@@ -195,7 +194,7 @@ def _ring(ax: "Axes", places: Floats, name: str, size: int = 90, marker: str = "
 def _kernel_points(X: Any, y: Any, fit: KernelFit, ax: "Axes | None", label: str | None) -> "Axes":
     """With other than two columns, each row is placed by the fitted function's value."""
     X, y = _coded(X, y, fit.question)
-    fit = uncoded(fit)
+    fit = fit._uncoded()
     source, signs, members = labelled_rows(X, y, fit.question)
     ax, flat = axes_for(ax), source.shape[1] == 2
     rows = np.union1d(sample_rows(members, source.shape[1]), fit.support)

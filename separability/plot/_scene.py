@@ -15,7 +15,7 @@ from separability._questions.classes.table import ClassTable
 from separability._questions.explain import Explanation
 from separability._questions.fewest_errors import FewestErrors
 from separability._questions.fewest_features import FewestFeatures
-from separability._questions.margin import MaxMargin
+from separability._questions.margin.answer import MaxMargin
 from separability._questions.permutations import PermutationTest
 from separability._questions.suspects.table import Suspects
 from separability._text import counted

@@ -12,8 +12,8 @@ import separability as sep
 from separability._budget import Budget
 from separability._data.question import pose
 from separability._proof.hyperplane import inspect_plane, plane_from
+from separability._proof.margin import ceiling_of
 from separability._proof.witness import prove_witness
-from separability._questions.margin.bounds import ceiling_of
 from tests.support import STORED
 from tests.support.oracles import is_irreducible_witness, planted, signed_rows
 

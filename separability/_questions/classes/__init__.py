@@ -7,8 +7,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from separability._answer.chance import reduced_rank
-from separability._answer.coded import in_callers_rows
 from separability._answer.result import Result
 from separability._budget import Budget
 from separability._data.identifiers import warn_of_identifiers
@@ -18,9 +16,8 @@ from separability._data.question import Question, outline, read_labelled, unlift
 from separability._data.rivals import RivalRows
 from separability._data.sources import Source
 from separability._data.system import System
-from separability._errors import Argument, InputError, require_choice, require_flags, require_jobs
+from separability._errors import Argument, InputError, require_choice, require_jobs
 from separability._numeric.arrays import Array
-from separability._proof.witness import Witness
 from separability._questions.asking import Progress, asking
 from separability._questions.classes.joint import JointAuto
 from separability._questions.classes.table import ClassTable, table_of
@@ -47,7 +44,7 @@ def check_classes(
     intercept: bool = True,
     lift: Lift | None = None,
     decimal: bool = False,
-    robust: bool = False,
+    robust: bool | None = None,
     one_hot: bool = False,
     missing: str = "error",
     start: Any = None,
@@ -92,14 +89,12 @@ def check_classes(
     """
     require_choice("scheme", scheme, SCHEMES)
     require_jobs(n_jobs)
-    require_flags(robust=robust)
     method, starts = resolve(method), _read_starts(start)
     options: dict[str, Any] = {"intercept": intercept, "lift": lift, "decimal": decimal}
-    options |= {"one_hot": one_hot, "missing": missing}
+    options |= {"one_hot": one_hot, "missing": missing, "robust": robust}
     with asking(time_limit, progress, seed) as call:
         data = call.read(read_labelled, X, y, **options)
         labels, asked = outline(X, y, **options) if data is None else data[1:]
-        asked = replace(asked, robust=bool(robust))
         if labels is None:
             return table_of([replace(not_begun(method, "while reading the data"), question=asked)])
         require_few_classes(labels)
@@ -113,7 +108,7 @@ def check_classes(
             tester = _Tester(data.points, labels, asked.intercept, method, seed)
             solving = Budget(max(0.0, call.budget.remaining - _SECONDS_PER_ROW * len(tests)))
             for result in run_jobs(tester.answer, started, n_jobs, solving):
-                results.append(in_callers_rows(result))
+                results.append(result._in_callers_rows())
                 call.budget.report(f"{len(results):,} of {len(tests):,} tests done")
             if any(result.separable for result in results):
                 points = unlifted(data.points, asked)
@@ -190,9 +185,7 @@ class _Tester:
             rows = self.labels.rows_in_pair(test.negative, test.positive)
             system = system.subset(rows)
         result = run(system, test.question, self.method, budget, self.seed, w)
-        if rows is not None:
-            result = result._renumbered(rows.__getitem__)
-        return replace(result, rank=reduced_rank(system, budget))
+        return result if rows is None else result._renumbered(rows.__getitem__)
 
     def against_rest(self, positive: int) -> System:
         return System(self.points, self.labels.signs(positive), self.intercept)
@@ -201,17 +194,4 @@ class _Tester:
         labels = self.labels
         rival_rows = RivalRows(self.points, labels.codes, len(labels.classes), self.intercept)
         method = JointAuto(rival_rows, self.seed) if isinstance(self.method, Auto) else self.method
-        result = run(System.bare(rival_rows), question, method, budget, self.seed, start)
-
-        def located(witness: Witness | None) -> Witness | None:
-            if witness is None:
-                return None
-            rows, rivals = rival_rows.locate(witness.rows)
-            return replace(witness, rows=rows, rivals=rivals)
-
-        return replace(
-            result,
-            witness=located(result.witness),
-            rounding_witness=located(result.rounding_witness),
-            rank=reduced_rank(rival_rows.base, budget),
-        )
+        return run(System.bare(rival_rows), question, method, budget, self.seed, start)

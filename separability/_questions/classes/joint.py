@@ -53,12 +53,14 @@ class JointAuto(Auto):
             rows = np.flatnonzero((codes == first) | (codes == second))
             signs = np.where(codes == second, 1, -1).astype(np.int8)
             pair = replace(self.rival_rows.base, signs=signs).subset(rows)
-            found = decide(pair, budget, seed=self.seed, rounding_suffices=rounding_suffices)
+            found = decide(pair, budget, seed=self.seed)
             steps += found.last.iterations
-            if witness := found.witness or found.rounding_witness:
+            if witness := found.witness:
                 rows = rows[witness.rows]
                 rivals = np.where(codes[rows] == first, second, first)
-                yield Proposal(steps, "not separable", rows=self.rival_rows.number(rows, rivals))
+                rows, nearly = self.rival_rows.number(rows, rivals), witness.up_to_rounding
+                weights = witness.weights if nearly else None
+                yield Proposal(steps, "not separable", rows=rows, weights=weights, nearly=nearly)
 
         for fit in _fits(self.rival_rows, budget):
             steps += fit.steps

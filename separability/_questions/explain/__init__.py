@@ -20,7 +20,7 @@ from separability._questions.explain.page import as_card, as_page
 from separability._questions.explain.text import as_text
 from separability._questions.fewest_errors import FewestErrors
 from separability._questions.fewest_features import FewestFeatures
-from separability._questions.margin import MaxMargin
+from separability._questions.margin.answer import MaxMargin
 from separability._questions.permutations import PermutationTest
 from separability._questions.run import not_begun
 from separability._questions.suspects.table import Suspects
@@ -165,12 +165,12 @@ def explain(
             y,
             intercept=intercept,
             decimal=decimal,
+            robust=robust,
             one_hot=one_hot,
             missing=missing,
         )
         if data is None:
             verdict = not_begun(Auto(), "while reading the data")
             return Explanation(verdict, unfinished=("reading the data",), seconds=call.seconds)
-        data = data._replace(question=replace(data.question, robust=bool(robust)))
         found = Inquiry(data, positive, call.budget, seed).findings()
         return Explanation(**vars(replace(found, seconds=call.seconds)))

@@ -8,7 +8,7 @@ import numpy as np
 from separability._budget import Budget, OutOfTime
 from separability._data.system import System
 from separability._proof.hyperplane import vector_of
-from separability._questions.margin import widest
+from separability._questions.margin.ask import widest
 
 _FOLDS = 5
 _TOL = 1e-2  # of each margin: closer bounds would hardly move a prediction

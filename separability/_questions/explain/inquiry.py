@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from separability._account import Stop
-from separability._answer.coded import in_callers_rows
 from separability._answer.prediction import label_array
 from separability._answer.result import Result
-from separability._answer.summary import class_names
+from separability._answer.sentences import class_names
 from separability._budget import Budget, OutOfMemory, OutOfTime
 from separability._data.identifiers import warn_of_identifiers
 from separability._data.question import Labelled
@@ -26,7 +25,7 @@ from separability._questions.explain.held_out import folds_for, held_out
 from separability._questions.explain.text import HELD_OUT
 from separability._questions.fewest_errors import fewest_errors
 from separability._questions.fewest_features import fewest_features
-from separability._questions.margin import max_margin
+from separability._questions.margin.ask import max_margin
 from separability._questions.permutations import permutation_test
 from separability._questions.projection import class_means, nearest_rows, projection, sampled
 from separability._questions.run import not_begun
@@ -88,7 +87,9 @@ class Inquiry:
             ranked = self._ask("the suspects", suspects, 0.4)
             errors = self._ask("the fewest errors", fewest_errors, 1, self.for_a_search)
             return Findings(verdict, errors=errors, suspects=ranked)
-        margin = self._ask("the widest margin", max_margin, 0.35, start=verdict)
+        margin = self._ask(
+            "the widest margin", max_margin, 0.35, start=verdict, robust=self.asked.robust
+        )
         scored = None
         if folds_for(system) > 1:
             share = Budget(0.4 * self.work.remaining)
@@ -162,7 +163,7 @@ class Inquiry:
 
     def _in_callers_terms(self, result: Any) -> Any:
         asked = replace(result.question, columns=self.asked.columns, coding=self.asked.coding)
-        return in_callers_rows(replace(result, question=asked))
+        return replace(result, question=asked)._in_callers_rows()
 
     def _callers_rows(self, rows: Indices) -> Indices:
         return self.asked.coding.callers_rows(rows) if self.asked.coding else rows

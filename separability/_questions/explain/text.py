@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from separability._answer.summary import allow_more_time, cited, class_names, size_text
+from separability._answer.sentences import allow_more_time, cited, class_names, size_text
 from separability._questions.classes.table import ClassTable
 from separability._questions.explain.findings import Findings
 from separability._questions.explain.held_out import HeldOut
 from separability._questions.fewest_errors import FewestErrors
-from separability._questions.margin import MaxMargin
+from separability._questions.margin.answer import MaxMargin
 from separability._questions.suspects.table import Suspects
 from separability._text import counted, listing, printable
 
@@ -86,7 +86,7 @@ def _verdict(found: Findings, lines: Any) -> Section:
         verdict = replace(
             verdict, hyperplane=margin.hyperplane, margin=margin.margin, heaviest=margin.heaviest
         )
-    headline, *details, _account_of_the_run = verdict.summary(lines).splitlines()
+    headline, *details = verdict.summary(lines).splitlines()
     if found.errors is not None and found.errors.conflicts:
         details = []  # of the witness; the conflicts say more
     return Section(headline, [line.strip() for line in details])

@@ -1,17 +1,15 @@
 """Which rows are in the way? The smallest set whose removal makes the data separable."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from separability._account import Stop
-from separability._answer.answer import Answer
-from separability._answer.coded import Renumbering, in_callers_rows, renumbered_sets, verify_coded
+from separability._answer.about_data import AboutData
 from separability._answer.prediction import Predicting
-from separability._answer.storage import Record
-from separability._answer.summary import (
+from separability._answer.sentences import (
     UNCHECKED,
     allow_more_time,
     boundary_text,
@@ -20,13 +18,14 @@ from separability._answer.summary import (
     lines_of,
     size_text,
 )
+from separability._answer.storage import Record
 from separability._answer.terms import equation_text, heaviest_terms
-from separability._answer.verification import is_well_formed, system_for
 from separability._budget import Budget
 from separability._data.identifiers import warn_of_identifiers
 from separability._data.question import Question, outline, pose
 from separability._data.system import System
 from separability._numeric.arrays import Array, Indices
+from separability._proof.claims import is_well_formed
 from separability._proof.hyperplane import Hyperplane, inspect_plane
 from separability._proof.witness import prove_witness
 from separability._questions.asking import Progress, asking
@@ -38,7 +37,7 @@ _SHOWN = 3  # conflicts in a summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FewestErrors(Answer, Predicting):
+class FewestErrors(AboutData, Predicting):
     """Rows to drop, and bounds on how few would do. Print it for an explanation.
 
     Attributes
@@ -59,7 +58,8 @@ class FewestErrors(Answer, Predicting):
     """
 
     FORMAT = "separability-fewest-errors"
-    VERSION = 2
+    VERSION = 3
+    ROWS = ("rows", "witnesses", "conflicts")
 
     rows: Indices
     lower: int
@@ -136,26 +136,15 @@ class FewestErrors(Answer, Predicting):
         if not self.optimal:
             yield f"  Time ran out before the bounds met. {allow_more_time()}"
 
-    def verify(self, X: Any, y: Any) -> bool:
-        """Check again, from the data alone, that the plane fails just `rows`, and `proved_lower`.
+    def _claims_a_proof(self) -> bool:
+        return self.question.labelled
 
-        It proves the `conflicts` too. What `lower` adds has no certificate, and is not checked.
-        """
-        if self.question.coding:
-            return verify_coded(self, X, y)
-        system = system_for(self.question, X, y)
+    def _holds(self, system: System) -> bool:
         return (
-            system is not None
-            and 0 <= self.proved_lower <= self.lower <= self.upper
+            0 <= self.proved_lower <= self.lower <= self.upper
             and self._plane_holds(system)
             and self._packing_holds(system)
         )
-
-    def _renumbered(self, function: Renumbering) -> Self:
-        witnesses, conflicts = (
-            renumbered_sets(sets, function) for sets in (self.witnesses, self.conflicts)
-        )
-        return replace(self, rows=function(self.rows), witnesses=witnesses, conflicts=conflicts)
 
     def _plane_holds(self, system: System) -> bool:
         if not is_well_formed(self.hyperplane, system):
@@ -237,7 +226,7 @@ def fewest_errors(
             conflicts=search.conflicts,
             heaviest=heaviest_terms(system, search.plane),
         )
-        return in_callers_rows(found)
+        return found._in_callers_rows()
 
 
 def _unread(signs: Array | None, question: Question, seconds: float) -> FewestErrors:

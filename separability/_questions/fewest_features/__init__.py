@@ -2,37 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from separability._account import Stop
-from separability._answer.answer import Answer
-from separability._answer.coded import (
-    Renumbering,
-    in_callers_rows,
-    renumbered_sets,
-    renumbered_witness,
-    verify_coded,
-)
+from separability._answer.about_data import AboutData
 from separability._answer.prediction import Predicting
-from separability._answer.storage import Record
-from separability._answer.summary import (
+from separability._answer.rendering import Citing
+from separability._answer.sentences import (
     boundary_text,
     class_names,
     lines_of,
+    refuted,
     size_text,
-    witness_sentences,
 )
+from separability._answer.storage import Record
 from separability._answer.terms import equation_text, heaviest_terms
-from separability._answer.verdict import Verdict
-from separability._answer.verification import certificate_holds, system_for
 from separability._budget import Budget
 from separability._data.identifiers import warn_of_identifiers
 from separability._data.question import Question, pose
 from separability._data.system import System
-from separability._errors import UndecidedError
 from separability._numeric.arrays import Indices
+from separability._proof.claims import verdict_holds
 from separability._proof.hyperplane import Hyperplane
 from separability._proof.witness import Witness
 from separability._questions.asking import Progress, asking
@@ -47,7 +39,7 @@ from separability._text import counted, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FewestFeatures(Answer, Predicting):
+class FewestFeatures(AboutData, Predicting):
     """Columns that separate the classes alone. Print it for an explanation.
 
     Attributes
@@ -66,7 +58,8 @@ class FewestFeatures(Answer, Predicting):
     """
 
     FORMAT = "separability-fewest-features"
-    VERSION = 2
+    VERSION = 3
+    ROWS = ("needs", "witness")
 
     separable: bool | None
     positions: Indices = field(default_factory=lambda: np.zeros(0, np.intp))
@@ -88,15 +81,13 @@ class FewestFeatures(Answer, Predicting):
     def irreducible(self) -> bool:
         return bool(self.separable) and (self.minimum or all(self.needs))
 
-    def __bool__(self) -> bool:
-        if self.separable is None:
-            raise UndecidedError(f"neither answer was proved. {self.stop.advice}")
+    def _outcome(self) -> bool | None:
         return self.separable
 
     def summary(self, lines: Any = None) -> str:
         """The explanation. With `lines`, a file's line number for each row, it cites those."""
         if self.witness is not None:
-            verdict, *reasons = witness_sentences(self.question, self.witness, lines)
+            verdict, *reasons = refuted(self.question, self.witness, Citing(lines))
             return "\n".join([verdict, "  So no set of columns does.", *reasons])
         if self.hyperplane is None:
             return f"Undecided ({self.stop}): nothing was proved. {self.stop.advice}"
@@ -127,18 +118,8 @@ class FewestFeatures(Answer, Predicting):
             record["witness_lines"] = self.witness and lines_of(self.witness.rows, lines)
         return record
 
-    def verify(self, X: Any, y: Any) -> bool:
-        """Prove again the verdict, that each column is needed, and `minimum`. False if undecided.
-
-        `minimum` has no short certificate, so the smaller sets are ruled out afresh.
-        """
-        if self.separable is None:
-            return False
-        if self.question.coding:
-            return verify_coded(self, X, y)
-        system = system_for(self.question, X, y)
-        verdict = Verdict(self.separable, self.hyperplane, self.witness)
-        if system is None or not certificate_holds(verdict, system):
+    def _holds(self, system: System) -> bool:
+        if not verdict_holds(system, self.separable, self.hyperplane, self.witness):
             return False
         if self.hyperplane is None:
             return not (len(self.positions) or self.minimum)
@@ -148,10 +129,6 @@ class FewestFeatures(Answer, Predicting):
             and self._needs_hold(system)
             and (not self.minimum or self._is_minimum(system))
         )
-
-    def _renumbered(self, function: Renumbering) -> Self:
-        witness = renumbered_witness(self.witness, function)
-        return replace(self, needs=renumbered_sets(self.needs, function), witness=witness)
 
     def _needs_hold(self, system: System) -> bool:
         size, budget = len(self.positions), Budget()
@@ -231,7 +208,7 @@ def fewest_features(
             names = question.columns and [question.columns[j] for j in search.columns]
             warn_of_identifiers(search.narrow.points, names, system.signs, call.budget)
         found = replace(_found(search), heaviest=heaviest_terms(system, search.plane))
-        return in_callers_rows(replace(found, seconds=call.seconds, question=question))
+        return replace(found, seconds=call.seconds, question=question)._in_callers_rows()
 
 
 def _found(search: ColumnSearch) -> FewestFeatures:

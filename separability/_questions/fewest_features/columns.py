@@ -10,7 +10,7 @@ from separability._budget import Budget
 from separability._data.rationals import Rationals
 from separability._data.sources import Source
 from separability._data.system import System
-from separability._numeric.arrays import Array, Block, Indices, densified, joined
+from separability._numeric.arrays import Array, Block, Floats, Indices, densified, joined
 from separability._proof.hyperplane import Hyperplane, plane_from
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class SomeColumns(Source):
             self.base, self.columns = base.base, base.columns[columns]
         self.shape = base.shape[0], len(columns)
         self.entries_per_row = min(base.entries_per_row, len(columns))
-        self._inherit_accuracy(base)
+        self._inherit_accuracy(self.base)
         self.held: Block = None
         if self.shape[0] * self.entries_per_row <= _MOST_HELD:
             nothing = np.zeros(self.shape[0], bool)
@@ -39,6 +39,9 @@ class SomeColumns(Source):
 
     def take(self, rows: slice | Indices) -> Block:
         return _chosen(self.base.take(rows), self.columns) if self.held is None else self.held[rows]
+
+    def _spread(self, deltas: Floats) -> Floats:
+        return deltas[self.columns]
 
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
         return self.base.exact(rows, self.columns[columns])

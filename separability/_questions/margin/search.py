@@ -23,7 +23,7 @@ from separability._numeric.arrays import (
 )
 from separability._numeric.support import irreducible_support
 from separability._proof.hyperplane import Hyperplane, plane_from
-from separability._questions.margin.bounds import ceiling_of, floor_of, groups_of, rounded_down
+from separability._proof.margin import ceiling_of, floor_of, groups_of, rounded_down
 from separability._questions.margin.central_path import follow_path
 from separability._questions.margin.pivoting import LARGEST_FACTOR, pivot
 from separability._solve.driver import GRACE

@@ -9,8 +9,8 @@ import pandas as pd
 
 from separability._account import Stop
 from separability._answer import storage
+from separability._answer.sentences import allow_more_time, lines_of
 from separability._answer.storage import Record, jsonable, restored
-from separability._answer.summary import allow_more_time, lines_of
 from separability._numeric.arrays import Floats, Indices
 from separability._text import printable
 
