@@ -6,12 +6,14 @@ from fractions import Fraction
 
 import numpy as np
 
+from separability._budget import Budget
 from separability._data.lifts import Lifted, lifted
+from separability._data.numbers import DOUBLE, SINGLE
 from separability._data.points import read_points
 from separability._data.rivals import RivalRows
 from separability._data.sources import Source, WithDeltas
 from separability._data.system import System
-from separability._numeric.arrays import Array, Indices
+from separability._numeric.arrays import Array, Floats, Indices
 
 
 def by_last_bits(points: Source) -> Source:
@@ -28,6 +30,19 @@ def own_points(system: System) -> Source:
     """The caller's points behind a system."""
     points = system.points.base.points if isinstance(system.points, RivalRows) else system.points
     return points.base if isinstance(points, Lifted) else points
+
+
+def is_coarse(system: System) -> bool:
+    """Whether the rule finds a column in half precision."""
+    points = own_points(system)
+    return points.by_rule and bool(points.deltas.max() > SINGLE)
+
+
+def witness_deltas(system: System, budget: Budget) -> Floats:
+    """How far a witness may move each column of X. Half precision is so coarse that it can lose a
+    real margin, so rows that conflict only within its δ are not taken to refute anything."""
+    deltas = own_points(system).accuracy(budget).deltas
+    return np.where(deltas > SINGLE, DOUBLE, deltas) if is_coarse(system) else deltas
 
 
 def own_rows(system: System, rows: Indices) -> Indices:

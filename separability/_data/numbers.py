@@ -109,17 +109,6 @@ def _written_from_single(among: Array, passing: Callable[..., Array]) -> Array:
     return seen >= _FIRST_DIGITS_AS_EVIDENCE
 
 
-def is_coarse(deltas: Floats) -> Array:
-    """The columns in half precision."""
-    return deltas > SINGLE
-
-
-def for_witnesses(deltas: Floats) -> Floats:
-    """How far a witness may move each column. Half precision is so coarse that it can lose a real
-    margin, so rows that conflict only within its δ are not taken to refute anything."""
-    return np.where(is_coarse(deltas), DOUBLE, deltas)
-
-
 def as_typed(values: Floats) -> Floats:
     """Entries of a `narrow` column as the floats nearest to their decimals."""
     return np.where(_is_exactly_whole(values), values, _rounded(values, _KEPT_BY_SINGLE))

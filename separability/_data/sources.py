@@ -50,6 +50,7 @@ class Source:
     absolute_error = 0.0
     resolution = 2 * UNIT_ROUNDOFF  # the relative spacing of the type that held the data
     entries_per_row: float  # how many a block stores, on average
+    by_rule = False  # whether `deltas` come from the rule for numbers
     _origin: "Source | None" = None  # the source whose entries these are
 
     @cached_property
@@ -127,7 +128,7 @@ class Source:
 
     def _inherit_accuracy(self, base: "Source") -> None:
         self.magnitude, self.resolution = base.magnitude, base.resolution
-        self._origin, self.absolute_error = base, base.absolute_error
+        self._origin, self.absolute_error, self.by_rule = base, base.absolute_error, base.by_rule
 
     def _spread(self, deltas: Floats) -> Floats:
         """The δ of these columns, given those of the origin's."""
@@ -157,6 +158,7 @@ class Stored(Source):
             return self
         ruled = copy(self)
         ruled._origin, ruled.rule = self, Rule(self, self.values.dtype.itemsize)
+        ruled.by_rule = True
         for name in ("relative_error", "deltas"):
             vars(ruled).pop(name, None)
         return ruled
@@ -368,6 +370,7 @@ class WithDeltas(Source):
         self.base, self.shares = base, deltas
         self.shape, self.entries_per_row = base.shape, base.entries_per_row
         self._inherit_accuracy(base)
+        self.by_rule = False
 
     def take(self, rows: slice | Indices) -> Block:
         return self.base.take(rows)

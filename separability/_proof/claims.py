@@ -7,8 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from separability._budget import Budget
-from separability._data.moved import own_points, own_rows, reread
-from separability._data.numbers import for_witnesses
+from separability._data.moved import own_points, own_rows, reread, witness_deltas
 from separability._data.rivals import RivalRows
 from separability._data.sources import WithDeltas
 from separability._data.system import System
@@ -148,7 +147,7 @@ def _exactly(system: System, claimed: Witness) -> Witness | None:
 def _up_to_rounding(system: System, claimed: Witness) -> Witness | None:
     """A witness may claim to need less room than the numbers allow, but not more."""
     rows, deltas, budget = claimed.rows.copy(), claimed.deltas, Budget()
-    allowed = for_witnesses(own_points(system).deltas)
+    allowed = witness_deltas(system, budget)
     if (
         deltas is None
         or deltas.shape != allowed.shape

@@ -15,8 +15,12 @@ from fractions import Fraction
 import numpy as np
 
 from separability._budget import Budget
-from separability._data.moved import exact_points, own_points, plain_view, with_points
-from separability._data.numbers import for_witnesses
+from separability._data.moved import (
+    exact_points,
+    plain_view,
+    with_points,
+    witness_deltas,
+)
 from separability._data.system import System
 from separability._numeric.arrays import (
     TINY,
@@ -42,7 +46,7 @@ def prove_by_weights(
     view = plain_view(system, rows)
     if view is None or len(exact) != len(rows) or min(exact) <= 0:
         return None
-    deltas = for_witnesses(own_points(system).accuracy(budget).deltas)
+    deltas = witness_deltas(system, budget)
     total = sum(exact)
     weights = np.array([float(weight / total) for weight in exact])
     doubtful = _doubtful_columns(*view, weights, deltas, budget)
@@ -102,7 +106,7 @@ def prove_by_moved_points(
     system: System, rows: Indices, moved: Array, budget: Budget
 ) -> Witness | None:
     """Prove that each of these points is within δ of its row's, and that no surface splits them."""
-    deltas = for_witnesses(own_points(system).accuracy(budget).deltas)
+    deltas = witness_deltas(system, budget)
     points = exact_points(system, rows)
     shares = np.array([Fraction(delta) for delta in deltas.tolist()], object)
     if moved.shape != points.shape or (abs(moved - points) > shares * abs(points)).any():

@@ -11,8 +11,7 @@ import numpy as np
 
 from separability._account import Seconds, Stop
 from separability._budget import Budget, OutOfMemory, OutOfTime
-from separability._data.moved import own_points
-from separability._data.numbers import is_coarse
+from separability._data.moved import is_coarse
 from separability._data.system import System
 from separability._numeric.arrays import Array, Floats, Indices, exponents
 from separability._proof.hyperplane import Hyperplane, plane_from
@@ -168,9 +167,7 @@ def _settle(system: System, found: Decision, frail: Hyperplane, budget: Budget, 
     found.stop = Stop.MEMORY_LIMIT
     with suppress(OutOfMemory):
         found.accept(settle(system, frail, solve, budget))
-        found.stop = (
-            Stop.TOO_COARSE if is_coarse(own_points(system).deltas).any() else Stop.UNPROVED
-        )
+        found.stop = Stop.TOO_COARSE if is_coarse(system) else Stop.UNPROVED
     sequel = "auto then found one that does" if found.hyperplane else "no other was found that does"
     claim = f"{found.last.claim}; that plane does not survive rounding, and {sequel}"
     found.last = replace(found.last, claim=claim)

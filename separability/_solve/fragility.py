@@ -14,8 +14,16 @@ import numpy as np
 from scipy import sparse
 
 from separability._budget import Budget
-from separability._data.moved import exact_points, moves_freely, own_points, own_rows, with_points
-from separability._data.numbers import DOUBLE, for_witnesses, is_coarse
+from separability._data.moved import (
+    exact_points,
+    is_coarse,
+    moves_freely,
+    own_points,
+    own_rows,
+    with_points,
+    witness_deltas,
+)
+from separability._data.numbers import DOUBLE
 from separability._data.rationals import Rationals
 from separability._data.sources import Source
 from separability._data.system import System
@@ -50,10 +58,11 @@ def settle(
     system: System, frail: Hyperplane, solve: Solver, budget: Budget
 ) -> ProvedPlane | Witness | None:
     """A plane that survives rounding, a witness up to rounding, or None if that stays open."""
-    deltas = own_points(system).deltas
-    if deltas.max() > DOUBLE and (found := _by_tilting(system, frail, solve, budget)):
+    if own_points(system).deltas.max() > DOUBLE and (
+        found := _by_tilting(system, frail, solve, budget)
+    ):
         return found
-    if is_coarse(deltas).any() and system.shape[1] > _WIDEST_COARSE:
+    if is_coarse(system) and system.shape[1] > _WIDEST_COARSE:
         return None
     sturdy = System.bare(_SturdyRows(system))
     outcome = solve(sturdy, None)
@@ -107,7 +116,7 @@ def _by_moved_copies(
     system: System, first: Indices, solve: Solver, budget: Budget
 ) -> ProvedPlane | Witness | None:
     """Separate the copies so far, add those that threaten that surface, and repeat."""
-    deltas = for_witnesses(own_points(system).deltas).tolist()
+    deltas = witness_deltas(system, budget).tolist()
     shares = np.array([Fraction(delta) for delta in deltas], object)
     rows, copies, rng = first, exact_points(system, first), np.random.default_rng(0)
     inner = 2 * (getattr(system.points, "degree", 1) - 1)  # a curve can pass between the corners
@@ -120,7 +129,7 @@ def _by_moved_copies(
         if outcome is None:
             return None
         threats = frail_rows(system, outcome, budget, 2 * len(first) + 8)
-        if not len(threats) or is_coarse(own_points(system).deltas).any():
+        if not len(threats) or is_coarse(system):
             return _surviving(system, outcome, budget)
         worst = worst_moves(system, threats, outcome, budget)
         for row, point, (_, slopes) in zip(
@@ -141,7 +150,7 @@ def _meeting_pair(system: System, rows: Indices, shares: Array, budget: Budget) 
     for i in range(len(rows)):
         budget.check()
         for j in np.flatnonzero(np.isclose(floats[:i], floats[i], atol=TINY).all(axis=1)):
-            pair = rows[[j, i]]
+            pair = np.array([rows[j], rows[i]])
             points = exact_points(system, pair)
             meeting = (points - shares * abs(points)).max(axis=0)
             if witness := prove_by_moved_points(system, pair, np.tile(meeting, (2, 1)), budget):

@@ -8,8 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from separability._budget import Budget, require_memory
-from separability._data.moved import plain_view
-from separability._data.numbers import for_witnesses
+from separability._data.moved import plain_view, witness_deltas
 from separability._data.system import System
 from separability._numeric.algebra import (
     bit_length,
@@ -30,6 +29,7 @@ _SECONDS_PER_PRODUCT = 1e-10  # in a factorisation, which cannot be interrupted
 _MOST_SPARED, _MOST_PLANE_ENTRIES = 32, 4096  # past these, irreducibility is not worth its proof
 
 
+@np.errstate(all="ignore")
 def near_witness(
     system: System, rows: Indices, weights: Floats | None, budget: Budget
 ) -> Witness | None:
@@ -39,7 +39,7 @@ def near_witness(
     if view is None:
         return None
     (plain, places), lows = view, np.zeros(len(rows))
-    deltas = np.append(for_witnesses(plain.points.accuracy(budget).deltas), [0.0] * plain.intercept)
+    deltas = np.append(witness_deltas(plain, budget), [0.0] * plain.intercept)
     is_given = weights is not None
     weights = np.ones(len(rows)) if weights is None else weights[first]
     for attempt in range(_ROUNDS + 1):
@@ -113,7 +113,7 @@ def _balanced(
     tops = system.exact(rows, among, budget).numerators[heaviest]
     if not tops.size:
         return weights
-    require_time(budget, *tops.shape, bit_length(tops), solves=1)
+    require_time(budget, len(tops), tops.shape[1], bit_length(tops), solves=1)
     pivots = independent_columns(flint_matrix(tops.T))
     tops = tops[:, independent_columns(flint_matrix(tops[pivots]))]
     common = math.lcm(*(weight.denominator for weight in weights))

@@ -1,18 +1,16 @@
 """Witnesses that are proved in floating point, against rational arithmetic."""
 
-from fractions import Fraction
-
 import numpy as np
 import pytest
 from flint import fmpq, fmpq_mat
 from scipy import sparse
 
 from separability._budget import Budget
-from separability._data.moved import movement
+from separability._data.moved import by_last_bits
 from separability._data.points import read_points
 from separability._data.system import System
 from separability._proof import enclosure
-from separability._proof.rounding import cancel_up_to_rounding
+from separability._proof.rounding import prove_by_weights
 from separability._proof.witness import prove_witness
 from tests.proof.cases import FORMS, exact_rows, fractions, seeded, system_in
 
@@ -127,13 +125,13 @@ def test_weights_are_said_to_cancel_only_within_rounding(form, intercept):
         share = 2.0**-21 if "32" in form else 2.0**-50
         X = rng.uniform(1, 2, (1, 2)) * (1 + share * rng.uniform(-1.5, 1.5, (4, 2)))
         X = np.ldexp(X, 0 if "32" in form else rng.choice([0, 0, 1021, -1022, -1040]))
-        system = System(held_as(form, X).points, np.int8([1, 1, -1, -1]), intercept)
+        points = by_last_bits(held_as(form, X).points)
+        system = System(points, np.int8([1, 1, -1, -1]), intercept)
         weights = np.tile(rng.uniform(0.1, 0.4, 2), 2)
         weights[0] *= 1 + share * rng.choice([0, 0, 0.25, 1, 8])
-        if cancel_up_to_rounding(system, np.arange(4), weights, Budget()):
-            A, exact = exact_rows(system)[:, :2], fractions(weights)
-            if intercept:
-                exact[:2] *= exact[2:].sum() / exact[:2].sum()
-            assert (abs(exact @ A) <= Fraction(movement(system.points)) * exact @ abs(A)).all()
-            accepted += 1
+        A, exact = exact_rows(system), fractions(weights)
+        deltas = fractions(np.array([share, share, 0][: A.shape[1]]))
+        cancel = (abs(exact @ A) <= deltas * (exact @ abs(A))).all()
+        assert (prove_by_weights(system, np.arange(4), exact, Budget()) is not None) == cancel
+        accepted += cancel
     assert accepted

@@ -12,8 +12,9 @@ from scipy import sparse
 import separability as sep
 from separability._budget import Budget, OutOfTime
 from separability._data.question import pose_bare
-from separability._questions.margin import central_path, pivoting, widest
+from separability._questions.margin import central_path, pivoting
 from separability._questions.margin import search as margin_search
+from separability._questions.margin.ask import widest
 from tests.support import hard_cases
 from tests.support.oracles import planted, signed_rows
 from tests.support.structured_cases import FAMILIES
@@ -31,7 +32,10 @@ def assert_bounds_hold(result, X, y):
     rows, w = np.array(signed_rows(X, y)), np.array(result.hyperplane.exact)
     least = (rows @ w).min()
     assert least > 0 and Fraction(result.lower) ** 2 * (w[:-1] @ w[:-1]) <= least**2
-    support, weights = rows[result.support], np.array([*map(Fraction, result._weights)])
+    support, weights = (
+        rows[result.support],
+        np.array([*map(Fraction, result.exact_weights or result.weights)]),
+    )
     hulls = [support[:, -1] > 0, support[:, -1] < 0] if result.question.intercept else [slice(None)]
     gap = sum(weights[hull] @ support[hull, :-1] / weights[hull].sum() for hull in hulls)
     assert weights.min() > 0 and gap @ gap <= (len(hulls) * Fraction(result.upper)) ** 2
@@ -228,8 +232,8 @@ def test_verify_rejects_forgeries():
         {"margin": high},
         {"support": result.support + 1},
         {"support": result.support - 200},
-        {"support": result.support[one_class], "_weights": result.weights[one_class]},
-        {"_weights": -result.weights},
+        {"support": result.support[one_class], "weights": result.weights[one_class]},
+        {"weights": -result.weights},
         {"hyperplane": sep.check(X, y).hyperplane},
         {"separable": False},
     ):

@@ -106,9 +106,8 @@ def widest(
             if decision.hyperplane is not None:
                 search.widen(decision.hyperplane)
     with suppress(OutOfTime):
-        proved = search.plane and prove_plane(
-            system, search.plane, Budget(budget.remaining + GRACE)
-        )
+        if search.plane is not None:
+            proved = prove_plane(system, search.plane, Budget(budget.remaining + GRACE))
     is_sturdy = proved is not None and proved.survives
     if proved is not None and not is_sturdy and decision is None:
         decision = decide(

@@ -1,0 +1,428 @@
+"""Check a stored answer of `separability` against the data, in exact fractions.
+
+This file needs the standard library alone, and works wherever it is copied. It shares no code with
+the library, and is written to be read, not to be fast. docs/certificates.md gives the format.
+
+    holds(result.to_json(), X, y)
+
+Append 1 to each point and multiply it by its label, +1 or −1, to make the rows of A. A plane is a
+w with A w > 0. A witness is rows with weights λ > 0 and Aᵀλ = 0, so that no w is a plane.
+"""
+
+import json
+import math
+import struct
+from collections.abc import Iterable, Sequence
+from decimal import Context, Decimal
+from fractions import Fraction
+from itertools import combinations_with_replacement
+from typing import Any
+
+Record = dict[str, Any]
+Vector = list[Fraction]
+
+
+class Unproved(Exception):
+    """A claim that does not hold."""
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise Unproved
+
+
+def holds(text: str, X: Iterable[Any], y: Iterable[Any] | None = None) -> bool:
+    """Whether every claim of a stored answer is proved. For `find_halfspace`, pass only A.
+
+    X is a list of rows of Python numbers, and y a list of labels. An undecided or damaged answer
+    gives False. A kind of answer that this file does not cover raises NotImplementedError.
+    """
+    try:
+        answer = json.loads(text)
+        if answer["format"] not in CHECKS:
+            raise NotImplementedError(f"the checker does not cover {answer['format']!r}")
+        check, newest = CHECKS[answer["format"]]
+        require(type(answer["version"]) is int and 1 <= answer["version"] <= newest)
+        points = [list(row) if isinstance(row, Iterable) else [row] for row in X]
+        check(answer, points, None if y is None else list(y))
+    except (Unproved, LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+        return False
+    return True
+
+
+# What a number means
+
+
+def narrowed(x: float, bits: int) -> float:
+    """The nearest float of 16, 32 or 64 bits."""
+    code = {16: "e", 32: "f", 64: "d"}[bits]
+    try:
+        return float(struct.unpack(code, struct.pack(code, x))[0])
+    except OverflowError:
+        return math.inf
+
+
+def shortest(x: float, bits: int) -> Fraction:
+    """The decimal with the fewest digits that gives this float back."""
+    if bits == 64:
+        return Fraction(repr(x))
+    for digits in range(1, 10):  # past a power of two, the farther neighbour may be the one
+        nearest = Decimal(f"{x:.{digits}g}")
+        for decimal in nearest, Context(prec=digits).next_toward(nearest, Decimal(2 * x)):
+            if narrowed(float(decimal), bits) == x:
+                return Fraction(decimal)
+    raise Unproved
+
+
+def is_short(x: float, digits: int) -> bool:
+    return float(f"{x:.{digits}g}") == x and abs(x) >= 2**-1022
+
+
+def meaning(column: Sequence[Any]) -> tuple[Fraction, int | None]:
+    """The rule: a column's δ and, if it was typed, the size of float that gives its decimals."""
+    floats = [x for x in column if isinstance(x, float)]
+    if all(x.is_integer() for x in floats):
+        return Fraction(0), None
+    long = [x for x in floats if not (x.is_integer() and abs(x) <= 2**53)]
+
+    def have(digits: int) -> bool:
+        return all(is_short(x, digits) for x in long)
+
+    if all(narrowed(x, 32) == x for x in floats):
+        is_brain = all(struct.pack("<f", x)[:2] == bytes(2) for x in floats)
+        if is_brain or all(narrowed(x, 16) == x for x in floats):
+            return (
+                (Fraction(0), 64) if have(6) else (Fraction(1, 2 ** (8 if is_brain else 11)), None)
+            )
+        if have(9):
+            return Fraction(0), 64
+        if all(narrowed(float(f"{x:.6g}"), 32) == x and abs(x) >= 2**-126 for x in long):
+            return Fraction(0), 32
+        return Fraction(1, 2**21), None
+    if not have(14):
+        return Fraction(1, 2**50), None
+    first_digits = {f"{abs(x):.14e}"[0] for x in long if not is_short(x, 7)}
+    if len(first_digits) >= 4 and all(spells_a_single(x) for x in long):
+        return Fraction(1, 2**21), None
+    return Fraction(0), 64
+
+
+def spells_a_single(x: float) -> bool:
+    single = narrowed(x, 32)
+    decimals = (float(f"{single:.{digits}g}") for digits in (6, 7, 8, 9))
+    return x == next((d for d in decimals if narrowed(d, 32) == single), None)
+
+
+def read_column(column: Sequence[Any], asked: Record) -> tuple[Vector, Fraction]:
+    """The exact numbers that a column stands for in this question, and its δ."""
+    delta, typed = meaning(column) if asked.get("rule") else (last_bits(asked), None)
+
+    def exact(x: Any) -> Fraction:
+        if isinstance(x, float) and asked["decimal"]:
+            return shortest(x, asked.get("float_bits", 64))
+        if isinstance(x, float) and typed and not (x.is_integer() and abs(x) <= 2**53):
+            return Fraction(f"{x:.6g}" if typed == 32 else repr(x))
+        require(not isinstance(x, str))
+        return Fraction(x)
+
+    return [exact(x) for x in column], delta if asked.get("robust") else Fraction(0)
+
+
+def last_bits(asked: Record) -> Fraction:
+    return Fraction(4, 2 ** {16: 10, 32: 23, 64: 52}[asked.get("float_bits", 64)])
+
+
+# The question
+
+
+class Data:
+    """The points that were tested and their signs, each under its position in X."""
+
+    def __init__(self, asked: Record, X: list[list[Any]], y: list[Any] | None) -> None:
+        coding = asked.get("coding") or {"dropped": [], "variables": []}
+        if asked["classes"] is not None or coding["variables"]:
+            raise NotImplementedError("the checker covers two classes and columns of numbers")
+        require((y is None) == (asked["positive"] is None) and len(y or X) == len(X))
+        require(type(asked["intercept"]) is bool and (asked.get("robust") or not asked.get("rule")))
+        cells = X if y is None else [[*row, label] for row, label in zip(X, y, strict=True)]
+        gaps = [i for i, row in enumerate(cells) if any(x is None or x != x for x in row)]
+        require(gaps == coding["dropped"])
+        kept = sorted(set(range(len(X))) - set(gaps))
+        columns = [read_column(c, asked) for c in zip(*(X[i] for i in kept), strict=True)]
+        self.asked, self.deltas = asked, [delta for _, delta in columns]
+        self.points = dict(
+            zip(kept, zip(*(values for values, _ in columns), strict=True), strict=True)
+        )
+        self.signs = (
+            dict.fromkeys(kept, 1) if y is None else signs_of({i: y[i] for i in kept}, asked)
+        )
+        require(asked["shape"] == [len(self.signs), len(columns)])
+        require(y is not None or not (asked["intercept"] or asked["lift"]))
+        self.terms = terms_of(len(columns), asked["lift"]) + [[()]] * asked["intercept"]
+
+    def row(self, i: int, point: Sequence[Fraction] | None = None) -> Vector:
+        """Row i of A; or what it would be with another point."""
+        require(type(i) is int)
+        x = self.points[i] if point is None else point
+        products = ((math.prod(x[j] for j in factors) for factors in sums) for sums in self.terms)
+        return [self.signs[i] * sum(terms, Fraction(0)) for terms in products]
+
+
+def signs_of(labels: dict[int, Any], asked: Record) -> dict[int, int]:
+    def rows_of(stored: Any) -> set[int]:
+        """JSON has lists for tuples, and text for what it has no type for."""
+        rows = {i for i, a in labels.items() if (list(a) if type(a) is tuple else a) == stored}
+        plain = str | int | float | tuple
+        return rows or {
+            i for i, a in labels.items() if not isinstance(a, plain) and str(a) == stored
+        }
+
+    positive = rows_of(asked["positive"])
+    negative = set(labels) - positive if asked["negative"] is None else rows_of(asked["negative"])
+    require(positive and negative and not positive & negative)
+    require(asked["pair_only"] or len(positive | negative) == len(labels))
+    return {i: 1 if i in positive else -1 for i in sorted(positive | negative)}
+
+
+def terms_of(width: int, lift: str | int | None) -> list[list[tuple[int, ...]]]:
+    """Each column of A as a sum of products, and each product as the entries that it multiplies."""
+    if lift == "sphere":
+        return [*terms_of(width, None), [(j, j) for j in range(width)]]
+    degree = 1 if lift is None else 2 if lift == "quadric" else int(lift)
+    require(lift is None or (1 <= degree <= 100 and math.comb(width + degree, degree) <= 5001))
+    sizes = range(1, degree + 1)
+    return [[f] for size in sizes for f in combinations_with_replacement(range(width), size)]
+
+
+# Planes
+
+
+def fractions(texts: Iterable[str]) -> Vector:
+    return [Fraction(*(int(part, 16) for part in text.split("/"))) for text in texts]
+
+
+def dot(left: Iterable[Fraction], right: Iterable[Fraction]) -> Fraction:
+    return sum((a * b for a, b in zip(left, right, strict=True) if a and b), Fraction(0))
+
+
+def least_score(data: Data, i: int, w: Vector, deltas: Vector) -> Fraction:
+    """A lower bound on row i's score as entry j moves by a share of up to deltas[j]: the score,
+    less the size of each entry's first-order effect, less all that higher orders could add."""
+    x, least, slopes = data.points[i], Fraction(0), [Fraction(0)] * len(deltas)
+    for weight, sums in zip(w, data.terms, strict=True):
+        for factors in sums if weight else ():
+            term = data.signs[i] * weight * math.prod(x[j] for j in factors)
+            shares = [deltas[j] for j in factors]
+            least += term - abs(term) * (math.prod(1 + s for s in shares) - 1 - sum(shares))
+            for j in factors:
+                slopes[j] += term * deltas[j]
+    return least - sum(map(abs, slopes))
+
+
+def failing(data: Data, w: Vector, deltas: Vector) -> list[int]:
+    return [i for i in data.signs if least_score(data, i, w, deltas) <= 0]
+
+
+def read_plane(data: Data, plane: Record) -> Vector:
+    w = fractions(plane["exact"])
+    require([*plane["coef"], plane["intercept"]] == [float(value) for value in w])
+    require(data.asked["intercept"] or w.pop() == 0)
+    return w
+
+
+def check_plane(data: Data, plane: Record, deltas: Vector, errors: Sequence[int] = ()) -> Vector:
+    """That it fails just the rows `errors`, and holds for its own δ and as it is printed."""
+    w = read_plane(data, plane)
+    claimed = [Fraction(delta) for delta in plane.get("deltas", deltas)]
+    require(all(a >= b for a, b in zip(claimed, deltas, strict=True)))
+    require(failing(data, w, claimed) == list(errors))
+    if "digits" in plane:
+        require(1 <= plane["digits"] <= 17)
+        divide = Context(prec=plane["digits"]).divide
+        printed = [Fraction(divide(value.numerator, value.denominator)) for value in w]
+        require(set(failing(data, printed, [0 * delta for delta in deltas])) <= set(errors))
+    return w
+
+
+def distances(data: Data, w: Vector) -> tuple[Vector, Fraction]:
+    """Each row's score, and the square of the length that turns scores into distances."""
+    normal = w[: len(w) - data.asked["intercept"]]
+    return [dot(data.row(i), w) for i in data.signs], dot(normal, normal)
+
+
+def check_margin(data: Data, w: Vector, margin: Any) -> None:
+    """To six digits, the distance of the nearest row, or of one that floats take for it."""
+    scores, square = distances(data, w)
+    reach = max(dot(map(abs, data.row(i)), map(abs, w)) for i in data.signs)
+    nearest = (score for score in scores if score <= min(scores) + reach / 2**20)
+    shown, slack = Fraction(min(margin, 2**1024)), Fraction(margin) / 10**6 + Fraction(4, 2**1074)
+    low, high = max(0, shown - slack) ** 2 * square, (shown + slack) ** 2 * square
+    require(margin >= 0 and any(low <= score**2 <= high for score in nearest))
+
+
+# Witnesses
+
+
+def dependency(rows: list[Vector]) -> Vector:
+    """The rows' only weights that cancel them and sum to 1, by Gauss-Jordan elimination."""
+    equations = [[*column, Fraction(0)] for column in zip(*rows, strict=True)]
+    equations.append([Fraction(1)] * (len(rows) + 1))
+    solved: list[Vector] = []
+    for k in range(len(rows)):
+        pivots = [e for e in equations if e[k]]
+        require(pivots)
+        equations.remove(pivots[0])
+        pivot = [value / pivots[0][k] for value in pivots[0]]
+        for e in solved + equations:
+            e[:] = [a - e[k] * b for a, b in zip(e, pivot, strict=True)] if e[k] else e
+        solved.append(pivot)
+    require(not any(e[-1] for e in equations))
+    return [e[-1] for e in solved]
+
+
+def check_conflict(data: Data, rows: Sequence[int]) -> None:
+    weights = dependency([data.row(i) for i in rows])
+    require(min(weights) >= 0)
+
+
+def check_witness(data: Data, witness: Record, deltas: Vector) -> None:
+    rows, A = witness["rows"], [data.row(i) for i in witness["rows"]]
+    require(witness["rivals"] is None)
+    if not witness.get("up_to_rounding"):
+        require(not {"exact", "moved"} & witness.keys())
+        weights = dependency(A)  # as they are unique and positive, no row can be spared
+    elif "deltas" not in witness:
+        raise NotImplementedError("version 2 has no certificate for a witness up to rounding")
+    else:
+        claimed = [Fraction(delta) for delta in witness["deltas"]]
+        # Half precision is too coarse to refute anything, and moves only as float64 does.
+        allowed = [d if d <= 2**-21 or not data.asked.get("rule") else 2**-50 for d in deltas]
+        require(all(0 <= a <= b for a, b in zip(claimed, allowed, strict=True)))
+        weights = weights_up_to_rounding(data, witness, claimed)
+        if witness.get("irreducible", True):
+            for i, plane in zip(rows, witness["planes"], strict=True):
+                w = [Fraction(value) for value in plane]
+                require(all(least_score(data, k, w, deltas) > 0 for k in rows if k != i))
+    require(min(weights) > 0)
+    require(
+        all(abs(Fraction(a) - b) <= 1e-6 for a, b in zip(witness["weights"], weights, strict=True))
+    )
+    check_point(data, witness, A, weights)
+
+
+def weights_up_to_rounding(data: Data, witness: Record, deltas: Vector) -> Vector:
+    """Weights that cancel the rows exactly, once their entries have moved within δ."""
+    rows = witness["rows"]
+    if "moved" in witness:
+        points = [fractions(point) for point in witness["moved"]]
+        for i, point in zip(rows, points, strict=True):
+            entries = zip(point, data.points[i], deltas, strict=True)
+            require(all(abs(new - old) <= delta * abs(old) for new, old, delta in entries))
+        return dependency([data.row(i, point) for i, point in zip(rows, points, strict=True)])
+    weights = fractions(witness["exact"])
+    require(data.asked["lift"] is None and len(set(rows)) == len(rows) and min(weights) > 0)
+    columns = zip(*(data.row(i) for i in rows), strict=True)
+    for column, delta in zip(
+        columns, deltas + [Fraction(0)] * data.asked["intercept"], strict=True
+    ):
+        require(abs(dot(column, weights)) <= delta * dot(map(abs, column), weights))
+    return [weight / sum(weights) for weight in weights]
+
+
+def check_point(data: Data, witness: Record, A: list[Vector], weights: Vector) -> None:
+    """The weighted rows of the positive class give the point that is shown, to five digits."""
+    signs, intercept = [data.signs[i] for i in witness["rows"]], data.asked["intercept"]
+    is_two_sided = len(set(signs)) == 2
+    shares = [
+        w * (1 + intercept) * (s > 0) * is_two_sided for w, s in zip(weights, signs, strict=True)
+    ]
+    columns = list(zip(*A, strict=True))[: len(A[0]) - intercept]
+    for shown, column in zip(witness["point"], columns, strict=True):
+        exact, size = dot(column, shares), dot(map(abs, column), weights)
+        require(abs(Fraction(shown) - exact) <= size / 10**5 + Fraction(1, 10**300))
+
+
+# The answers
+
+
+def check_verdict(data: Data, answer: Record, plane: Record | None) -> None:
+    if answer["separable"] is True:
+        require(plane is not None and answer["witness"] is None)
+        check_plane(data, plane or {}, data.deltas)
+    else:
+        require(answer["separable"] is False and plane is None)
+        require(data.asked.get("robust") or not answer["witness"].get("up_to_rounding"))
+        check_witness(data, answer["witness"], data.deltas)
+
+
+def check_result(answer: Record, X: list[list[Any]], y: list[Any] | None) -> None:
+    """`check` and `find_halfspace`."""
+    data, plane = Data(answer["question"], X, y), answer["hyperplane"]
+    fragile, evidence = answer["fragile"], answer.get("rounding_witness")
+    require(answer["stop"] == "proved")
+    check_verdict(data, answer, plane)
+    if answer["margin"] is not None:
+        check_margin(data, read_plane(data, plane), answer["margin"])
+    deltas = [last_bits(data.asked)] * len(data.deltas)
+    if plane is None or data.asked.get("robust"):
+        is_fragile = plane is None and answer["witness"].get("up_to_rounding", False)
+        require(fragile is is_fragile and evidence is None)
+    elif fragile is True:
+        check_witness(data, evidence, deltas)
+    else:
+        survives = not failing(data, read_plane(data, plane), deltas)
+        require(evidence is None and (survives if fragile is False else fragile is None))
+
+
+def check_widest(answer: Record, X: list[list[Any]], y: list[Any] | None) -> None:
+    """`max_margin`. The plane proves the lower bound. The weights pick a point in each class's
+    hull, and no slab between the classes is wider than the distance between those."""
+    data, plane = Data(answer["question"], X, y), answer["hyperplane"]
+    lower, margin, upper = answer["lower"], answer["margin"], float(answer["upper"])
+    check_verdict(data, answer, answer.get("sturdy", plane))
+    require(answer["converged"] is (upper - lower <= min(answer["tol"], 0.01) * upper < math.inf))
+    if answer["separable"] is False:
+        return require(plane is None and lower == margin == upper == 0)
+    w = check_plane(data, plane, [0 * delta for delta in data.deltas])
+    scores, square = distances(data, w)
+    require(0 <= lower <= margin <= upper and min(scores) ** 2 >= Fraction(lower) ** 2 * square)
+    check_margin(data, w, margin)
+    if upper == math.inf:
+        return None
+    rows, intercept = answer["support"], data.asked["intercept"]
+    weights = fractions(answer.get("exact_weights", ())) or [*map(Fraction, answer["weights"])]
+    require(min(weights) > 0 and [float(weight) for weight in weights] == answer["weights"])
+    hulls = [intercept and data.signs[i] for i in rows]
+    require(len(set(hulls)) == 1 + intercept and len(set(rows)) == len(rows))
+    totals = {hull: dot(weights, [Fraction(h == hull) for h in hulls]) for hull in set(hulls)}
+    shares = [weight / totals[hull] for weight, hull in zip(weights, hulls, strict=True)]
+    gap = [dot(column, shares) for column in zip(*(data.row(i) for i in rows), strict=True)]
+    return require(dot(gap, gap) <= (Fraction(upper) * (1 + intercept)) ** 2)
+
+
+def check_errors(answer: Record, X: list[list[Any]], y: list[Any] | None) -> None:
+    """`fewest_errors`. Any plane fails a row of each witness. So if no row carries more than m of
+    the witnesses' shares, it fails at least the total of the shares over m."""
+    data, rows = Data(answer["question"], X, y), answer["rows"]
+    check_plane(data, answer["hyperplane"], data.deltas, rows)
+    require(0 <= answer["proved_lower"] <= answer["lower"] <= answer["upper"] == len(rows))
+    conflicts, loads = answer.get("conflicts", []), dict.fromkeys(data.signs, 0)
+    for members in answer["witnesses"] + conflicts:
+        check_conflict(data, members)
+    require(len({i for members in conflicts for i in members}) == sum(map(len, conflicts)))
+    for members, share in zip(answer["witnesses"], answer["shares"], strict=True):
+        require(type(share) is int and share > 0)
+        for i in members:
+            loads[i] += share
+    require(
+        answer["proved_lower"]
+        <= math.ceil(Fraction(sum(answer["shares"]), max(loads.values()) or 1))
+    )
+
+
+# Each format's check, and its newest version.
+CHECKS = {
+    "separability-result": (check_result, 3),
+    "separability-margin": (check_widest, 3),
+    "separability-fewest-errors": (check_errors, 3),
+}
