@@ -14,6 +14,8 @@ from separability._budget import Budget, OutOfMemory, OutOfTime
 from separability._data.moved import is_coarse
 from separability._data.system import System
 from separability._numeric.arrays import Array, Floats, Indices, exponents
+from separability._numeric.scaling import rescale
+from separability._numeric.support import irreducible_support
 from separability._proof.hyperplane import Hyperplane, plane_from
 from separability._proof.survival import ProvedPlane, prove_plane
 from separability._proof.witness import Witness, prove_witness
@@ -21,8 +23,6 @@ from separability._solve.auto import Auto
 from separability._solve.fragility import settle
 from separability._solve.near_witness import near_witness
 from separability._solve.protocol import Method, Proposal
-from separability._numeric.scaling import rescale
-from separability._numeric.support import irreducible_support
 
 GRACE = 0.5  # seconds past a time limit, for reading the data and judging the last proposal
 _NARROW, _SHORT = 12, 10_000  # columns and rows, up to which an exact witness costs little
