@@ -59,6 +59,7 @@ def compare(
     positive: Any = None,
     lift: Lift | None = None,
     decimal: bool = False,
+    robust: bool | None = None,
     one_hot: bool = False,
     missing: str = "error",
     repeats: int = 1,
@@ -71,6 +72,7 @@ def compare(
     Parameters
     ----------
     X, y : labelled points, or with no y the bare system X w > 0
+        That is exact unless `robust` is True, as for `find_halfspace`.
     methods : names, settings objects or functions as for `smoothed`; or a dict of them, by label
         By default all of `methods.names()`. With the `sklearn` extra there are also "fisher",
         "logistic", "logistic-l1" and "logistic-l2".
@@ -104,7 +106,7 @@ def compare(
         raise InputError(Argument("one_hot"), " and ", Argument("missing"), " need labels: pass y")
     with asking(None, progress, seed) as call:
         if y is None:
-            system, question = pose_bare(X, decimal=decimal)
+            system, question = pose_bare(X, decimal=decimal, robust=False if robust is None else robust)
         else:
             system, question = pose(
                 X,
@@ -113,6 +115,7 @@ def compare(
                 positive=positive,
                 lift=lift,
                 decimal=decimal,
+                robust=robust,
                 one_hot=one_hot,
                 missing=missing,
             )

@@ -79,3 +79,11 @@ def test_the_usual_classifiers(intercept):
 def test_bad_arguments(options, message):
     with pytest.raises(sep.InputError, match=message):
         sep.compare(pd.DataFrame(np.eye(2)), [0, 1], **options)
+
+
+def test_labelled_points_follow_the_rule_for_numbers_and_a_bare_system_is_exact():
+    X, y = np.array([[0.1, 0.3], [0.2, 0.2], [0.3, 0.1]]), np.array([-1, 1, -1])
+    A = np.column_stack([X, np.ones(3)]) * y[:, None]
+    assert sep.compare(X, y, "auto").separable.tolist() == [False]
+    assert sep.compare(X, y, "auto", robust=False).separable.tolist() == [True]
+    assert sep.compare(A, None, "auto").separable.tolist() == [True]
