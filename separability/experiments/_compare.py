@@ -106,7 +106,9 @@ def compare(
         raise InputError(Argument("one_hot"), " and ", Argument("missing"), " need labels: pass y")
     with asking(None, progress, seed) as call:
         if y is None:
-            system, question = pose_bare(X, decimal=decimal, robust=False if robust is None else robust)
+            system, question = pose_bare(
+                X, decimal=decimal, robust=False if robust is None else robust
+            )
         else:
             system, question = pose(
                 X,
