@@ -32,21 +32,21 @@ if TYPE_CHECKING:
     from separability._questions.check import check as check
     from separability._questions.check import find_halfspace as find_halfspace
     from separability._questions.check import is_separable as is_separable
-    from separability._questions.classes import check_classes as check_classes
+    from separability._questions.classes.ask import check_classes as check_classes
     from separability._questions.classes.table import ClassTable as ClassTable
-    from separability._questions.explain import Explanation as Explanation
-    from separability._questions.explain import explain as explain
-    from separability._questions.fewest_errors import FewestErrors as FewestErrors
-    from separability._questions.fewest_errors import fewest_errors as fewest_errors
-    from separability._questions.fewest_features import FewestFeatures as FewestFeatures
-    from separability._questions.fewest_features import fewest_features as fewest_features
+    from separability._questions.explain.answer import Explanation as Explanation
+    from separability._questions.explain.ask import explain as explain
+    from separability._questions.fewest_errors.answer import FewestErrors as FewestErrors
+    from separability._questions.fewest_errors.ask import fewest_errors as fewest_errors
+    from separability._questions.fewest_features.answer import FewestFeatures as FewestFeatures
+    from separability._questions.fewest_features.ask import fewest_features as fewest_features
     from separability._questions.kernel_perceptron import KernelFit as KernelFit
     from separability._questions.kernel_perceptron import kernel_perceptron as kernel_perceptron
     from separability._questions.margin.answer import MaxMargin as MaxMargin
     from separability._questions.margin.ask import max_margin as max_margin
-    from separability._questions.permutations import PermutationTest as PermutationTest
-    from separability._questions.permutations import permutation_test as permutation_test
-    from separability._questions.suspects import suspects as suspects
+    from separability._questions.permutations.answer import PermutationTest as PermutationTest
+    from separability._questions.permutations.ask import permutation_test as permutation_test
+    from separability._questions.suspects.ask import suspects as suspects
     from separability._questions.suspects.table import Suspects as Suspects
     from separability._regression.api import diagnose as diagnose
     from separability._regression.fitting.limit import LimitingFit as LimitingFit
@@ -63,19 +63,23 @@ _HOMES = {
     "_answer.surface": ("Polynomial", "Quadric", "Scores", "Sphere"),
     "_questions.check": ("check", "find_halfspace", "is_separable"),
     "_loading": ("load",),
-    "_questions.classes": ("check_classes",),
+    "_questions.classes.ask": ("check_classes",),
     "_questions.classes.table": ("ClassTable",),
-    "_questions.explain": ("Explanation", "explain"),
-    "_questions.fewest_errors": ("FewestErrors", "fewest_errors"),
+    "_questions.explain.answer": ("Explanation",),
+    "_questions.explain.ask": ("explain",),
+    "_questions.fewest_errors.answer": ("FewestErrors",),
+    "_questions.fewest_errors.ask": ("fewest_errors",),
     "_questions.kernel_perceptron": ("KernelFit", "kernel_perceptron"),
     "_programs.api": ("solve_lp",),
     "_programs.result": ("LPResult",),
     "_programs.files": ("read_mps",),
     "_questions.margin.answer": ("MaxMargin",),
     "_questions.margin.ask": ("max_margin",),
-    "_questions.fewest_features": ("FewestFeatures", "fewest_features"),
-    "_questions.permutations": ("PermutationTest", "permutation_test"),
-    "_questions.suspects": ("suspects",),
+    "_questions.fewest_features.answer": ("FewestFeatures",),
+    "_questions.fewest_features.ask": ("fewest_features",),
+    "_questions.permutations.answer": ("PermutationTest",),
+    "_questions.permutations.ask": ("permutation_test",),
+    "_questions.suspects.ask": ("suspects",),
     "_questions.suspects.table": ("Suspects",),
     "_regression.api": ("diagnose",),
     "_regression.fitting.limit": ("LimitingFit",),

@@ -8,6 +8,8 @@ from time import perf_counter
 
 from separability._errors import InputError, require_number
 
+GRACE = 0.5  # seconds past a time limit, for reading the data and proving what was found
+
 _ALWAYS_FITS = 2**24
 _CONTAINER = Path("/sys/fs/cgroup")
 # The files with a container's limit and use, and the line that counts cache it would give back.

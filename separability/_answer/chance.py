@@ -12,12 +12,12 @@ from scipy.linalg import blas, lapack, svdvals
 from scipy.sparse.csgraph import structural_rank
 
 from separability._budget import Budget
+from separability._data.duplicates import row_hashes
 from separability._data.question import Question
 from separability._data.rivals import RivalRows
 from separability._data.system import System
 from separability._numeric.arrays import (
     UNIT_ROUNDOFF,
-    Array,
     Block,
     Indices,
     densified,
@@ -165,28 +165,11 @@ def _distinct_rows(system: System, budget: Budget) -> Indices | None:
     plenty = 3 * width + 60  # for the chance to be negligible
     if count > plenty and smaller_class(system) is None:
         first = points.take(slice(plenty + plenty // 4))
-        if len(set(_hashes(first).tolist())) >= plenty:
+        if len(set(row_hashes(first).tolist())) >= plenty:
             return None
-    hashes = np.concatenate([_hashes(points.take(rows)) for rows in points.spans()])
+    hashes = np.concatenate([row_hashes(points.take(rows)) for rows in points.spans()])
     rows = np.sort(np.unique(hashes, return_index=True)[1])
     return rows if len(rows) < count else None
-
-
-def _hashes(block: Block) -> Array:
-    """Sums in wrapping integers, since a float sum of equal rows may depend on where they lie."""
-    is_dense = isinstance(block, np.ndarray)
-    bits = ((block if is_dense else block.data) + 0.0).view(np.uint64)
-    bits ^= bits >> np.uint64(31)
-    bits ^= bits >> np.uint64(17)
-    factors = _odd_factors(block.shape[1])
-    if is_dense:
-        return bits @ factors
-    return sparse.csr_array((bits, block.indices, block.indptr), shape=block.shape) @ factors
-
-
-@lru_cache(maxsize=4)
-def _odd_factors(width: int) -> Array:
-    return np.random.default_rng(0).integers(2**63, size=width, dtype=np.uint64) * 2 + 1
 
 
 def _shares_a_plane(system: System, rank: int) -> bool:

@@ -41,7 +41,7 @@ def explain(
     Example:
       separability explain examples/breast_cancer.csv --target diagnosis --html report.html
     """
-    from separability._questions import explain as analysis
+    from separability._questions.explain import ask as analysis
 
     check_outputs(file, reading, html)
     data = load_problem(file, chosen, reading, solving, positive)
@@ -69,7 +69,7 @@ def fewest_features(
     Example:
       separability fewest-features examples/breast_cancer.csv --target diagnosis
     """
-    from separability._questions import fewest_features as analysis
+    from separability._questions.fewest_features import ask as analysis
 
     data = load_problem(file, chosen, reading, solving, positive)
     found = analysis.fewest_features(data.X, data.y, **data.for_pair())
@@ -99,7 +99,7 @@ def permutation_test(
       separability permutation-test examples/breast_cancer.csv --target diagnosis --draws 99
     """
     from separability._data.labels import label_column
-    from separability._questions import permutations
+    from separability._questions.permutations import ask as permutations
 
     with load(
         file, reading, solving.time_limit, target=chosen.target, as_written=solving.exact
@@ -142,7 +142,7 @@ def suspects(
       separability suspects examples/breast_cancer.csv --target diagnosis --top 5
     """
     from separability._account import Stop
-    from separability._questions import suspects as analysis
+    from separability._questions.suspects import ask as analysis
 
     data = load_problem(file, chosen, reading, solving, positive)
     ranked = analysis.suspects(data.X, data.y, positive=data.positive, **data.options)

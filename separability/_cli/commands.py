@@ -174,7 +174,7 @@ def classes(
     Example:
       separability classes iris.csv --target species --scheme one-vs-rest
     """
-    from separability._questions.classes import check_classes
+    from separability._questions.classes.ask import check_classes
 
     data = load_problem(file, chosen, reading, solving)
     table = check_classes(
@@ -232,7 +232,7 @@ def fewest_errors(
     Example:
       separability fewest-errors iris.csv --target species --positive virginica
     """
-    from separability._questions import fewest_errors as analysis
+    from separability._questions.fewest_errors import ask as analysis
 
     data = load_problem(file, chosen, reading, solving, positive)
     found = analysis.fewest_errors(data.X, data.y, **data.for_pair())

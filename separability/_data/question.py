@@ -7,14 +7,15 @@ import narwhals
 import numpy as np
 
 from separability._budget import Budget, OutOfTime
-from separability._data.coding import Coding, read_coded
-from separability._data.labels import Labels, read_labels, require_aligned
+from separability._data.coding import Coding
+from separability._data.labelled import read_data
+from separability._data.labels import Labels, read_labels
 from separability._data.lifts import Lift, lifted, lifted_names, plain_lift
 from separability._data.moved import by_last_bits
 from separability._data.points import read_points
 from separability._data.sources import Source
 from separability._data.system import System
-from separability._errors import InputError, require_choice, require_flags
+from separability._errors import require_flags
 from separability._numeric.arrays import Array
 
 _SECONDS_FOR_LABELS = 0.2
@@ -83,17 +84,11 @@ def read_labelled(
     lift: Lift | None = None,
     decimal: bool = False,
     robust: bool | None = False,
-    one_hot: bool = False,
-    missing: str = "error",
-    budget: Budget | None = None,
+    **options: Any,
 ) -> Labelled:
-    require_flags(intercept=intercept, decimal=decimal, one_hot=one_hot)
-    require_choice("missing", missing, ("error", "drop"))
-    _refuse_mix_ups(X, y)
-    require_aligned(X, y=y)
-    budget = budget or Budget()
-    (points, columns), y, coding = read_coded(X, y, one_hot, missing == "drop", decimal, budget)
-    labels = read_labels(y, points.shape[0], budget)
+    """The other options are `read_data`'s. Numbers are exact unless `robust` says otherwise."""
+    require_flags(intercept=intercept)
+    (points, columns), labels, coding = read_data(X, y, decimal=decimal, **options)
     question = Question(
         points.shape, columns, None, None, bool(intercept), bool(decimal), plain_lift(lift)
     )
@@ -105,15 +100,14 @@ def _read_numbers(points: Source, asked: Question, robust: bool | None) -> tuple
     """By default numbers are read by the rule, unless their decimals were asked for."""
     if robust is not None:
         require_flags(robust=robust)
-    if robust or (robust is None and not asked.decimal):
-        return points.under_rule(), replace(
-            asked, robust=True, rule=True, float_bits=_bits(points) if asked.decimal else None
-        )
-    return points, replace(asked, float_bits=_bits(points))
-
-
-def _bits(points: Source) -> int | None:
-    return {2.0**-10: 16, 2.0**-23: 32}.get(points.resolution)
+    by_rule = bool(not asked.decimal if robust is None else robust)
+    bits = (
+        {2.0**-10: 16, 2.0**-23: 32}.get(points.resolution)
+        if asked.decimal or not by_rule
+        else None
+    )
+    asked = replace(asked, robust=by_rule, rule=by_rule, float_bits=bits)
+    return as_asked(points, asked), asked
 
 
 def as_asked(points: Source, asked: Question) -> Source:
@@ -123,21 +117,6 @@ def as_asked(points: Source, asked: Question) -> Source:
     return points.under_rule() if asked.rule else by_last_bits(points)
 
 
-def _refuse_mix_ups(X: Any, y: Any) -> None:
-    """Name these mistakes before reading X, whose faults would be blamed instead."""
-    if isinstance(y, str):
-        raise InputError(
-            f"y must hold one label for each row, not the name {y!r}; for a column of a data "
-            f"frame, pass frame.drop(columns={y!r}) and frame[{y!r}]"
-        )
-    shape: tuple[int, ...] = getattr(y, "shape", ())
-    is_table = len(shape) == 2 and shape[1] != 1
-    if is_table and len(getattr(X, "shape", ())) == 1:
-        raise InputError(
-            f"y must hold one label for each row, but its shape is {shape}; are X and y swapped?"
-        )
-
-
 def outline(
     X: Any,
     y: Any,
@@ -145,9 +124,8 @@ def outline(
     intercept: bool = True,
     lift: Lift | None = None,
     decimal: bool = False,
-    robust: bool | None = False,
-    one_hot: bool = False,
     missing: str = "error",
+    **_: Any,
 ) -> Outline:
     """The shape and, if they are quick to read, the labels. It makes no pass over X."""
     if isinstance(X, list | tuple):
@@ -172,14 +150,9 @@ def _lazy_width(X: Any) -> int:
 
 def pose(X: Any, y: Any, *, positive: Any = None, **options: Any) -> tuple[System, Question]:
     """Validate labelled data, and state it as A w > 0. The options are `read_labelled`'s."""
-    points, labels, question = read_labelled(X, y, **options)
+    points, labels, question = read_labelled(X, y, positive=positive, **options)
     signs, question = _against_rest(labels, question, positive)
     return System(points, signs, question.intercept), question
-
-
-def unlifted(points: Any, question: Question) -> Source:
-    """The caller's own columns, given the points of a question."""
-    return points if question.lift is None else points.base
 
 
 def pose_bare(

@@ -1,17 +1,32 @@
 """How every question starts: its seed, its clock, its progress line and the reading of its data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, TypeAlias, TypeVar
 
-from separability._budget import Budget, OutOfTime
+from separability._budget import GRACE, Budget, OutOfTime
 from separability._errors import InputError, require_flags, require_integer
-from separability._solve.driver import GRACE
 
 T = TypeVar("T")
 Progress: TypeAlias = bool | Callable[[str], None]
+
+_OF_THE_DATA = (
+    "intercept",
+    "positive",
+    "lift",
+    "decimal",
+    "robust",
+    "one_hot",
+    "missing",
+    "keep_ids",
+)
+
+
+def data_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a question's arguments that say how its data is read."""
+    return {name: arguments[name] for name in _OF_THE_DATA if name in arguments}
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,10 @@ from typing import Any
 
 from separability._answer.result import Result
 from separability._budget import Budget
-from separability._data.identifiers import warn_of_identifiers
 from separability._data.lifts import Lift
-from separability._data.question import Question, pose, pose_bare, unlifted
+from separability._data.question import Question, pose, pose_bare
 from separability._data.system import System
-from separability._questions.asking import Progress, asking
+from separability._questions.asking import Progress, asking, data_options
 from separability._questions.run import not_begun, run
 from separability._questions.start import Start, read_start
 from separability._solve.protocol import Method
@@ -27,6 +26,7 @@ def check(
     robust: bool | None = None,
     one_hot: bool = False,
     missing: str = "error",
+    keep_ids: bool = False,
     start: Any = None,
     time_limit: float | None = None,
     seed: int = 0,
@@ -57,6 +57,8 @@ def check(
         Code each column of text or categories as a column of 0 and 1 for each of its values.
     missing : "error" or "drop"
         Whether to leave out the rows with a missing value. Results still cite positions in X.
+    keep_ids : bool
+        Use a column that looks like an id even if it alone separates, which is otherwise refused.
     start : result, (coef, intercept) or fitted linear model
         A plane to try first. If it separates, it is proved with no solver step; if not, the search
         begins from it. Columns are matched by name and classes by label, where it has them.
@@ -81,26 +83,11 @@ def check(
     >>> sep.check(X, [0, 1, 1, 0]).witness.point
     array([0.5, 0.5])
     """
+    options = data_options(locals())
     solver, given = resolve(method), read_start(start)
     with asking(time_limit, progress, seed) as call:
-        problem = call.read(
-            pose,
-            X,
-            y,
-            intercept=intercept,
-            positive=positive,
-            lift=lift,
-            decimal=decimal,
-            robust=robust,
-            one_hot=one_hot,
-            missing=missing,
-        )
-        result = _answer(problem, solver, call.budget, seed, given)
-        if problem is not None and result.separable:
-            system, question = problem
-            points = unlifted(system.points, question)
-            warn_of_identifiers(points, question.columns, system.signs, call.budget)
-        return result._in_callers_rows()
+        problem = call.read(pose, X, y, **options)
+        return _answer(problem, solver, call.budget, seed, given)._in_callers_rows()
 
 
 def is_separable(X: Any, y: Any, **options: Any) -> bool:

@@ -1,6 +1,6 @@
 """The kernel perceptron: the perceptron in a lift that is never written out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -14,7 +14,8 @@ from separability._account import Stop
 from separability._answer.about_data import AboutData
 from separability._answer.new_rows import read_new_rows
 from separability._answer.prediction import labels_of
-from separability._answer.sentences import allow_more_time, class_names, lines_of, size_text
+from separability._answer.rendering import Aside, Citing
+from separability._answer.sentences import allow_more_time, class_names, size_text
 from separability._answer.storage import Record, jsonable, merged, restored
 from separability._budget import Budget, OutOfTime, require_memory
 from separability._data.question import Question, outline, pose
@@ -27,7 +28,7 @@ from separability._errors import (
     require_number,
 )
 from separability._numeric.arrays import Array, Block, Floats, Indices, densified, joined, row_norms
-from separability._questions.asking import Progress, asking
+from separability._questions.asking import Progress, asking, data_options
 from separability._text import counted
 
 Kernel: TypeAlias = Callable[[Any, Any], Any]
@@ -85,7 +86,7 @@ class KernelFit(AboutData):
     """
 
     FORMAT = "separability-kernel-fit"
-    VERSION = 3
+    VERSION = 2
     ROWS = ("support",)
 
     support: Indices
@@ -135,7 +136,7 @@ class KernelFit(AboutData):
             **{n: getattr(self, n) for n in _ALWAYS_STORED},
         }
         if lines is not None:
-            record["support_lines"] = lines_of(self.support, lines)
+            record["support_lines"] = Citing(lines).numbers(self.support)
         if lines is not None or (not self.question.labelled and self.points is None):
             return merged(jsonable(record), vars(self).get("_additions", {}))
         if self.points is not None:
@@ -167,24 +168,23 @@ class KernelFit(AboutData):
         fit = replace(fit, points=points, kernel=kernel, question=question)
         return replace(fit, seconds=float(record["seconds"]), _timed_out=bool(record["timed_out"]))
 
-    def summary(self) -> str:
-        """The outcome, and the work done."""
+    def _say(self, cite: Citing) -> Iterator[str]:
         outcome = f"fails {counted(self.errors, 'row')} of" if self.errors else "splits"
         data = "the data"
         if self.question.labelled:
             positive, negative = class_names(self.question)
             link = "against" if self.errors else "from"
             data = f"{positive} {link} {negative} ({size_text(self.question)})"
-        lines = [
-            f"The kernel perceptron {outcome} {data}, in floating point.",
-            f"  {counted(self.updates, 'update')} in {counted(self.epochs, 'epoch')}; "
-            f"{counted(len(self.support), 'support row')}.",
-        ]
+        yield f"The kernel perceptron {outcome} {data}, in floating point."
         if self.stop is Stop.TIME_LIMIT:
-            lines.append(f"  Time ran out. {allow_more_time()}")
+            yield f"Time ran out. {allow_more_time()}"
         if self.errors:
-            lines.append("  That refutes nothing: more epochs or another kernel may separate them.")
-        return "\n".join(lines)
+            yield "That refutes nothing: more epochs or another kernel may separate them."
+        work = f"{counted(self.updates, 'update')} in {counted(self.epochs, 'epoch')}"
+        yield Aside(f"Took {self.seconds:.2g} s: {work}, on {cite.count(self.support)}.")
+
+    def _claims_a_proof(self) -> bool:
+        return False
 
 
 def kernel_perceptron(
@@ -198,6 +198,7 @@ def kernel_perceptron(
     positive: Any = None,
     one_hot: bool = False,
     missing: str = "error",
+    keep_ids: bool = False,
     max_epochs: int = 100,
     time_limit: float | None = None,
     progress: Progress = False,
@@ -209,7 +210,7 @@ def kernel_perceptron(
 
     Parameters
     ----------
-    X, y, positive, one_hot, missing, progress
+    X, y, positive, one_hot, missing, keep_ids, progress
         As for `check`.
     kernel : "gaussian", "polynomial" or a callable
         exp(−‖x − z‖² / 2 sigma²), or (x·z + 1)^degree. A callable takes two matrices of rows and
@@ -228,6 +229,7 @@ def kernel_perceptron(
     >>> fit.errors, (fit.decision_function([[0.1, 0.9]]) > 0).tolist()
     (0, [True])
     """
+    options = data_options(locals())
     require_integer("max_epochs", max_epochs, least=1)
     require_integer("degree", degree, least=1)
     if sigma is not None:
@@ -237,11 +239,8 @@ def kernel_perceptron(
     function: Kernel = _Gaussian(float(sigma or 1))
     if kernel != "gaussian":
         function = kernel if callable(kernel) else _Polynomial(int(degree))
-    options: dict[str, Any] = {"intercept": intercept, "one_hot": one_hot, "missing": missing}
     with asking(time_limit, progress) as call:
-        problem = call.read(
-            _read, X, y, kernel == "gaussian" and not sigma, positive=positive, **options
-        )
+        problem = call.read(_read, X, y, kernel == "gaussian" and not sigma, **options)
         if problem is None:
             question = outline(X, y, **options).split(positive)[1]
             count, width = question.shape

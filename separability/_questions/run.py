@@ -6,7 +6,7 @@ from separability._account import Stop
 from separability._answer.chance import luck_of
 from separability._answer.result import BestPlane, Result
 from separability._answer.terms import heaviest_terms
-from separability._budget import Budget, OutOfMemory, OutOfTime
+from separability._budget import GRACE, Budget, OutOfMemory, OutOfTime
 from separability._data.moved import by_last_bits, reread
 from separability._data.question import Question
 from separability._data.system import System
@@ -15,7 +15,7 @@ from separability._proof.claims import as_cited
 from separability._proof.hyperplane import Hyperplane, vector_of
 from separability._proof.survival import frail_rows
 from separability._proof.witness import Witness
-from separability._solve.driver import GRACE, Decision, decide, proposed_plane
+from separability._solve.driver import Decision, decide, proposed_plane
 from separability._solve.near_witness import near_witness
 from separability._solve.protocol import Method
 

@@ -16,7 +16,7 @@ from separability._data.question import Question, pose, pose_bare
 from separability._data.system import System
 from separability._errors import Argument, InputError, require_integer
 from separability._numeric.arrays import row_norms
-from separability._questions.asking import Progress, asking
+from separability._questions.asking import Progress, asking, data_options
 from separability._questions.classes.table import verdict_column
 from separability._questions.margin.ask import widest
 from separability._questions.run import run
@@ -62,6 +62,7 @@ def compare(
     robust: bool | None = None,
     one_hot: bool = False,
     missing: str = "error",
+    keep_ids: bool = False,
     repeats: int = 1,
     time_limit: float | None = 10.0,
     seed: int = 0,
@@ -95,6 +96,7 @@ def compare(
     >>> table.separable.tolist(), table.unit.tolist()[1]
     ([True, True], 'pivots')
     """
+    options = data_options(locals())
     import pandas
 
     chosen = labelled_methods(METHODS if methods is None else methods)
@@ -110,17 +112,7 @@ def compare(
                 X, decimal=decimal, robust=False if robust is None else robust
             )
         else:
-            system, question = pose(
-                X,
-                y,
-                intercept=intercept,
-                positive=positive,
-                lift=lift,
-                decimal=decimal,
-                robust=robust,
-                one_hot=one_hot,
-                missing=missing,
-            )
+            system, question = pose(X, y, **options)
         novikoff = cache(lambda normalize: _novikoff_bound(system, normalize, Budget(time_limit)))
         rows = []
         for label, method in chosen.items():

@@ -12,11 +12,11 @@ from separability._numeric.arrays import Indices
 from separability._proof.hyperplane import Hyperplane
 from separability._proof.witness import Witness
 from separability._questions.classes.table import ClassTable
-from separability._questions.explain import Explanation
-from separability._questions.fewest_errors import FewestErrors
-from separability._questions.fewest_features import FewestFeatures
+from separability._questions.explain.answer import Explanation
+from separability._questions.fewest_errors.answer import FewestErrors
+from separability._questions.fewest_features.answer import FewestFeatures
 from separability._questions.margin.answer import MaxMargin
-from separability._questions.permutations import PermutationTest
+from separability._questions.permutations.answer import PermutationTest
 from separability._questions.suspects.table import Suspects
 from separability._text import counted
 

@@ -11,10 +11,10 @@ from separability._data import system as system_module
 from separability._data.points import read_points
 from separability._data.system import System
 from separability._numeric.arrays import TINY, densified
+from separability._proof.column_screens import _cross, _PairPlanes
 from separability._proof.hyperplane import _sift_precisely, inspect_plane, plane_from
 from separability._proof.margin import ceiling_of
 from separability._proof.precise import PreciseRows, precise_product
-from separability._questions.fewest_features.small_sets import _cross, _PairPlanes
 from tests.proof.cases import FORMS, exact_rows, fractions, seeded, system_in
 
 

@@ -101,7 +101,7 @@ def test_a_continuous_target_is_refused():
 
 
 def test_no_test_is_begun_once_time_is_up(monkeypatch):
-    monkeypatch.setattr("separability._questions.classes.run", None)
+    monkeypatch.setattr("separability._questions.classes.ask.run", None)
     table = sep.check_classes([0, 1, 2, 3], list("abbc"), time_limit=0)
     assert table.rows.tolist() == [3, 2, 3]
     assert table.negative.tolist() == list("aab")

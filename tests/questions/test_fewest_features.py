@@ -11,8 +11,8 @@ from scipy.optimize import linprog
 import separability as sep
 from separability._budget import Budget, OutOfTime
 from separability._data.question import pose
+from separability._proof.column_screens import likely_pairs
 from separability._questions.fewest_features import columns, search
-from separability._questions.fewest_features.small_sets import likely_pairs
 from tests.support import hard_cases
 from tests.support.oracles import plane_separates, signed_rows
 

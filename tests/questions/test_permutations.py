@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 import separability as sep
 from separability._budget import Budget, OutOfTime
 from separability._data.question import pose
-from separability._questions import permutations
+from separability._questions.permutations import ask as permutations
 
 RNG = np.random.default_rng(0)
 

@@ -11,8 +11,9 @@ from sklearn.model_selection import cross_val_predict
 
 import separability as sep
 from separability._budget import Budget, OutOfTime
+from separability._data import duplicates
 from separability._data.points import read_points
-from separability._questions import duplicates, soft_fits
+from separability._questions import soft_fits
 from separability._questions.suspects.doubt import Evidence
 from tests.support import hard_cases, real_cases
 

@@ -9,7 +9,7 @@ import numpy as np
 from separability._answer.result import Result
 from separability._numeric.arrays import Floats
 from separability._questions.classes.table import ClassTable
-from separability._questions.explain.findings import Picture
+from separability._questions.explain.parts import Picture
 from separability._text import printable
 
 _COLOURS = (

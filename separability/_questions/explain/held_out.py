@@ -1,39 +1,17 @@
 """Will the plane work on new rows? An estimate by cross-validation."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 
 from separability._budget import Budget, OutOfTime
 from separability._data.system import System
 from separability._proof.hyperplane import vector_of
+from separability._questions.explain.parts import HeldOut
 from separability._questions.margin.ask import widest
 
 _FOLDS = 5
 _TOL = 1e-2  # of each margin: closer bounds would hardly move a prediction
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """How the widest plane of the other rows does on each row. This is an estimate.
-
-    Each pair of counts is for the negative class, then the positive one.
-    """
-
-    tested: tuple[int, int]
-    right: tuple[int, int]
-    folds: int  # those that were finished
-    planned: int
-
-    @property
-    def accuracy(self) -> float:
-        return sum(self.right) / sum(self.tested)
-
-    @property
-    def majority(self) -> float:
-        """The accuracy of always naming the larger class."""
-        return max(self.tested) / sum(self.tested)
 
 
 def folds_for(system: System) -> int:

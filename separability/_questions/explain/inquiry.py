@@ -11,25 +11,25 @@ from separability._answer.prediction import label_array
 from separability._answer.result import Result
 from separability._answer.sentences import class_names
 from separability._budget import Budget, OutOfMemory, OutOfTime
-from separability._data.identifiers import warn_of_identifiers
 from separability._data.question import Labelled
 from separability._data.sources import Source
 from separability._data.system import System
 from separability._errors import InputError
 from separability._numeric.arrays import Array, Indices, densified
 from separability._questions.check import check
-from separability._questions.classes import check_classes, require_few_classes
+from separability._questions.classes.ask import check_classes, require_few_classes
 from separability._questions.classes.table import ClassTable, table_of
-from separability._questions.explain.findings import Findings, Picture, any_overlap
+from separability._questions.explain.answer import Explanation, any_overlap
 from separability._questions.explain.held_out import folds_for, held_out
+from separability._questions.explain.parts import Picture
 from separability._questions.explain.text import HELD_OUT
-from separability._questions.fewest_errors import fewest_errors
-from separability._questions.fewest_features import fewest_features
+from separability._questions.fewest_errors.ask import fewest_errors
+from separability._questions.fewest_features.ask import fewest_features
 from separability._questions.margin.ask import max_margin
-from separability._questions.permutations import permutation_test
+from separability._questions.permutations.ask import permutation_test
 from separability._questions.projection import class_means, nearest_rows, projection, sampled
 from separability._questions.run import not_begun
-from separability._questions.suspects import suspects
+from separability._questions.suspects.ask import suspects
 from separability._solve.auto import Auto
 from separability._text import printable
 
@@ -58,10 +58,8 @@ class Inquiry:
         else:
             require_few_classes(self.labels)
 
-    def findings(self) -> Findings:
+    def findings(self) -> Explanation:
         found = self._of_many_classes() if self.system is None else self._of_two(self.system)
-        if found.separable:
-            warn_of_identifiers(self.points, self.asked.columns, self.labels.codes, self.work)
         picture = self._attempt("the picture", lambda: self._picture(found), self.budget)
         if found.suspects is not None:
             top = found.suspects.head(_KEPT_SUSPECTS)
@@ -75,21 +73,16 @@ class Inquiry:
             too_large=tuple(self.too_large),
         )
 
-    def _of_two(self, system: System) -> Findings:
-        verdict = self._ask("the verdict", check, 1, robust=self.asked.robust)
+    def _of_two(self, system: System) -> Explanation:
+        verdict = self._ask("the verdict", check, 1)
         verdict = self._undecided() if verdict is None else verdict
         if verdict.separable is None:
-            return Findings(verdict)
+            return Explanation(verdict)
         if not verdict.separable:
-            if verdict.witness is not None and verdict.witness.up_to_rounding:
-                # Errors are counted on the exact numbers, which this verdict is not about.
-                return Findings(verdict, suspects=self._ask("the suspects", suspects, 1))
             ranked = self._ask("the suspects", suspects, 0.4)
             errors = self._ask("the fewest errors", fewest_errors, 1, self.for_a_search)
-            return Findings(verdict, errors=errors, suspects=ranked)
-        margin = self._ask(
-            "the widest margin", max_margin, 0.35, start=verdict, robust=self.asked.robust
-        )
+            return Explanation(verdict, errors=errors, suspects=ranked)
+        margin = self._ask("the widest margin", max_margin, 0.35, start=verdict)
         scored = None
         if folds_for(system) > 1:
             share = Budget(0.4 * self.work.remaining)
@@ -99,16 +92,15 @@ class Inquiry:
                 self.unfinished.append(HELD_OUT)
         features = self._ask("the fewest features", fewest_features, 0.5, self.for_a_search)
         shuffles = self._ask("the shuffles", permutation_test, 1, draws=_DRAWS)
-        return Findings(verdict, margin, shuffles, features, scored)
+        return Explanation(verdict, margin, shuffles, features, scored)
 
-    def _of_many_classes(self) -> Findings:
-        robust = self.asked.robust
-        pairs = self._ask("the pairs of classes", self._pairs, 0.8, robust=robust)
+    def _of_many_classes(self) -> Explanation:
+        pairs = self._ask("the pairs of classes", self._pairs, 0.8)
         # A pair that overlaps settles the verdict, and then the suspects matter more.
         share = 0.3 if any_overlap(pairs) else 0.8
-        joint = self._ask("the joint test", check_classes, share, scheme="joint", robust=robust)
+        joint = self._ask("the joint test", check_classes, share, scheme="joint")
         verdict = self._undecided() if joint is None else joint["result"][0]
-        found = Findings(verdict, pairs=pairs)
+        found = Explanation(verdict, pairs=pairs)
         if found.separable:
             return found
         return replace(found, suspects=self._ask("the suspects", suspects, 1))
@@ -138,6 +130,8 @@ class Inquiry:
     ) -> Any:
         """Time that one question leaves unused goes to those after it."""
         own |= {"intercept": self.asked.intercept, "decimal": self.asked.decimal, "seed": self.seed}
+        if question is not suspects:
+            own["robust"] = self.asked.robust
         if self.positive is not None:
             own["positive"] = self.positive
         own["time_limit"] = min(share * self.work.remaining, most)
@@ -168,7 +162,7 @@ class Inquiry:
     def _callers_rows(self, rows: Indices) -> Indices:
         return self.asked.coding.callers_rows(rows) if self.asked.coding else rows
 
-    def _picture(self, found: Findings) -> Picture:
+    def _picture(self, found: Explanation) -> Picture:
         codes: Array = self.labels.codes
         classes = tuple(map(printable, self.labels.classes))
         best = found._with_best_plane
@@ -210,7 +204,7 @@ def _most_crowded(points: Source, codes: Array) -> Indices:
     return np.argsort(squares.min(axis=1), kind="stable")[:_MOST_PAIRED]
 
 
-def _marked(found: Findings) -> tuple[str, Indices]:
+def _marked(found: Explanation) -> tuple[str, Indices]:
     """The rows that a reader should look at, and what they are."""
     if found.margin is not None and len(found.margin.support) <= _MOST_MARKED:
         return "support row", found.margin.support

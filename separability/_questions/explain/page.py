@@ -1,10 +1,13 @@
 """An explanation as HTML: a card for a notebook, or a whole page that fetches nothing."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
+from separability._answer.rendering import Citing
 from separability._questions.explain.drawings import inert, pair_grid, scatter
-from separability._questions.explain.findings import Findings
 from separability._questions.explain.text import PAIRS, Section, sections
+
+if TYPE_CHECKING:
+    from separability._questions.explain.answer import Explanation
 
 _KINDS = {True: "yes", False: "no", None: "undecided"}
 # Each rule starts with &, which stands for the report, so that none touches a notebook's own page.
@@ -44,8 +47,8 @@ _STYLE = """
 """.replace("&", ".separability-report")
 
 
-def as_card(found: Findings, lines: Any = None) -> str:
-    verdict, *others = sections(found, lines)
+def as_card(found: "Explanation", cite: Citing) -> str:
+    verdict, *others = sections(found, cite)
     picture = found.picture and scatter(found.picture, found.verdict.question.shape[0])
     # The last two classes stop a notebook from typesetting what lies between two dollar signs.
     return (
@@ -57,7 +60,7 @@ def as_card(found: Findings, lines: Any = None) -> str:
     )
 
 
-def as_page(found: Findings, lines: Any = None) -> str:
+def as_page(found: "Explanation", cite: Citing) -> str:
     """In ASCII, so that it reads the same in whatever encoding it is saved."""
     page = (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'
@@ -66,7 +69,7 @@ def as_page(found: Findings, lines: Any = None) -> str:
         '<meta http-equiv="Content-Security-Policy" '
         "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
         f'<title>Separability report</title></head>\n<body style="margin:1.2em">\n'
-        f"{as_card(found, lines)}\n</body></html>\n"
+        f"{as_card(found, cite)}\n</body></html>\n"
     )
     return page.encode("ascii", "xmlcharrefreplace").decode()
 
@@ -80,7 +83,7 @@ def _paragraphs(section: Section) -> str:
     )
 
 
-def _section(section: Section, found: Findings) -> str:
+def _section(section: Section, found: "Explanation") -> str:
     body, kind = _paragraphs(section), ""
     if section.table:
         rows = (

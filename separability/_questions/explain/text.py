@@ -3,20 +3,26 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from separability._answer.sentences import allow_more_time, cited, class_names, size_text
+from separability._answer.answer import Answer
+from separability._answer.rendering import Aside, Citing
+from separability._answer.result import Result
+from separability._answer.sentences import allow_more_time, class_names, size_text
 from separability._questions.classes.table import ClassTable
-from separability._questions.explain.findings import Findings
-from separability._questions.explain.held_out import HeldOut
-from separability._questions.fewest_errors import FewestErrors
+from separability._questions.explain.parts import HeldOut
+from separability._questions.fewest_errors.answer import FewestErrors
 from separability._questions.margin.answer import MaxMargin
 from separability._questions.suspects.table import Suspects
 from separability._text import counted, listing, printable
 
+if TYPE_CHECKING:
+    from separability._questions.explain.answer import Explanation
+
 _CONFLICTS, _SUSPECTS, _PAIRS = 3, 8, 8  # how many of each are shown
+_AS_PRINTED = 1e-4  # how closely four digits hold
 PAIRS, HELD_OUT = "Pairs of classes", "the held-out accuracy"
 
 
@@ -26,32 +32,17 @@ class Section(NamedTuple):
     table: list[list[str]] | None = None  # under its row of headings
 
 
-def as_text(found: Findings, lines: Any) -> str:
-    verdict, *others = sections(found, lines)
-    text = [verdict.title, *_indented(verdict)]
-    for section in others:
-        text += ["", section.title, *_indented(section)]
-    return "\n".join(text)
-
-
-def _indented(section: Section) -> list[str]:
-    table = section.table or []
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    rows = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-    return [f"  {line}" for line in section.sentences + rows]
-
-
-def sections(found: Findings, lines: Any) -> Iterator[Section]:
-    """The first is titled by the verdict. With `lines`, they cite a file's lines."""
-    yield _verdict(found, lines)
+def sections(found: "Explanation", cite: Citing) -> Iterator[Section]:
+    """The first is titled by the verdict."""
+    yield _verdict(found, cite)
     if found.margin is not None and found.margin.hyperplane is not None:
-        yield Section("Widest margin", list(_margin(found.margin, lines)))
+        yield Section("Widest margin", list(_margin(found.margin, cite)))
     is_split = found.verdict.separable and found.verdict.question.classes is None
-    if is_split:
-        yield Section("Chance", list(_chance(found)))
+    if is_split and (chance := list(_chance(found))):
+        yield Section("Chance", chance)
     if found.features is not None and found.features.hyperplane is not None:
         count = counted(len(found.features.positions), "column")
-        details = _details(found.features.summary(lines))
+        details = _reasons(found.features, cite)
         yield Section("Fewest features", [f"It takes no more than {count} (proved).", *details])
     if found.held_out is not None:
         yield Section("New rows", list(_held_out(found.held_out, found)))
@@ -60,52 +51,63 @@ def sections(found: Findings, lines: Any) -> Iterator[Section]:
     if found.pairs is not None:
         yield _pairs(found.pairs, len(found.verdict.question.classes or ()))
     if found.errors is not None and found.errors.question.labelled:
-        yield Section("Fewest errors", list(_errors(found.errors, lines)))
+        yield Section("Fewest errors", list(_errors(found.errors, cite)))
         if found.errors.conflicts:
-            yield Section("Smallest conflicts", list(_conflicts(found.errors, lines)))
+            yield Section("Smallest conflicts", list(_conflicts(found.errors, cite)))
     if found.suspects is not None and len(found.suspects):
-        yield _suspects(found.suspects, lines)
+        yield _suspects(found.suspects, cite)
     if found.unfinished or found.too_large:
         yield Section("Not finished", list(_shortfalls(found)))
 
 
-def _details(summary: str) -> list[str]:
-    """A summary without its headline, or the advice that is given once at the end."""
-    return [line.strip() for line in summary.splitlines()[1:] if allow_more_time() not in line]
+def _reasons(part: Answer, cite: Citing) -> list[str]:
+    """What a part says after its headline, but for the advice that is given once at the end."""
+    said = list(part._say(cite))[1:]
+    return [line for line in said if not isinstance(line, Aside) and allow_more_time() not in line]
 
 
-def _verdict(found: Findings, lines: Any) -> Section:
+def _verdict(found: "Explanation", cite: Citing) -> Section:
     verdict, margin = found.verdict, found.margin
     if verdict.separable is None and found.pairs is not None:
         size = size_text(verdict.question)
         if found.separable is None:
             return Section(f"Undecided ({verdict.stop}) for all the classes at once ({size}).", [])
-        kind = "robustly " * verdict.question.robust
-        return Section(f"Not {kind}separable (proved): some pairs of classes overlap ({size}).", [])
-    if margin is not None and margin.hyperplane is not None and verdict.fragile is False:
+        mixed = (result for result in found.pairs["result"] if result.separable is False)
+        kind = ", up to rounding" * all(map(_is_up_to_rounding, mixed))
+        return Section(f"Not separable{kind} (proved): some pairs of classes overlap ({size}).", [])
+    is_sturdy = margin is not None and margin.sturdy is None and verdict.fragile is False
+    if (
+        margin is not None
+        and margin.hyperplane
+        and is_sturdy
+        and margin.question.robust == verdict.question.robust
+    ):
         verdict = replace(
-            verdict, hyperplane=margin.hyperplane, margin=margin.margin, heaviest=margin.heaviest
+            verdict, hyperplane=margin.hyperplane, margin=None, heaviest=margin.heaviest
         )
-    headline, *details = verdict.summary(lines).splitlines()
-    if found.errors is not None and found.errors.conflicts:
-        details = []  # of the witness; the conflicts say more
-    return Section(headline, [line.strip() for line in details])
+    has_conflicts = found.errors is not None and found.errors.conflicts  # which say more
+    return Section(next(verdict._say(cite)), [] if has_conflicts else _reasons(verdict, cite))
 
 
-def _margin(margin: MaxMargin, lines: Any) -> Iterator[str]:
-    if margin.converged:
+def _is_up_to_rounding(result: Result) -> bool:
+    return result.witness is not None and result.witness.up_to_rounding
+
+
+def _margin(margin: MaxMargin, cite: Citing) -> Iterator[str]:
+    if margin.upper - margin.lower <= _AS_PRINTED * margin.lower:
         yield f"The widest plane is {margin.margin:.4g} from either class (proved)."
     else:
         yield f"The widest margin is between {margin.lower:.4g} and {margin.upper:.4g} (proved)."
     if len(margin.support):
-        noun, rows = cited(margin.support, lines)
+        noun, rows = cite.noun, cite.numbers(margin.support)
         yield f"It rests on {counted(len(rows), f'support {noun}')}: {listing(rows, 12)}."
 
 
-def _chance(found: Findings) -> Iterator[str]:
+def _chance(found: "Explanation") -> Iterator[str]:
     chance, test = found.verdict.shuffled_chance, found.shuffles
     often = "under 0.1%" if chance < 1e-3 else f"about {chance:.1%}"
-    yield f"By formula, {often} of shuffled labels would separate too (an estimate)."
+    if found.verdict.generic:
+        yield f"By formula, {often} of shuffled labels would separate too (an estimate)."
     if test is not None and test.separable and test.draws > test.undecided:
         undecided = f" and {test.undecided:,} went undecided" if test.undecided else ""
         yield f"Of {counted(test.draws, 'shuffle')} tried, {test.separated:,} separated{undecided}."
@@ -115,7 +117,7 @@ def _chance(found: Findings) -> Iterator[str]:
         )
 
 
-def _held_out(scored: HeldOut, found: Findings) -> Iterator[str]:
+def _held_out(scored: HeldOut, found: "Explanation") -> Iterator[str]:
     yield (
         f"Held-out accuracy is {scored.accuracy:.1%}, against {scored.majority:.1%} for always "
         "naming the larger class."
@@ -127,8 +129,8 @@ def _held_out(scored: HeldOut, found: Findings) -> Iterator[str]:
     yield f"This is an estimate, from the widest planes of {part}{scored.planned} folds."
 
 
-def _errors(errors: FewestErrors, lines: Any) -> Iterator[str]:
-    noun, rows = cited(errors.rows, lines)
+def _errors(errors: FewestErrors, cite: Citing) -> Iterator[str]:
+    noun, rows = cite.noun, cite.numbers(errors.rows)
     share = errors.upper / errors.question.shape[0]
     yield f"Every plane fails at least {counted(max(1, errors.proved_lower), 'row')} (proved)."
     if errors.lower > max(1, errors.proved_lower):
@@ -138,18 +140,18 @@ def _errors(errors: FewestErrors, lines: Any) -> Iterator[str]:
     yield f"{best} fails {errors.upper:,} ({share:.1%}): {where}."
 
 
-def _conflicts(errors: FewestErrors, lines: Any) -> Iterator[str]:
+def _conflicts(errors: FewestErrors, cite: Citing) -> Iterator[str]:
     count = len(errors.conflicts)
     apart = ", with no row in common" * (count > 1)
     yield f"A conflict is a set of rows that no plane splits. Found {count:,}{apart} (proved)."
     for conflict in errors.conflicts[:_CONFLICTS]:
-        noun, rows = cited(np.array(conflict), lines)
+        noun, rows = cite.noun, cite.numbers(np.array(conflict))
         yield f"{counted(len(rows), noun)}: {listing(rows, 12)}."
 
 
-def _suspects(ranked: Suspects, lines: Any) -> Section:
+def _suspects(ranked: Suspects, cite: Citing) -> Section:
     top = ranked.head(_SUSPECTS)
-    noun, rows = cited(top["row"].to_numpy(), lines)
+    noun, rows = cite.noun, cite.numbers(top["row"].to_numpy())
     cells = zip(rows, top["label"], top["score"], top["reason"], strict=True)
     return Section(
         "Suspect labels",
@@ -178,18 +180,18 @@ def _pairs(pairs: ClassTable, classes: int) -> Section:
             "lie nearest to another's."
         )
     if mixed:
-        kind = "Up to rounding, no" if mixed[0].question.robust else "No"
+        kind = "Up to rounding, no" if any(map(_is_up_to_rounding, mixed)) else "No"
         sentences.append(f"{kind} plane splits {len(mixed):,} (proved): {named(mixed)}.")
     if undecided:
         sentences.append(f"Undecided: {named(undecided)}.")
-    if lucky := [result for result in apart if result.shuffled_chance >= 0.5]:
+    if lucky := [result for result in apart if result.generic and result.shuffled_chance >= 0.5]:
         sentences.append(
             f"Caution: shuffled labels would probably separate too for {named(lucky)}."
         )
     return Section(PAIRS, sentences)
 
 
-def _shortfalls(found: Findings) -> Iterator[str]:
+def _shortfalls(found: "Explanation") -> Iterator[str]:
     if found.unfinished:
         yield f"Time ran out on {', '.join(map(printable, found.unfinished))}. {allow_more_time()}"
     if found.too_large:

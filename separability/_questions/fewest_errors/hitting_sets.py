@@ -5,7 +5,6 @@ of such a set outright; the integer program gives a better bound, on HiGHS's wor
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,25 +13,9 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
 from separability._numeric.arrays import Floats, Indices
-
-WitnessRows = tuple[int, ...]
+from separability._proof.packing import Packing, WitnessRows
 
 _SHARE_UNIT = 2**30
-
-
-class Packing(NamedTuple):
-    """Witnesses with a positive whole number for each."""
-
-    witnesses: tuple[WitnessRows, ...] = ()
-    shares: tuple[int, ...] = ()
-
-    @property
-    def bound(self) -> int:
-        """A hitting set meets all the shares, and no row meets more than the busiest one does."""
-        loads: Counter[int] = Counter()
-        for rows, share in zip(self.witnesses, self.shares, strict=True):
-            loads.update(dict.fromkeys(rows, share))
-        return -(-sum(self.shares) // max(loads.values(), default=1))
 
 
 class Relaxation(NamedTuple):
@@ -44,17 +27,6 @@ class Relaxation(NamedTuple):
 class Cover(NamedTuple):
     bound: int
     rows: Indices | None  # a hitting set, if one was found
-
-
-def disjoint(witnesses: Sequence[WitnessRows]) -> Packing:
-    """Witnesses that share no row, taken greedily. It needs no solver, so it is never late."""
-    used: set[int] = set()
-    chosen = []
-    for rows in witnesses:
-        if used.isdisjoint(rows):
-            used.update(rows)
-            chosen.append(rows)
-    return Packing(tuple(chosen), (1,) * len(chosen))
 
 
 def relax(witnesses: Sequence[WitnessRows], seconds: float) -> Relaxation | None:

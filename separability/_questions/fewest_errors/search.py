@@ -7,19 +7,21 @@ from time import perf_counter
 
 import numpy as np
 
-from separability._budget import Budget, OutOfMemory, OutOfTime
+from separability._budget import GRACE, Budget, OutOfMemory, OutOfTime
+from separability._data.duplicates import conflicting_duplicates
 from separability._data.system import System
 from separability._numeric.arrays import Array, Floats, Indices, used_columns
-from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from, vector_of
+from separability._proof.hyperplane import Hyperplane, plane_from, vector_of
+from separability._proof.packing import Packing, WitnessRows, disjoint
+from separability._proof.survival import frail_rows
 from separability._proof.witness import prove_witness
-from separability._questions.duplicates import conflicting_duplicates
 from separability._questions.fewest_errors import hitting_sets
-from separability._questions.fewest_errors.hitting_sets import Packing, Relaxation, WitnessRows
+from separability._questions.fewest_errors.hitting_sets import Relaxation
 from separability._questions.fewest_errors.nearby import likely_witnesses
 from separability._questions.fewest_errors.penalised import PenalisedFits
 from separability._questions.fewest_errors.pool import ScaledRows
 from separability._questions.soft_fits import Standardised
-from separability._solve.driver import GRACE, decide
+from separability._solve.driver import decide
 
 _POOL_ENTRIES = 2**21
 _FEW = 30  # up to this many errors, it pays to look at each one and to solve integer programs
@@ -152,7 +154,7 @@ class ErrorSearch:
 
     def _offer_plane(self, plane: Hyperplane) -> None:
         """Keep the plane if it is proved to fail fewer rows."""
-        failing = inspect_plane(self.system, plane, self.grace, enough=self.upper + 1).failing
+        failing = frail_rows(self.system, plane, self.grace, enough=self.upper + 1)
         if len(failing) < self.upper:
             self.plane, self.failing = plane, np.sort(failing)
             self._report_bounds()
@@ -221,7 +223,7 @@ class ErrorSearch:
             decision = decide(system, self.budget, seed=seed)
             if decision.hyperplane is not None:
                 self._offer_plane(decision.hyperplane)
-            elif decision.witness is not None:
+            elif decision.witness is not None and not decision.witness.up_to_rounding:
                 rows = rest[decision.witness.rows]
             elif isinstance(decision.last.plane, np.ndarray):  # its best when time ran out
                 self._offer_vector(decision.last.plane)
@@ -303,7 +305,7 @@ class ErrorSearch:
     def _offer_conflicts(self, first: Iterable[WitnessRows] = ()) -> None:
         """Keep the most witnesses that share no row, with all the duplicates among them."""
         order = [*self.duplicates, *first, *sorted(self.witnesses, key=len)]
-        packing = hitting_sets.disjoint(order)
+        packing = disjoint(order)
         if len(packing.witnesses) >= len(self.conflicts):
             self.conflicts = tuple(sorted(packing.witnesses, key=len))
         self._offer_packing(packing)

@@ -1,6 +1,7 @@
 """A system on some of its columns."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from typing import TypeVar
 
@@ -66,9 +67,10 @@ def on_columns(system: System, columns: Indices | list[int], budget: Budget) -> 
     return System(points, system.signs, system.intercept)
 
 
-def widened(plane: Hyperplane, columns: Indices, width: int) -> Hyperplane:
+def widened(plane: Hyperplane, columns: Indices, system: System) -> Hyperplane:
     """A plane on some columns, as one on all of them."""
-    exact = [Fraction(0)] * width + [plane.exact[-1]]
+    exact = [Fraction(0)] * system.points.shape[1] + [plane.exact[-1]]
     for column, value in zip(columns.tolist(), plane.exact, strict=False):
         exact[column] = value
-    return plane_from(exact, intercept=True)
+    deltas = system.points.deltas if system.points.deltas.any() else None
+    return replace(plane_from(exact, intercept=True), deltas=deltas, digits=plane.digits)

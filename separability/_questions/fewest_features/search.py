@@ -1,52 +1,33 @@
 """The search for few columns that separate: all small sets first, and then removal from many."""
 
 import math
-from collections.abc import Iterable
 from contextlib import suppress
-from itertools import combinations
+from dataclasses import replace
 
 import numpy as np
 
 from separability._account import Stop
-from separability._budget import Budget, OutOfMemory, OutOfTime
+from separability._budget import GRACE, Budget, OutOfMemory, OutOfTime
 from separability._data.system import System
 from separability._numeric.arrays import Floats, Indices
+from separability._proof.column_screens import MOST_PAIRED, can_try_all, sets_to_try
 from separability._proof.hyperplane import Hyperplane
 from separability._proof.witness import Witness
 from separability._questions.fewest_features.columns import on_columns, widened
-from separability._questions.fewest_features.small_sets import likely_pairs, likely_singles
 from separability._questions.soft_fits import Standardised, logistic
 from separability._solve.driver import Decision, decide
 
-MOST_PAIRED = 2_000  # columns
-_MOST_SETS = 500  # of three columns or more, each of which is decided
 _EARLY_PAIRS = 100  # to decide before all the columns, whose witness would spare the rest
 _REWEIGHTINGS, _RIDGE = 6, 0.02
 
 
-def can_try_all(size: int, width: int) -> bool:
-    """Whether `sets_to_try` covers every set of this many columns."""
-    if size == 2:
-        return width <= MOST_PAIRED
-    return size < 2 or math.comb(width, size) <= _MOST_SETS
-
-
-def sets_to_try(system: System, size: int, budget: Budget) -> Iterable[list[int]]:
-    """Sets of `size` columns. The others of that size are proved not to separate."""
-    if size < 2:
-        return likely_singles(system, budget)[:, None].tolist() if size else []
-    if size == 2:
-        return likely_pairs(system, budget)
-    return map(list, combinations(range(system.points.shape[1]), size))
-
-
 def settled(system: System, budget: Budget, seed: int = 0) -> Decision:
-    """A decision with a plane or a witness."""
+    """A decision that more time or memory would not change."""
     budget.check()
     decision = decide(system, budget, seed=seed)
     if decision.stop is Stop.MEMORY_LIMIT:
         raise OutOfMemory("deciding a set of columns needs more memory than is available")
-    if decision.stop is not Stop.PROVED:
+    if decision.stop is Stop.TIME_LIMIT:
         raise OutOfTime
     return decision
 
@@ -63,23 +44,44 @@ class ColumnSearch:
         self._plane: Hyperplane | None = None  # of `narrow`
         self.witness: Witness | None = None
         # Rows that do not separate without a column. That stays so as other columns go.
-        self.needs: dict[int, tuple[int, ...]] = {}
+        self.needs: dict[int, tuple[int, ...]] = {}  # empty where rounding leaves that open
+        self.too_small: dict[tuple[int, ...], Witness] = {}  # sets that no screen ruled out
         self.too_few = 0  # no set of this many columns separates
         self.stop = Stop.TIME_LIMIT
 
     @property
     def plane(self) -> Hyperplane | None:
-        return self._plane and widened(self._plane, self.columns, self.width)
+        return self._plane and widened(self._plane, self.columns, self.system)
+
+    @property
+    def positions(self) -> Indices:
+        """The columns that the plane uses."""
+        exact = self._plane.exact if self._plane else ()
+        return self.columns[[bool(value) for value in exact[:-1]]]
+
+    def refutations(self) -> dict[tuple[int, ...], Witness]:
+        """Witnesses that each of those is needed, and that no set of one fewer separates."""
+        used = self.positions.tolist()
+        is_least = len(used) <= self.too_few + 1
+        found = {c: w for c, w in self.too_small.items() if is_least and len(c) == len(used) - 1}
+        grace = Budget(self.budget.remaining + GRACE)
+        with suppress(OutOfTime, OutOfMemory):
+            for column in used if len(used) > 1 else ():
+                rest, rows = [j for j in used if j != column], np.unique(self.needs.get(column, ()))
+                if len(rows) and tuple(rest) not in found:
+                    few = on_columns(self.system.subset(rows), rest, grace)
+                    if witness := settled(few, grace, self.seed).witness:
+                        found[tuple(rest)] = replace(witness, rows=rows[witness.rows])
+        return found
 
     def run(self) -> None:
         try:
             with suppress(OutOfTime):
-                self._search()
-                self.stop = Stop.PROVED
+                self.stop = self._search()
         except OutOfMemory:
             self.stop = Stop.MEMORY_LIMIT
 
-    def _search(self) -> None:
+    def _search(self) -> Stop:
         # Small sets come first, because the verdict on all the columns may be the hardest one.
         with suppress(OutOfTime):
             early = Budget(self.budget.remaining / 3)
@@ -89,7 +91,7 @@ class ColumnSearch:
             decision = settled(self.system, self.budget, self.seed)
             if decision.hyperplane is None:
                 self.witness = decision.witness
-                return
+                return decision.stop
             self.columns, self._plane = np.arange(self.width), decision.hyperplane
         self._remove_spare_columns()
         for size in range(self.too_few + 1, min(3, len(self.columns))):
@@ -100,6 +102,7 @@ class ColumnSearch:
                 break
             self._remove_spare_columns()
         self._remove_spare_columns()
+        return Stop.PROVED
 
     def _try_all(self, size: int, budget: Budget, patience: float = math.inf) -> bool:
         """Look for a set of this size that separates. Among very many, pair only the likeliest."""
@@ -113,9 +116,13 @@ class ColumnSearch:
             if tried >= patience:
                 return False
             narrow = on_columns(system, columns, budget)
-            if self._keep(among[columns], narrow, settled(narrow, budget, self.seed)):
+            if self._keep(among[columns], narrow, found := settled(narrow, budget, self.seed)):
                 self.needs = {}
                 return True
+            if found.witness is None:
+                is_whole = False
+            elif is_whole:
+                self.too_small[tuple(columns)] = found.witness
         if is_whole:
             self.too_few = max(self.too_few, size)
         return False
@@ -140,8 +147,9 @@ class ColumnSearch:
             narrow = on_columns(self.narrow, places, self.budget)
             decision = settled(narrow, self.budget, self.seed)
             if not self._keep(self.columns[places], narrow, decision):
-                if batch == 1 and decision.witness is not None:
-                    self.needs[spare[0]] = tuple(decision.witness.rows.tolist())
+                if batch == 1:
+                    rows = decision.witness.rows.tolist() if decision.witness else ()
+                    self.needs[spare[0]] = tuple(rows)
                 batch //= 2
 
     def _spare(self, weights: Floats) -> list[int]:

@@ -9,19 +9,18 @@ import numpy as np
 
 from separability._account import Stop
 from separability._answer.terms import heaviest_terms
-from separability._budget import Budget, OutOfTime
-from separability._data.identifiers import warn_of_identifiers
+from separability._budget import GRACE, Budget, OutOfTime
 from separability._data.question import pose
 from separability._data.system import System
 from separability._errors import Argument, InputError, require_number
 from separability._numeric.arrays import Floats
 from separability._proof.margin import rounded_down, rounded_up
 from separability._proof.survival import prove_plane
-from separability._questions.asking import Progress, asking
+from separability._questions.asking import Progress, asking, data_options
 from separability._questions.margin.answer import COARSEST_TOL, MaxMargin
 from separability._questions.margin.search import MarginSearch
 from separability._questions.start import read_start
-from separability._solve.driver import GRACE, Decision, decide, hint_from
+from separability._solve.driver import Decision, decide, hint_from
 
 _FINEST_TOL = 1e-13
 
@@ -36,6 +35,7 @@ def max_margin(
     robust: bool | None = None,
     one_hot: bool = False,
     missing: str = "error",
+    keep_ids: bool = False,
     start: Any = None,
     tol: float = 1e-6,
     time_limit: float | None = None,
@@ -49,7 +49,7 @@ def max_margin(
 
     Parameters
     ----------
-    X, y, intercept, positive, decimal, robust, one_hot, missing, start, seed, progress
+    X, y, intercept, positive, decimal, robust, one_hot, missing, keep_ids, start, seed, progress
         As for `check`.
     tol : float, from 1e-13 to below 1
         Stop once the proved bounds are this close, relative to the upper one, and within 1 %.
@@ -63,6 +63,7 @@ def max_margin(
     >>> round(widest.margin, 6), widest.support.tolist()
     (1.5, [0, 1, 2])
     """
+    options = data_options(locals())
     require_number("tol", tol)
     if not _FINEST_TOL <= tol < 1:
         raise InputError(
@@ -70,24 +71,12 @@ def max_margin(
         )
     given = read_start(start)
     with asking(time_limit, progress, seed) as call:
-        problem = call.read(
-            pose,
-            X,
-            y,
-            intercept=intercept,
-            positive=positive,
-            decimal=decimal,
-            robust=robust,
-            one_hot=one_hot,
-            missing=missing,
-        )
+        problem = call.read(pose, X, y, **options)
         if problem is None:
             return MaxMargin(None, tol=float(tol), seconds=call.seconds)
         system, question = problem
         w = hint_from(given and given.w_for(question))
         found = widest(system, call.budget, float(tol), seed, start=w)
-        if found.separable:
-            warn_of_identifiers(system.points, question.columns, system.signs, call.budget)
         return replace(found, question=question, seconds=call.seconds)._in_callers_rows()
 
 

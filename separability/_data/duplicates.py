@@ -1,6 +1,7 @@
 """Rows that are equal and yet have different labels. No classifier of any kind gets both right."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,8 +23,7 @@ def floats_tell_apart(points: Source) -> bool:
 def conflicting_duplicates(points: Source, codes: Array, budget: Budget) -> Iterator[Indices]:
     """Each set of exactly equal rows whose `codes` are not all the same."""
     keys = np.zeros(points.shape[0], np.uint64)
-    factors = np.random.default_rng(0).integers(2**63, size=points.shape[1], dtype=np.uint64)
-    for start, part in points.map(lambda block, _: _hashes(block, 2 * factors + 1), codes, budget):
+    for start, part in points.map(lambda block, _: row_hashes(block), codes, budget):
         keys[start : start + len(part)] = part
     order = np.argsort(keys, kind="stable")
     keys, ordered = keys[order], codes[order]
@@ -39,15 +39,20 @@ def conflicting_duplicates(points: Source, codes: Array, budget: Budget) -> Iter
             rows = rows[~same]
 
 
-def _hashes(block: Block, factors: Array) -> Array:
+def row_hashes(block: Block) -> Array:
     """In integers, because a floating-point sum may depend on a row's place in the block."""
-    is_dense = isinstance(block, np.ndarray)
+    is_dense, factors = isinstance(block, np.ndarray), _odd_factors(block.shape[1])
     bits = ((block if is_dense else block.data) + 0.0).view(np.uint64)  # adding 0 turns −0 to 0
     bits ^= bits >> np.uint64(31)
     if is_dense:
         return np.einsum("ij,j->i", bits, factors)
     totals = np.append(np.uint64(0), np.cumsum(bits * factors[block.indices]))
     return np.diff(totals[block.indptr])
+
+
+@lru_cache(maxsize=4)
+def _odd_factors(width: int) -> Array:
+    return np.random.default_rng(0).integers(2**63, size=width, dtype=np.uint64) * 2 + 1
 
 
 def _equal_to_first(points: Source, rows: Indices, budget: Budget) -> Array:

@@ -5,12 +5,15 @@ row q. Without an intercept, p is a row of A and q is zero. So some columns are 
 differences p − q that no direction makes all positive. What is left here must still be decided.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
+from itertools import combinations
 
 import numpy as np
 from scipy.linalg import blas
 
 from separability._budget import Budget
+from separability._data.duplicates import floats_tell_apart
 from separability._data.system import System
 from separability._numeric.arrays import (
     TINY,
@@ -23,11 +26,28 @@ from separability._numeric.arrays import (
     exponents,
     scale_rows,
 )
-from separability._questions.duplicates import floats_tell_apart
 
+MOST_PAIRED = 2_000  # columns
+_MOST_SETS = 500  # of three columns or more, each of which needs a witness
 _DIFFERENCES = 512
 _FIRST_ROWS, _MOST_ENTRIES = 32, 2**23  # of each class
 _AT_ONCE, _MOST_CUTS = 2**17, 40
+
+
+def can_try_all(size: int, width: int) -> bool:
+    """Whether `sets_to_try` covers every set of this many columns."""
+    if size == 2:
+        return width <= MOST_PAIRED
+    return size < 2 or math.comb(width, size) <= _MOST_SETS
+
+
+def sets_to_try(system: System, size: int, budget: Budget) -> Iterable[list[int]]:
+    """Sets of `size` columns. The others of that size are proved not to separate."""
+    if size < 2:
+        return likely_singles(system, budget)[:, None].tolist() if size else []
+    if size == 2:
+        return likely_pairs(system, budget)
+    return map(list, combinations(range(system.points.shape[1]), size))
 
 
 def likely_singles(system: System, budget: Budget) -> Indices:

@@ -1,0 +1,1 @@
+"""Is it more than chance? The same question, asked again with the labels shuffled."""
