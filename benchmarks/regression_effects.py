@@ -63,6 +63,24 @@ def cohort(rows: int) -> pd.DataFrame:
     return with_rare(frame, ~frame.e & (frame.t > 100))
 
 
+def visits(rows: int) -> pd.DataFrame:
+    """Four intervals a patient, of about three months each, with covariates that change."""
+    rng = np.random.default_rng(0)
+    days = np.cumsum(rng.integers(1, 180, (rows // 4, 5)), axis=1)
+    x, is_last = rng.normal(size=(3, rows)), np.arange(rows) % 4 == 3
+    events = is_last & (0.3 * x.sum(axis=0) + rng.logistic(size=rows) > 0)
+    times = {"start": days[:, :-1].ravel(), "stop": days[:, 1:].ravel()}
+    frame = pd.DataFrame(times | {"e": events, "a": x[0], "b": x[1], "c": x[2]})
+    return with_rare(frame, ~frame.e & (frame.start > 200))
+
+
+def lifelines_fit(_: str, frame: pd.DataFrame, __: str) -> None:
+    from lifelines import CoxTimeVaryingFitter
+
+    with warnings.catch_warnings(action="ignore"):
+        CoxTimeVaryingFitter().fit(frame.drop(columns="rare"), "e")  # which converges soonest
+
+
 def pyfixest_fit(formula: str, frame: pd.DataFrame, family: str) -> None:
     import pyfixest
 
@@ -104,7 +122,9 @@ MODELS = {
     "two sets, Poisson": (partial(workers, family="poisson"), 10**6, TWO_SETS, "poisson"),
     "three sets, Poisson": (trade, 500_000, f"y ~ {SLOPES} | i^t + j^t + i^j", "poisson"),
     "Cox": (cohort, 100_000, f"Surv(t, e) ~ {SLOPES}", "cox"),
+    "Cox, start and stop": (visits, 100_000, f"Surv(start, stop, e) ~ {SLOPES}", "cox"),
 }  # fmt: skip
+PEERS = {"Cox": ("statsmodels", phreg_fit), "Cox, start and stop": ("lifelines", lifelines_fit)}
 
 
 def diagnosed(formula: str, frame: pd.DataFrame, family: str) -> None:
@@ -122,7 +142,7 @@ def run(quick: bool = False) -> None:
         small, ours = (timed(ask, 0 if quick else 2) for ask in asks)
         cells = [name, f"{len(frames[1]):,}", ours, f"{ours.seconds / small.seconds:.1f}×"]
         cells += [f"{peaks[1] / 1e6:,.0f} MB", f"{peaks[1] / peaks[0]:.1f}×"]
-        peer, fit = ("statsmodels", phreg_fit) if family == "cox" else ("pyfixest", pyfixest_fit)
+        peer, fit = PEERS.get(name, ("pyfixest", pyfixest_fit))
         if find_spec(peer) is None or quick:
             print_row([*cells, peer, "not run", ""])
             continue

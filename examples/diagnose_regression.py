@@ -1,4 +1,4 @@
-"""Find out why a logistic regression has no estimate, get its table, and mend the model.
+"""Find out why a logistic regression has no estimate, get its tables, and mend the model.
 
 In this made-up trial, every patient of one small clinic was cured.
 """
@@ -24,16 +24,18 @@ def trial(patients: int) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="use fewer patients")
-    parser.add_argument("--out", type=Path, default=Path(), help="folder for diagnosis.json")
+    parser.add_argument("--out", type=Path, default=Path(), help="folder for the saved files")
     arguments = parser.parse_args()
 
     data, formula = trial(300 if arguments.quick else 20_000), "cured ~ dose + age + clinic"
     found = sep.diagnose(formula, data=data)
     print(found, data.loc[found.labels], sep="\n\n")
     arguments.out.mkdir(parents=True, exist_ok=True)
-    (arguments.out / "diagnosis.json").write_text(found.to_json() + "\n")
+    found.to_json(arguments.out / "diagnosis.json")
 
-    print(f"\n{found.fit()}")
+    firth = found.fit(method="firth")
+    print(f"\n{found.fit()}\n\n{firth.describe(ratios=True)}")
+    firth.to_csv(arguments.out / "odds_ratios.csv", ratios=True)
 
     print("\nWith the island counted as part of the coast:")
     print(sep.diagnose(formula, data=data.replace({"clinic": {"island": "coast"}})))

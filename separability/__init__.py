@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from separability._questions.suspects.ask import suspects as suspects
     from separability._questions.suspects.table import Suspects as Suspects
     from separability._regression.api import diagnose as diagnose
-    from separability._regression.fitting.limit import LimitingFit as LimitingFit
+    from separability._regression.fitting.table import LimitingFit as LimitingFit
     from separability._regression.report.diagnosis import Diagnosis as Diagnosis
     from separability.experiments._compare import compare as compare
 
@@ -82,7 +82,7 @@ _HOMES = {
     "_questions.suspects.ask": ("suspects",),
     "_questions.suspects.table": ("Suspects",),
     "_regression.api": ("diagnose",),
-    "_regression.fitting.limit": ("LimitingFit",),
+    "_regression.fitting.table": ("LimitingFit",),
     "_regression.report.diagnosis": ("Diagnosis",),
     "experiments._compare": ("compare",),
 }

@@ -89,14 +89,21 @@ def test_a_saved_index_is_no_predictor(run):
     assert result.exit_code == 0 and "saved index" in result.stderr
 
 
-def test_true_and_false_are_numbers_and_none_may_be_a_response(run):
-    text = "f,x,y\nTRUE,1,None\nFALSE,5,None\ntrue,3,Some\nFALSE,4,None\n"
+def test_true_and_false_are_numbers(run):
+    text = "f,x,y\nTRUE,1,No\nFALSE,5,No\ntrue,3,Some\nFALSE,4,No\n"
     record = json.loads(run("--formula", "y ~ I(f * x)", "--json", text=text).stdout)
     assert record["coefficients"] == {"Intercept": "-inf", "I(f * x)": "+inf"}
 
 
-def test_a_column_of_names_draws_a_warning(run):
-    assert "--ignore who" in run("--target", "y", text="who,y\nal,0\nbo,1\ncy,0\n").stderr
+def test_a_column_of_names_is_refused(run):
+    refusal = run("--target", "y", text="name,y\nal,0\nbo,1\ncy,0\n").stderr
+    assert "--ignore name" in refusal and "--keep-ids" in refusal
+    assert run("--target", "y", "--keep-ids", text=None).exit_code == 1
+
+
+def test_a_large_integer_is_not_rounded(run):
+    for big in (2**53, 10**25):
+        assert run("--target", "y", text="x,y\n" + f"{big},0\n{big + 1},1\n" * 2).exit_code == 1
 
 
 def test_other_arrays_of_an_npz_are_no_predictors(run):
@@ -144,7 +151,7 @@ def test_a_parquet_categorical_is_a_factor(run):
             "site = east has an event",
         ),
         (["--formula", "cured ~ site", "--family", "probit", "--direction"], "Intercept -1"),
-        (["--formula", "cured ~ 0 + site", "--fit"], "site[east]      -inf"),
+        (["--formula", "cured ~ 0 + site", "--fit"], " -inf  "),
         (["--formula", "n ~ 1", "--family", "poisson", "--offset", "dose", "--fit"], "Limiting"),
         (["--formula", "cured ~ dose", "--hinges"], "separates the rest: line 7."),
         (["--formula", "cured ~ site", "--family", "multinomial", "--direction"], "yes in line 2"),
@@ -159,4 +166,29 @@ def test_the_json_of_the_extras(run):
     record = json.loads(run("--formula", "cured ~ dose", "--hinges", "--fit", "--json").stdout)
     assert (record["hinges"], record["hinge_lines"]) == ([4], [7])
     assert list(sep.load(json.dumps(record["fit"])).table.index) == ["Intercept", "dose"]
-    assert run("--formula", "cured ~ dose | site", "--fit").exit_code == 2
+    refused = run("--formula", "cured ~ dose | site", "--fit")
+    assert refused.exit_code == 2 and "No slope is infinite" in refused.stdout
+
+
+def test_from_a_file_to_saved_odds_ratios(run):
+    pytest.importorskip("firthmodels")
+    done = run("--formula", "cured ~ site", "--method", "firth", "--ratios", "--out", "odds.csv")
+    assert done.exit_code == 1 and "odds_ratio" in done.stdout and "--method firth" in done.stdout
+    # Firth's fit of a table adds a half to each cell.
+    assert pd.read_csv("odds.csv").odds_ratio.tolist() == pytest.approx([0.2, 5], rel=1e-4)
+    assert run("--formula", "cured ~ site", "--out", "data.csv").exit_code == 2
+
+
+def test_clustered_errors(run):
+    frame = pd.DataFrame({"y": [0, 1, 1, 0, 1, 1, 0, 0, 1], "x": range(9), "g": [*"abc"] * 3})
+    done = run("--target", "y", "--cluster", "g", "--json", text=frame.to_csv(index=False))
+    expected = sep.diagnose("y ~ x", frame).fit(cov_type="cluster", cov_kwds={"groups": "g"})
+    np.testing.assert_allclose(
+        sep.load(json.dumps(json.loads(done.stdout)["fit"])).table, expected.table
+    )
+
+
+def test_sorted_times_are_no_id(run):
+    rows = "".join(f"{day},{day % 3 > 0:d},{day * 7 % 5}\n" for day in range(1, 61))
+    done = run("--formula", "Surv(days, died) ~ age", text="days,died,age\n" + rows)
+    assert (done.exit_code, done.stderr) == (0, "")

@@ -1,5 +1,6 @@
 """The limiting fit, against statsmodels, closed forms and a published interval."""
 
+import json
 import re
 
 import numpy as np
@@ -140,13 +141,144 @@ def test_a_fit_is_stored():
         again.predict([0])
 
 
+ERRORS = [
+    {"cov_type": "HC1"},
+    {"cov_type": "cluster", "cov_kwds": {"groups": "year"}},
+    {"cov_type": "cluster", "cov_kwds": {"groups": "year", "use_correction": False}, "use_t": True},
+    {"cov_type": "cluster", "cov_kwds": {"groups": ["year", "missed"]}},
+    {"cov_type": "HAC", "cov_kwds": {"maxlags": 2}},
+    {"scale": "X2"},
+]
+
+
+def on_rows(options, frame):
+    keywords = dict(options.get("cov_kwds", {}))
+    if "groups" in keywords:
+        keywords["groups"] = frame[keywords["groups"]].to_numpy()
+    return options | {"cov_kwds": keywords}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("options", ERRORS, ids=str)
+def test_errors_are_those_of_statsmodels_on_the_remaining_rows(clinic, options):
+    def peer(frame):
+        poisson = sm.families.Poisson()
+        model = sm.GLM.from_formula(
+            "visits ~ age + site", frame, family=poisson, exposure=frame.time
+        )
+        return model.fit(tol=1e-13, **on_rows(options, frame))
+
+    expected = peer(clinic[clinic.site != "island"])
+    found = sep.diagnose("visits ~ age + site", clinic, family="poisson", exposure="time")
+    shuffled = {"groups": clinic.year.astype(str)[::-1]}
+    fits = [
+        found.fit(**options),
+        found.fit(**on_rows(options, clinic)),
+        sep.diagnose(peer(clinic)).fit(),
+    ]
+    if options == ERRORS[1]:
+        fits.append(found.fit(cov_type="cluster", cov_kwds=shuffled))
+    for fit in fits:
+        assert_matches(fit.table, expected)
+        # A likelihood ratio would take the rows as independent.
+        assert np.isnan(fit.table.p["site[T.island]"]) == ("scale" not in options)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_model_s_own_fit_is_repeated_under_overlap(clinic):
+    links, X = sm.families.links, sm.add_constant(clinic[["age", "missed"]])
+    rare, groups, w = clinic.cured * (clinic.index % 3 == 0), clinic.year.to_numpy(), clinic.w + 1
+    for results in (
+        sm.Probit(clinic.cured, X).fit(disp=0),
+        sm.Logit(clinic.cured, X).fit(disp=0, cov_type="cluster", cov_kwds={"groups": groups}),
+        sm.Poisson(clinic.visits, X).fit(disp=0, cov_type="HC3"),
+        sm.GLM(clinic.cured, X, sm.families.Binomial(links.CLogLog())).fit(tol=1e-13),
+        sm.GLM(rare, X, sm.families.Binomial(links.Log())).fit(tol=1e-14),
+        sm.GLM(clinic.visits, X, sm.families.NegativeBinomial(alpha=0.4)).fit(tol=1e-13),
+        sm.GLM(clinic.visits, X, sm.families.Poisson(), var_weights=w).fit(cov_type="HC0"),
+        sm.GLM(clinic.visits, X, sm.families.Poisson(), freq_weights=w).fit(cov_type="HC0"),
+        sm.GEE(clinic.cured, X, groups, family=sm.families.Binomial()).fit(),
+        sm.GEE(clinic.visits, X, groups, family=sm.families.Poisson()).fit(cov_type="bias_reduced"),
+    ):
+        assert_matches(sep.diagnose(results).fit().table, results)
+
+
+def test_a_fit_takes_other_weights_and_offsets(clinic):
+    clinic = clinic.assign(v=clinic.w + 1)
+    formula, found = (
+        "visits ~ age + site",
+        sep.diagnose("visits ~ age + site", clinic, family="poisson"),
+    )
+    given = sep.diagnose(formula, clinic, family="poisson", weights="v", offset=np.log(clinic.time))
+    np.testing.assert_allclose(found.fit(weights="v", exposure="time").table, given.fit().table)
+    for message, options in {
+        "change which rows count": {"weights": "w"},
+        "cov_type='sandwich'": {"cov_type": "sandwich"},
+        "it needs 'groups'": {"cov_type": "cluster"},
+        "needs a cov_type": {"cov_kwds": {"groups": "year"}},
+        "takes no 'group'": {"cov_type": "cluster", "cov_kwds": {"group": "year"}},
+        "120 rows but groups has 3": {"cov_type": "cluster", "cov_kwds": {"groups": [1, 2, 3]}},
+        r"poisson model. Use fit\(\) for the limiting fit, or .*brglm2": {"method": "firth"},
+    }.items():
+        with pytest.raises(sep.InputError, match=message):
+            found.fit(**options)
+
+
+def test_ratios_are_named_by_the_link(clinic):
+    groups = {
+        "x": [0] * 4 + [1] * 4 + [0] * 2,
+        "z": [0] * 8 + [1] * 2,
+        "y": [1, 0, 0, 0, 1, 1, 0, 0, 0, 0],
+    }
+    for family, (name, ratio) in {
+        "logit": ("odds_ratio", 3),
+        "log-binomial": ("risk_ratio", 2),
+        "poisson": ("rate_ratio", 2),
+    }.items():
+        ratios = sep.load(sep.diagnose("y ~ x + z", groups, family=family).fit().to_json()).ratios
+        assert ratios[name].tolist()[1:] == pytest.approx([ratio, 0])
+        assert ratios.low["z"] == 0 < ratios.high["z"] < np.inf
+    with pytest.raises(sep.InputError, match="no ratios"):
+        _ = sep.diagnose("y ~ x", groups, family="probit").fit().ratios
+    with pytest.raises(sep.UndecidedError, match="a probability is 1"):
+        sep.diagnose([0, 0, 1, 1], [0, 1, 1, 1], family="log-binomial").fit()
+
+
+def test_names_stay_text_in_a_spreadsheet(tmp_path):
+    names = ["=1+1", "@x", "-y", "\t=2", "1/2", "âge, old"]
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 6)), columns=names)
+    fit = sep.diagnose(X, np.arange(60) % 2).fit()
+    fit.to_csv(tmp_path / "odds.csv", ratios=True)
+    saved = pd.read_csv(tmp_path / "odds.csv", index_col="term")
+    assert list(saved.index) == ["Intercept", "'=1+1", "'@x", "'-y", "'\\t=2", "'1/2", "âge, old"]
+    np.testing.assert_allclose(saved, fit.ratios)
+
+
+@pytest.mark.parametrize("terms", ["bs(x, df=6)", "cr(x, df=5)", "ns(x, df=7)", "poly(x, 4)"])
+def test_a_spline_that_is_nearly_separated_is_fitted_or_refused(terms):
+    counts = {"x": range(18), "y": [0] * 8 + [1, 0, 2, 0, 0, 1, 3, 2, 5, 9]}
+    try:
+        fit = sep.diagnose(f"y ~ {terms}", counts, family="poisson").fit()
+    except sep.UndecidedError as refusal:
+        assert "nearly separated" in str(refusal)
+    else:
+        assert fit.predict().sum() == pytest.approx(23)
+
+
+def test_a_released_fit_opens():
+    stored = {"format": "separability-fit", "version": 1, "family": "poisson"}
+    stored |= {"coefficients": {"x": ["-inf", "nan", "-inf", 0.0, 0.05]}, "log_likelihood": -3.0}
+    stored |= {"level": 0.95, "observations": 4, "separated_rows": 2, "seconds": 0.1}
+    fit = sep.load(json.dumps(stored))
+    assert fit.to_dict() == stored and fit.ratios.loc["x"].tolist() == [0, 0, 1, 0.05]
+
+
 @pytest.mark.parametrize(
     ("formula", "family", "message"),
     [
-        ("cured ~ age", "probit", "a probit model"),
         ("visits ~ age", "negativebinomial", "a negative binomial model"),
         ("visits ~ age", "ordinal", "an ordinal model"),
-        ("Surv(time, cured) ~ age", "cox", "a cox model"),
+        ("Surv(time, cured) ~ age", "cox", r'a Cox model. Use fit.method="firth"'),
         ("cured ~ age | site", "logit", "a binomial model with fixed effects"),
         ("cured ~ age + strata(site)", "logit", "a binomial model with strata"),
     ],

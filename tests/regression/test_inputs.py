@@ -11,6 +11,7 @@ import pytest
 from scipy import sparse
 
 import separability as sep
+from separability._regression.model import inequalities
 from separability._regression.report import terms
 
 
@@ -39,8 +40,7 @@ def test_the_summary(trial):
     assert "Firth" in str(found)
     record = json.loads(json.dumps(found.to_dict()))
     assert (record["version"], record["rows"], record["terms"]) == (1, [0, 1, 2], ["site"])
-    with pytest.raises(TypeError, match="separated"):
-        bool(found)
+    assert found and not sep.diagnose("cured ~ dose", data=trial)
 
 
 def test_overlap_has_no_cause(trial):
@@ -134,10 +134,10 @@ def test_an_empty_column_is_named(missing):
         sep.diagnose("y ~ .", data, missing=missing)
 
 
-@pytest.mark.parametrize("name", ["class", "age group"])
+@pytest.mark.parametrize("name", ["age (years", "age group"])
 def test_a_name_that_needs_quoting(name):
     data = {"y": [0, 1, 1], name: [1, 1, 2]}
-    with pytest.raises(sep.InputError, match=r'Q\("name"\)'):
+    with pytest.raises(sep.InputError, match=r'Q\("name"\)|never closed'):
         sep.diagnose(f"y ~ C({name})", data)
     assert list(sep.diagnose(f"y ~ C(Q({name!r}))", data).rows) == [2]
 
@@ -319,6 +319,14 @@ def test_out_of_time_is_undecided(trial):
         _ = found.coefficients
 
 
+def test_many_classes_keep_the_limits(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(5000, 20))
+    monkeypatch.setattr(inequalities, "_multinomial", None)  # the rows must not even be built
+    assert sep.diagnose(X, np.arange(5000) % 100, family="multinomial", time_limit=0.2).kind is None
+    with pytest.raises(sep.InputError, match="200 classes is too large"):
+        sep.diagnose(X, np.arange(5000) % 200, family="multinomial")
+
+
 FRAME = {"y": [0, 1, 0], "x": [1, 2, 3]}
 
 
@@ -331,7 +339,6 @@ FRAME = {"y": [0, 1, 0], "x": [1, 2, 3]}
         ([[1], [2, 3]], [0, 1], {}, "row 1: 2 values"),
         ([1, np.inf], [0, 1], {}, "'x0', row 1: inf"),
         (["a", "b"], [0, 1], {}, "'x0', row 0: 'a' is not a number"),
-        ([0, 2**60 + 1], [0, 1], {}, "'x0', row 1"),
         ([0.5, 2**60 + 1], [0, 1], {}, "'x0', row 1"),
         ([[1, 2], [3, "a"]], [0, 1], {}, "'x1', row 1"),
         ([0, Fraction(1, 3)], [0, 1], {}, "'x0', row 1"),

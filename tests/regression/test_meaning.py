@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 import separability as sep
-from tests.support.regression_oracle import answer, integer_model
+from tests.support.regression_oracle import FAMILIES, answer, integer_model
 
 sm = pytest.importorskip("statsmodels.api")
+OrderedModel = pytest.importorskip("statsmodels.miscmodels.ordinal_model").OrderedModel
 pa = pytest.importorskip("pyarrow")
 pl = pytest.importorskip("polars")
 
@@ -22,9 +23,7 @@ LINE = sm.add_constant(np.arange(6.0))
 @pytest.mark.parametrize(
     "X",
     [
-        list(zip(np.int64(17 * 10**17) + np.arange(4), [0.5, 0.25] * 2, strict=True)),
         [[Fraction(np.int64(BIG + k), 1)] for k in range(4)],
-        pl.DataFrame({"x": [BIG + k for k in range(4)], "z": [0.5] * 4}),
         pytest.param(
             1 + np.arange(4, dtype=np.longdouble) * 2.0**-60,
             marks=pytest.mark.skipif(np.finfo(np.longdouble).nmant < 60, reason="no wider type"),
@@ -52,8 +51,38 @@ def test_integers_beside_a_null_are_not_rounded(table):
         return sep.diagnose("y ~ x", data=data, missing="drop")
 
     assert diagnosed(BIG - 1).kind == "complete"
-    with pytest.raises(sep.InputError, match="float64"):
-        diagnosed(BIG)
+    assert diagnosed(BIG).kind == "complete"
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_whole_numbers_of_any_size_are_exact(family):
+    """Adding to a column changes only the intercepts."""
+    for seed, start in enumerate([BIG, -(2**62) - 7, 17 * 10**17, 3**70, 10**30 - 1]):
+        X, y = integer_model(seed, family, most_columns=3)
+        moved = X.astype(object) + np.array([start, 0, -start][: X.shape[1]], object)
+        given = pd.DataFrame(moved).infer_objects() if seed % 2 else moved
+        found, plain = (sep.diagnose(rows, y, family=family) for rows in (given, X))
+        assert found.exact and (found.kind, list(found.rows)) == (plain.kind, list(plain.rows))
+        fates = [
+            [f for name, f in d.coefficients.items() if not re.search("Intercept|/", name)]
+            for d in (found, plain)
+        ]
+        assert fates[0] == fates[1] and bool(found.cause) == found.separated, seed
+
+
+def test_huge_numbers_in_other_models():
+    frame = pd.DataFrame({"x": 17 * 10**17 + np.arange(4), "y": [0, 0, 1, 1], "g": [0, 1, 0, 1]})
+    for formula in ("y ~ x", "y ~ x | g", "y ~ x + strata(g)", "y ~ I(x - 1.7e18)"):
+        assert sep.diagnose(formula, frame).kind == "complete"
+    assert sep.diagnose("y ~ x", frame).coefficients == {"Intercept": "-inf", "x": "+inf"}
+    wide = frame.assign(x=[-(2**62), 2**62, 2**62 + 1, 2**62 + 2], t=[4, 3, 2, 1])
+    assert sep.diagnose("Surv(t) ~ x", wide).kind == "complete"
+    assert sep.diagnose("y ~ x", wide.assign(y=[0, 0, 1, 0])).hinges_on().tolist() == [2, 3]
+    for formula, data in {"y ~ x:g": frame, "y ~ I(x / 2)": frame, "y ~ x | g": wide}.items():
+        with pytest.raises(sep.InputError, match="float64"):
+            sep.diagnose(formula, data)
+    with pytest.raises(sep.InputError, match="subtract a starting point"):
+        sep.diagnose("y ~ x", frame).fit()
 
 
 def test_a_column_that_is_not_used_may_hold_anything():
@@ -104,14 +133,6 @@ def test_names_from_r():
         found, expected = (sep.diagnose(formula, frame) for formula in (ours, plain))
         assert found.rows.tolist() == expected.rows.tolist() != []
         assert list(found.coefficients.values()) == list(expected.coefficients.values())
-    for term, ours in {
-        "i(g)": "'i' is not known; write C(g)",
-        "cut(x, 3)": "np.digitize",
-        "as.numeric(g)": "1 * x",
-        "I(x > 2 & g == 1)": "each in brackets",
-    }.items():
-        with pytest.raises(sep.InputError, match=re.escape(ours)):
-            sep.diagnose(f"s + f ~ {term}", frame)
 
 
 def test_ns_spans_the_natural_splines_with_knots_at_the_quantiles():
@@ -141,7 +162,7 @@ def test_other_names_of_families(given, family):
 
 
 @pytest.mark.parametrize(
-    "family", ["tweedie", sm.families.Tweedie(), sm.families.Binomial(sm.families.links.Log())]
+    "family", ["tweedie", sm.families.Tweedie(), sm.families.Binomial(sm.families.links.LogC())]
 )
 def test_a_refusal_points_to_the_table_of_families(family):
     with pytest.raises(sep.InputError, match="Which family answers"):
@@ -161,6 +182,7 @@ def penalised_class():
 
 
 SHARES = np.array([[6, 3, 1], [5, 3, 2], [3, 5, 2], [2, 5, 3], [1, 4, 5], [1, 2, 7]]) / 10
+NO_B = pd.Categorical([*"accaca"], [*"abc"], ordered=True)
 GROUPS = np.arange(6) // 2
 REFUSED = {
     "shares": lambda: sm.MNLogit(SHARES, LINE),
@@ -175,6 +197,14 @@ REFUSED = {
     "OrdinalGEE": lambda: sm.OrdinalGEE(GROUPS, LINE[:, 1:], np.arange(6) % 2),
     "Independence": lambda: sm.GEE(
         SPLIT, LINE, GROUPS, family=sm.families.Binomial(), cov_struct=sm.cov_struct.Exchangeable()
+    ),
+    "no rows \\(b\\)": lambda: sm.MNLogit(pd.Series(NO_B), LINE),
+    "class with no rows": lambda: OrderedModel(pd.Series(NO_B), LINE[:, 1:]),
+    "p = 2.5": lambda: sm.NegativeBinomialP(SPLIT, LINE, p=2.5),
+    "outside": lambda: sm.GLM(np.array(SPLIT) * 2 - 1, LINE, sm.families.Binomial()),
+    "exposure is 0": lambda: sm.Poisson(SPLIT, LINE, exposure=[1, 1, 1, 1, 0, 1]),
+    "Flat link": lambda: sm.GLM(
+        SPLIT, LINE, sm.families.Binomial(type("Flat", (sm.families.links.Logit,), {})())
     ),
     "ZeroInflatedPoisson": lambda: sm.ZeroInflatedPoisson(np.array(SPLIT), LINE),
 }
@@ -200,10 +230,10 @@ def test_only_the_weights_that_a_model_uses_count():
 
 
 def test_both_verdicts_are_shown_and_divergence_is_claimed_only_if_both_separate():
-    said = str(sep.diagnose(np.exp([-30, -29, -28, -1, 0.0]), [0, 1, 0, 1, 1]))
+    said = sep.diagnose(np.exp([-30, -29, -28, -1, 0.0]), [0, 1, 0, 1, 1]).details()
     assert "overlap" in said.lower() and "either way" not in said
     X = [[0.1, 0.5], [0.1 + 0.2, 0.3], [0.5, 0.1], [0, 0], [1, 1]]
-    said = str(sep.diagnose(X, [0, 1, 0, 0, 1]))
+    said = sep.diagnose(X, [0, 1, 0, 0, 1]).details()
     assert "give complete separation of 5 rows (proved). A fit diverges either way." in said
     assert not sep.diagnose(X, [0, 1, 0, 0, 1]).verify(X, [0, 1, 0, 0, 1])
 
@@ -214,14 +244,33 @@ def test_rounding_that_was_not_judged_is_said():
     assert "not judged" not in str(sep.diagnose([3, 4, 5, 1e15], [0, 0, 1, 1]))
 
 
-def test_ties_blurred_in_float32_and_then_cast_are_restored_with_a_warning(recwarn):
+def test_ties_blurred_in_float32_and_then_cast_are_restored():
+    restored = 0
     for seed in range(10):
         X, y = integer_model(seed, "binomial")
         cast = ((X - X.mean(axis=0)) / (X.std(axis=0) + 0.1)).astype(np.float32).astype(np.float64)
-        before, found = len(recwarn), sep.diagnose(cast, y)
+        found = sep.diagnose(cast, y)
         assert (found.kind, found.rows.tolist()) == answer(X, y, "binomial", signs=False)[:2]
-        assert len(recwarn) - before == ("float32" in str(found)) == (not found.exact)
-    assert len(recwarn) >= 2
+        assert ("float32" in str(found)) == (not found.exact)
+        restored += not found.exact
+    assert restored >= 2
+
+
+def test_an_event_with_no_exposure_is_refused():
+    data = {"y": [0, 2, 0, 1], "x": [1, 1, 0, 0], "years": [0, 1, 1, 1], "late": [1, 0, 1, 1]}
+    assert sep.diagnose("y ~ x", data, family="poisson", exposure="years").observations == 3
+    for formula, exposure in {"y ~ x": "late", "y ~ x + offset(log(late))": None}.items():
+        with pytest.raises(sep.InputError, match="'y', row 1: the exposure is 0"):
+            sep.diagnose(formula, data, family="poisson", exposure=exposure)
+
+
+def test_a_log_link_separates_as_counts_of_the_successes_do():
+    log = sm.families.Binomial(sm.families.links.Log())
+    for seed in range(12):
+        X, y = integer_model(seed, "binomial", most_columns=3)
+        found = sep.diagnose(X, y, family=log if seed % 2 else "log-binomial")
+        assert (found.kind, found.rows.tolist()) == answer(X, y, "poisson", signs=False)[:2]
+        assert sep.load(found.to_json()).verify(X, y) and "log-binomial" in str(found)
 
 
 NUMBERED = pd.DataFrame({"Id": range(1, 9), "x": [1, 2, 3, 4] * 2, "y": [0] * 4 + [1] * 4})
@@ -237,10 +286,23 @@ NUMBERED = pd.DataFrame({"Id": range(1, 9), "x": [1, 2, 3, 4] * 2, "y": [0] * 4 
     ],
     ids=["numbers", "with a factor", "arrow", "a dot"],
 )
-def test_a_frame_s_identifier_is_pointed_out_and_kept(model):
-    with pytest.warns(UserWarning, match="'Id' seems only to number") as caught:
-        assert sep.diagnose(*model).kind == "complete"
-    assert [warning.filename for warning in caught] == [__file__]
+def test_an_identifier_that_alone_separates_is_refused(model):
+    with pytest.raises(sep.InputError, match=r"'Id' seems only to name.*keep_ids=True"):
+        sep.diagnose(*model)
+    assert (found := sep.diagnose(*model, keep_ids=True)).kind == "complete" and found.verify(
+        *model
+    )
+
+
+def test_identifiers_of_other_models_and_a_total_are_refused():
+    with pytest.raises(sep.InputError, match="'Id' seems"):
+        sep.diagnose("Surv(t) ~ .", NUMBERED.drop(columns="y").assign(t=NUMBERED.Id * 3))
+    with pytest.raises(sep.InputError, match="'name' seems"):
+        sep.diagnose(pd.DataFrame({"name": [*"abcdefgh"]}), NUMBERED.y * 2, family="poisson")
+    counts = pd.DataFrame({"x": [1, 2, 3, 4, 5, 15], "n": [2, 0, 1, 4, 4, 11]})
+    for model in (("n ~ x", counts), (counts[["x"]], counts.n)):
+        with pytest.raises(sep.InputError, match="total of the others"):
+            sep.diagnose(*model, family="poisson")
 
 
 @pytest.mark.filterwarnings("error")

@@ -145,33 +145,127 @@ def test_statsmodels_models():
         ),
     ]:
         assert told(sep.diagnose(model)) == told(sep.diagnose(formula, WARD))
-    with pytest.raises(sep.InputError, match="late entry"):
-        sep.diagnose(sm.PHReg(WARD.t, WARD[["first"]], WARD.e, entry=WARD.t - 0.5))
 
 
-@pytest.mark.parametrize(
-    ("module", "state", "formula"),
-    [
-        (
-            "lifelines.fitters",
-            {"duration_col": "week", "event_col": "arrest"},
-            "Surv(week, arrest) ~ .",
-        ),
-        ("pyfixest.estimation", {"_fml": "n ~ x | firm"}, "n ~ x | firm"),
-    ],
+def intervals(seed):
+    """Late entry, with ties among starts and stops. Odd seeds follow a planted ranking."""
+    X, events, strata, times = cohort(seed)
+    rng = np.random.default_rng(seed)
+    stops = pd.factorize(times, sort=True)[0] * (1 + seed % 3) + rng.integers(
+        0, 1 + seed % 2 * 2, len(X)
+    )
+    return X, events, strata % 2, stops, stops - rng.integers(1, rng.choice([3, 8, 40]), len(X))
+
+
+def diagnosed_on_intervals(X, events, strata, stops, starts):
+    frame = pd.DataFrame(X).add_prefix("x").assign(e=events, s=strata, a=starts, b=stops)
+    return sep.diagnose("Surv(a, b, e) ~ . + strata(s)", frame)
+
+
+def compare_intervals(seeds):
+    for seed in seeds:
+        X, *rest = intervals(seed)
+        if (expected := answer_on_pairs(X, *rest)) is None:
+            with pytest.raises(sep.InputError, match=r"nothing to compare|no row as an event"):
+                diagnosed_on_intervals(X, *rest)
+            continue
+        found = diagnosed_on_intervals(X / 10, *rest)
+        assert told(found) == expected and found.exact, seed
+        assert bool(found.cause) == found.separated, seed
+        if seed % 3 == 1:
+            assert told(diagnosed_on_intervals((X - 0.3) / np.pi, *rest)) == expected, seed
+        yield found.kind
+
+
+def test_start_and_stop_match_the_program_over_all_risk_sets():
+    assert set(compare_intervals(range(40))) == {"overlap", "quasi-complete", "complete"}
+
+
+def test_long_intervals_beside_short_ones_need_no_list_of_pairs():
+    """No event is at risk at another's time, so none of the 4 million pairs implies another."""
+    times = np.arange(1, 2001)
+    frame = pd.DataFrame({"a": [*times - 1, *0 * times], "b": [*times, *times + 2000]})
+    frame = frame.assign(e=frame.b <= 2000, x=np.arange(4000) % 7)
+    found = sep.diagnose("Surv(a, b, e) ~ x + I(b > 3990)", frame)
+    assert list(found.coefficients.values()) == ["finite", "-inf"] and len(found.rows) == 2010
+    assert len(found._live().solution.system.owners) < 4000 * 12
+
+
+LATE = pd.DataFrame(
+    {
+        "start": [0, 0, 4, 4, 5, 0, 6],
+        "stop": [2, 4, 5, 7, 8, 3, 9],
+        "died": [1, 1, 1, 1, 1, 0, 0],
+        "x": [1, 0, 3, 2, 1, 0, 0],
+        "ward": [*"aabbbab"],
+        "id": range(7),
+    }
 )
-def test_other_libraries_get_the_formula_to_write(module, state, formula):
-    fitted = type("Fitter", (), {"__module__": module})()
-    vars(fitted).update(state)
-    with pytest.raises(sep.InputError, match=re.escape(f'diagnose("{formula}", data=frame')):
-        sep.diagnose(fitted)
+
+
+def test_a_row_is_at_risk_after_its_start_but_in_statsmodels_at_its_entry():
+    sm = pytest.importorskip("statsmodels.api")
+    assert sep.diagnose("Surv(start, stop, died) ~ x", LATE).kind == "complete"
+    assert sep.diagnose("Surv(stop, died) ~ x", LATE).kind == "overlap"
+    for later, kind in {0: "overlap", 0.5: "complete"}.items():
+        model = sm.PHReg(LATE.stop, LATE[["x"]], LATE.died, entry=LATE.start + later)
+        assert sep.diagnose(model).kind == kind
+        assert (model.loglike(np.array([9.0])) > -0.01) == (kind == "complete")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_fits_of_lifelines():
+    lifelines = pytest.importorskip("lifelines")
+    frame = LATE.set_axis([*"gfedcba"])
+    expected = sep.diagnose("Surv(start, stop, died) ~ x + strata(ward)", frame)
+    late = lifelines.CoxPHFitter(strata="ward")
+    changing = lifelines.CoxTimeVaryingFitter(strata=["ward"])
+    for fitter in (
+        late.fit(frame, "stop", "died", entry_col="start", formula="x"),
+        changing.fit(frame, "died", id_col="id"),
+    ):
+        found = sep.diagnose(fitter, data=frame)
+        assert told(found) == told(expected) and found.cause == expected.cause
+        with pytest.raises(
+            sep.InputError, match=re.escape("(start, stop, died) ~ x + strata(ward)")
+        ):
+            sep.diagnose(fitter)
+        with pytest.raises(sep.InputError, match="not the data"):
+            sep.diagnose(fitter, data=frame.assign(x=frame.x * 2))
+    plain = frame[["stop", "died", "x"]]
+    assert sep.diagnose(lifelines.CoxPHFitter().fit(plain, "stop", "died"), plain).kind == "overlap"
+    for reason, fitter in {
+        "penalizer": lifelines.CoxPHFitter(penalizer=0.1),
+        "spline baseline": lifelines.CoxPHFitter("spline", n_baseline_knots=2),
+        "never fitted": lifelines.CoxPHFitter(),
+        "WeibullAFTFitter": lifelines.WeibullAFTFitter(),
+        "Mine": type("Mine", (lifelines.CoxPHFitter,), {})(),
+    }.items():
+        with pytest.raises(sep.InputError, match=reason):
+            sep.diagnose(fitter, data=plain)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_fits_of_pyfixest():
+    pyfixest = pytest.importorskip("pyfixest")
+    frame = pd.DataFrame(
+        {"y": [0, 0, 1, 2, 4, 1, 3], "x": [1, 2, 3, 1, 2, 4, 5], "g": [*"aabbccc"]}
+    )
+    fit = pyfixest.fepois("y ~ x | g", frame)
+    assert sep.diagnose(fit, data=frame).rows.tolist() == [0, 1]
+    with pytest.raises(sep.InputError, match=r'y ~ x ?\| ?g", data=frame, family="poisson'):
+        sep.diagnose(fit)
+    with pytest.raises(sep.InputError, match="cannot be read; choose them with cov_type"):
+        sep.diagnose(pyfixest.fepois("y ~ x", frame, vcov="hetero"), data=frame).fit()
+    with pytest.raises(sep.InputError, match="cannot diagnose a Feols"):
+        sep.diagnose(pyfixest.feols("y ~ x", frame), data=frame)
 
 
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
         ("t ~ dose", {"family": "cox"}, "Surv(time, event)"),
-        ("Surv(first, t, e) ~ dose", {}, "late entry"),
+        ("Surv(first, t, e) ~ dose", {}, "row 0: the stop must be later"),
         ("Surv(t, dose) ~ first", {}, "1 for an event"),
         ("Surv(site, e) ~ dose", {}, "must be numbers"),
         ("Surv(t, e * 0) ~ dose", {}, "no row as an event"),

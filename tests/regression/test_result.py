@@ -1,7 +1,6 @@
 """What a diagnosis gives beside its verdict, and its stored form."""
 
 import json
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -88,17 +87,49 @@ def test_the_mask_fits_the_rows_that_a_model_kept():
 @pytest.mark.parametrize("name", ["rows", "labels", "mask"])
 def test_an_undecided_result_does_not_pass_for_overlap(name):
     found = sep.diagnose([0, 1], [0, 1], time_limit=0)
-    with pytest.warns(UserWarning, match="undecided") as caught:
-        assert not np.any(getattr(found, name))
-    assert caught[0].filename == __file__
-    with warnings.catch_warnings(action="error"):
-        assert sep.load(found.to_json()).kind is None and str(found).startswith("Undecided")
+    for ask in (lambda: getattr(found, name), lambda: bool(found)):
+        with pytest.raises(sep.UndecidedError):
+            ask()
+    assert sep.load(found.to_json()).kind is None and str(found).startswith("Undecided")
+
+
+def test_the_outcome_is_named_and_is_that_of_check():
+    y = pd.Categorical(["low", "low", "high", "high"], ["low", "high"])
+    found = sep.diagnose([0, 1, 3, 4], y)
+    assert "Modelled:  y = high" in str(found) and found.coefficients["x0"] == "+inf"
+    assert sep.check([0, 1, 3, 4], y).hyperplane.coef[0] > 0
+    assert "y = low" in str(sep.load(sep.diagnose([0, 1, 3, 4], y, positive="low").to_json()))
+
+
+def test_a_random_effect_s_constant_groups_are_reported():
+    frame = pd.DataFrame({"y": [0, 0, 1, 1, 0, 1, 1, 0], "x": [1, 2] * 4, "g": [*"aabbccdd"]})
+    for term in ("(1 | g)", "(1 + x || g)", "(x|g) - 1"):
+        found = sep.diagnose(f"y ~ x + {term}", frame)
+        assert (found.kind, found.constant_groups) == ("overlap", {"g": ("a", "b")})
+    again = sep.load(found.to_json())
+    assert "fixed part" in str(again) and "constant in 2 of 4 levels of g (a, b)" in str(again)
+    assert again.verify("y ~ 0 + x + (1 | g)", frame) and not again.verify("y ~ 0 + x", frame)
+    nested = sep.diagnose("y ~ . + (1 | g/h)", frame.assign(h=[0] * 7 + [1]), family="poisson")
+    assert nested.constant_groups == {"g": ("a",), "g:h": ("a:0", "d:1")}
+    assert list(nested.coefficients) == ["Intercept", "x"]
+    with pytest.raises(sep.InputError, match="with random effects"):
+        found.fit()
+
+
+def test_advice_fits_the_model():
+    ward = {"t": [1, 2, 3, 4], "e": [1, 1, 1, 0], "arm": [*"bbba"], "a": [0, 0, 2, 0]}
+    advice = sep.diagnose("Surv(t, e) ~ arm", ward).advice
+    assert "reference" not in advice and 'fit(method="firth")' in advice
+    assert "coxphf" in sep.diagnose("Surv(a, t, e) ~ arm", ward).advice
+    assert "firth" not in sep.diagnose("e ~ arm", ward, family="poisson").advice
+    wide = sep.diagnose(np.random.default_rng(0).integers(0, 9, (5, 12)), [0, 1, 0, 1, 1])
+    assert "more columns (13) than rows (5)" in str(wide) and "irth" not in str(wide)
 
 
 def test_advice_names_a_better_reference():
     frame = {"g": [*"aabbbcccc"], "y": [0, 0, 0, 1, 1, 0, 0, 0, 1]}
     assert "g, a, has separated rows" in (advice := sep.diagnose("y ~ g", frame).advice)
-    assert "make c the reference" in advice and "logistf" in advice
+    assert "make c the reference" in advice and "Firth" in advice
     mended = sep.diagnose("y ~ relevel(g, ref='c')", frame)
     assert list(mended.coefficients.values()) == ["finite", "-inf", "finite"]
     assert "reference" not in mended.advice
@@ -147,6 +178,9 @@ def test_a_released_diagnosis_opens_and_verifies():
         {"cause": ["none"]},
         {"terms": []},
         {"effects": ["h"]},
+        {"effects": []},
+        {"cited": ["id 3", ""]},
+        {"outcome": "y = 0"},
         {"dependencies": {"x": []}},
     ],
     ids=lambda edit: next(iter(edit)),

@@ -45,13 +45,14 @@ def answer_with_effects(X, y, family, effects):
     return kind, sorted(set(np.array(owners)[strict].tolist())), _with_aliased(X, slopes, fates)
 
 
-def answer_on_pairs(X, events, strata, times=None):
+def answer_on_pairs(X, events, strata, times=None, starts=None):
     """A Cox model from the list of all its pairs; without times, a conditional logit."""
     pairs = [
         (i, j)
         for i in np.flatnonzero(events)
         for j in np.flatnonzero(strata == strata[i])
         if (not events[j] if times is None else j != i and times[j] >= times[i])
+        and (starts is None or starts[j] < times[i])
     ]
     if not pairs:
         return None

@@ -23,10 +23,13 @@ from separability._regression.model.design import is_ones
 from separability._regression.model.inequalities import (
     Constraints,
     Model,
+    all_tied,
     constraints,
     separated_rows,
 )
+from separability._regression.pacing import require_time
 
+_ENTRIES_PER_SECOND = 1e7  # in writing a model's rows and first passing over them
 _MOST_ROUNDED_COEFFICIENTS, _MOST_ROUNDED_CELLS = 1500, 5e7  # that judgement is dense
 _MOST_ROUNDED_LEVELS = 300
 _MOST_EXACT_COLUMNS = 200  # computed ones, whose exact dependencies have long fractions
@@ -84,8 +87,7 @@ def solve(model: Model, budget: Budget) -> Solution:
     """The answer of the unrounded design, which is proved if the decimals give the same one."""
     if not model.spacings.any():
         return solve_exactly(model, budget)
-    groups = model.effects or (() if model.response.family == "cox" else (model.strata,))
-    levels = sum(int(codes.max()) + 1 for codes in groups if codes is not None)
+    levels = model.levels
     width = model.response.coefficients(min(model.X.shape))
     cells = model.response.inequalities() * (width + levels)
     is_small = width <= _MOST_ROUNDED_COEFFICIENTS and levels <= _MOST_ROUNDED_LEVELS
@@ -153,6 +155,8 @@ def _rounded(
 
 
 def _up_to_rounding(model: Model, rank_in_doubt: bool, budget: Budget) -> Solution:
+    if model.limbs:
+        raise CannotJudgeRounding
     budget.report("judging rounding")
     units = rounding_units(model.X, model.spacings, budget)
     roughly = partial(_rounded, model, budget, units)
@@ -216,7 +220,7 @@ def _absorbed_up_to_rounding(
     model: Model, known: dict[int, Indices], budget: Budget
 ) -> dict[int, Indices]:
     kept = np.delete(np.arange(model.X.shape[1]), list(known))
-    system = _all_tied(model, kept)
+    system = all_tied(model.with_columns(kept))
     S = incidence(system.effects, np.asarray(system.signs))
     found = near_dependencies(system.A, S, model.spacings[kept], budget).items()
     return {int(kept[j]): kept[on] for j, on in found if model.spacings[kept[[j, *on]]].any()}
@@ -241,6 +245,7 @@ def _settle(
 ) -> Solution:
     budget.report("looking for separated rows")
     kept = np.delete(np.arange(model.X.shape[1]), list(dependencies))
+    require_time(budget, model.entries / _ENTRIES_PER_SECOND)
     system = constraints(model.with_columns(kept))
     budget.check()
     posed = pose(system, kept[system.columns])
@@ -254,16 +259,6 @@ def _basis_of(posed: Posed) -> Basis:
     )
 
 
-def _all_tied(model: Model, columns: Indices) -> Constraints:
-    """A system whose null space holds the combinations of columns that the model cannot see."""
-    model = model.with_columns(columns)
-    if model.effects or model.compares_rows:
-        system = constraints(model)
-        return system._replace(equal=np.ones(len(system.equal), bool))
-    count = model.X.shape[0]
-    return Constraints(model.X, np.ones(count, bool), np.arange(count), np.arange(len(columns)))
-
-
 def _dependencies(model: Model, pose: _Poser, budget: Budget) -> tuple[dict[int, Indices], Basis]:
     """The columns that are combinations of earlier ones, each with those columns."""
     budget.report("looking for aliased columns")
@@ -272,14 +267,14 @@ def _dependencies(model: Model, pose: _Poser, budget: Budget) -> tuple[dict[int,
         return {}, Basis.PROVED
     if model.effects or model.compares_rows:
         count = width
-    elif width > count and isinstance(model.X, np.ndarray):
+    elif width > count and isinstance(model.X, np.ndarray) and not model.limbs:
         firsts = {row.tobytes(): i for i, row in reversed(list(enumerate(model.X)))}
         model = model.take(np.sort([*firsts.values()]))
         count = model.X.shape[0]
     spare = 0
     while True:  # once as many columns as rows are independent, the rest need no look
         columns = np.arange(min(width, count + spare))
-        posed = pose(_all_tied(model, columns), columns)
+        posed = pose(all_tied(model.with_columns(columns)), columns)
         found = posed.dependencies()
         kept = np.delete(columns, list(found))
         if len(columns) == width or len(kept) == count:

@@ -1,1 +1,1 @@
-"""The limit that a fit tends to under separation. All of it is in floating point."""
+"""Fits under separation, through statsmodels and firthmodels. None of it is a proof."""

@@ -1,180 +1,169 @@
-"""The table that a fit tends to, with infinite coefficients shown as infinite."""
+"""The limit of maximum likelihood: statsmodels on the rows that remain, and the infinite rest."""
 
 import math
+import re
+import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from copy import deepcopy
 from functools import cache
-from time import perf_counter
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import optimize, special
 
-from separability._account import Stop
-from separability._answer.answer import Answer
-from separability._budget import Budget
-from separability._errors import InputError
+from separability._budget import Budget, require_memory
+from separability._errors import Argument, InputError, UndecidedError, import_extra
 from separability._numeric.arrays import Floats, densified
 from separability._regression.cone.solution import Solution, solve
-from separability._regression.fitting.likelihood import Likelihood, Supremum
 from separability._regression.fitting.prediction import Predictor
+from separability._regression.fitting.supremum import Outcomes, Supremum
+from separability._regression.fitting.table import Estimates
 from separability._regression.model.reading import Study
-from separability._text import counted, printable
+from separability._regression.model.settings import ROW_KEYWORDS, FitSettings
+from separability._regression.pacing import require_products
 
-_COLUMNS = "estimate", "se", "low", "high", "p"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LimitingFit(Answer):
-    """What maximum likelihood tends to. It is estimated in floating point, and is no proof.
-
-    Attributes
-    ----------
-    table
-        By coefficient: `estimate`, `se`, the interval `low` to `high`, and `p`. A finite
-        coefficient has Wald's interval and p. An infinite one has a one-sided profile interval and
-        the likelihood ratio's p. The estimate is NaN if it is aliased or its sign is not fixed.
-    log_likelihood
-        The supremum of the log-likelihood.
-    level
-        The confidence level of the intervals.
-
-    Examples
-    --------
-    >>> import separability as sep
-    >>> fit = sep.diagnose([0, 0, 0, 1, 1, 1], [0, 1, 0, 1, 1, 1]).fit()
-    >>> fit.table.estimate.round(3).to_dict()
-    {'Intercept': -0.693, 'x0': inf}
-    >>> fit.predict([0, 1, -1]).round(3).tolist()
-    [0.333, 1.0, 0.0]
-    """
-
-    FORMAT: ClassVar[str] = "separability-fit"
-    stop: ClassVar[Stop] = Stop.STOPPING_RULE
-
-    family: str
-    coefficients: dict[str, Floats]  # the rows of `table`
-    log_likelihood: float
-    level: float
-    observations: int
-    separated_rows: int
-    seconds: float
-    _predictor: Predictor | None = field(default=None, kw_only=True)
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            list(self.coefficients.values()), list(self.coefficients), list(_COLUMNS)
-        )
-
-    def predict(self, new: Any = None, *, offset: Any = None) -> Floats:
-        """The limit of each row's probability or mean count; NaN where the data fixes none.
-
-        `new` is data in the form that the model was given, by default the model's own rows.
-        `offset` is needed if the model got one outside its formula.
-        """
-        if self._predictor is None:
-            raise InputError("a stored fit holds only its table; fit the model again to predict")
-        return self._predictor.on_own_rows() if new is None else self._predictor.on(new, offset)
-
-    def summary(self) -> str:
-        table, rows = self.table, counted(self.observations, "row")
-        shown = table.rename(index=printable).map(lambda value: f"{value:.4g}".replace("nan", ""))
-        shown["estimate"] = [
-            {"inf": "+inf", "": "aliased" if math.isnan(p) else "±inf"}.get(text, text)
-            for text, p in zip(shown.estimate, table.p, strict=True)
-        ]
-        lines = [
-            f"Limiting {self.family} fit, with {self.separated_rows:,} of {rows} separated.",
-            *(f"  {line}".rstrip() for line in shown.to_string().splitlines()),
-            f"Log-likelihood {self.log_likelihood:.6g}. Estimated in floating point, with "
-            f"{100 * self.level:g}% Wald intervals.",
-        ]
-        if np.isinf(table[["low", "high"]].to_numpy()).any():
-            lines.append("An infinite coefficient has a profile interval and a likelihood-ratio p.")
-        return "\n".join(lines)
+_LINKS = {"": "Logit", "probit": "Probit", "cloglog": "CLogLog", "loglog": "LogLog"}
+_LINKS |= {"cauchy": "Cauchy", "log": "Log"}
+_MOST_TRIES = 40
 
 
 def limiting_fit(
     study: Study, solution: Solution, fates: Mapping[str, str], level: float, budget: Budget
-) -> LimitingFit:
-    started, design, likelihood = perf_counter(), study.design, Likelihood.of(study)
-    best = Supremum(solution, likelihood, budget).maximise(design.in_use.offset)
-    width = special.ndtri((1 + level) / 2)
-    rows = {name: [math.nan] * 5 for name in fates}
+) -> Estimates:
+    design, settings, outcomes = study.design, study.settings, _outcomes(study)
+    rest = Supremum(solution, outcomes, budget)
+    deviance, start = rest.minimise()
+    ordinary, dispersion = np.zeros((rest.width, 5)), 1.0
+    if len(rest.columns):
+        ordinary[rest.columns], dispersion = _wald_table(rest, start, settings, level)
+    rows = {}
     for j, column in enumerate(solution.kept):
-        fate, estimate = fates[design.names[column]], best.coefficients[j]
+        fate = fates[name := design.names[column]]
         if fate == "finite":
-            se = math.sqrt(best.variances[j])
-            row = [
-                estimate,
-                se,
-                estimate - width * se,
-                estimate + width * se,
-                2 * special.ndtr(-abs(estimate / se)),
-            ]
+            rows[name] = ordinary[j]
         elif fate == "either":  # any value of it leaves the supremum within reach
-            row = [math.nan, math.nan, -math.inf, math.inf, 1.0]
+            rows[name] = np.array([math.nan, math.nan, -math.inf, math.inf, 1.0])
         else:
-            limit = float(fate)
-            bound, p = _profile(
-                study, solution, column, math.copysign(1, limit), best.value, width**2, budget
-            )
-            row = [limit, math.nan, *sorted([bound, limit]), p]
-        rows[design.names[column]] = row
-    return LimitingFit(
-        study.family.name,
-        {name: np.array(row) for name, row in rows.items()},
-        best.value,
-        level,
-        design.X.shape[0],
-        len(solution.rows),
-        perf_counter() - started,
-        _predictor=Predictor(design, solution, likelihood, best.coefficients),
-    )
+            limit, bound, p = float(fate), math.nan, math.nan
+            # The likelihood ratio takes the rows as independent, which robust errors deny.
+            if not settings.is_robust and (len(rest.columns) or settings.scale is None):
+                x = densified(design.X[:, [column]])[:, 0] * math.copysign(1, limit)
+                others = solution.model.with_columns(np.delete(solution.kept, j))
+                profile = Supremum(solve(others, budget), outcomes, budget)
+                bound, p = _profile(profile, x, deviance, dispersion, level)
+            ends = (bound, limit) if limit > 0 else (limit, -bound)
+            rows[name] = np.array([limit, math.nan, *ends, p])
+    log_likelihood = _log_likelihood(rest.outcomes, rest.Z @ start)
+    predictor = Predictor(design, solution, ordinary[:, 0], outcomes.family.link.inverse)
+    return Estimates(rows, log_likelihood, predictor)
 
 
-def require_fittable(study: Study) -> None:
-    design, family = study.design, study.family
-    what = f"{family.variant or family.name} model"
-    if design.effects or (design.strata and family.name == "binomial"):
-        what += " with fixed effects" if design.effects else " with strata"
-    if what not in ("binomial model", "poisson model"):
-        raise InputError(
-            f"only logit and Poisson models without fixed effects or strata can be fitted, and "
-            f"this is {'an' if what[0] == 'o' else 'a'} {what}. Fit it with your own tool, and "
-            "report only the coefficients that are finite"
+def _outcomes(study: Study) -> Outcomes:
+    families = import_extra("statsmodels.genmod.families", "fit")
+    response, in_use = study.model.response, study.design.in_use
+    if study.settings.family is not None:
+        family = deepcopy(study.settings.family)
+    elif response.family == "poisson":
+        family = families.Poisson()
+    else:
+        family = families.Binomial(getattr(families.links, _LINKS[study.family.link])())
+    family.n = 1  # a GLM leaves its trials on a binomial family
+    y = np.asarray(response.codes if response.amounts is None else response.amounts, np.float64)
+    y = y if response.trials is None else y / response.trials
+    return Outcomes(family, y, response.trials, in_use.weights, in_use.offset)
+
+
+def _wald_table(
+    rest: Supremum, start: Floats, settings: FitSettings, level: float
+) -> tuple[Floats, float]:
+    """The table's rows for the columns that remain, and the dispersion."""
+    cells = math.prod(rest.Z.shape)
+    require_memory(60 * cells, "statsmodels' fit of this model")
+    require_products(rest.budget, 20 * cells * rest.Z.shape[1])
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        try:
+            results = _results(rest, start, settings)
+        except (KeyError, TypeError, ValueError, NotImplementedError, ZeroDivisionError) as error:
+            if isinstance(error, np.linalg.LinAlgError) or re.search(r"(?i)\bnan\b", str(error)):
+                raise UndecidedError(rest.failure) from error
+            reason = f"it needs {error}" if isinstance(error, KeyError) else str(error)
+            given = Argument("cov_type", settings.cov_type, is_users=True)
+            raise InputError("statsmodels cannot fit this with ", given, f": {reason}") from error
+        if not np.allclose(results.params, start, 1e-3, 1e-3):
+            raise UndecidedError(rest.failure)
+        # Covariances of every type follow a change of columns, so they can be carried back.
+        tests = results.t_test(rest.change)
+        interval = tests.conf_int(1 - level)
+    table = np.column_stack([tests.effect, np.ravel(tests.sd), interval, np.ravel(tests.pvalue)])
+    return table, float(results.scale)
+
+
+def _results(rest: Supremum, start: Floats, settings: FitSettings) -> Any:
+    own, Z = rest.outcomes, densified(rest.Z)
+    keywords = {
+        name: value[rest.rows] if name in ROW_KEYWORDS else value
+        for name, value in settings.cov_kwds.items()
+    }
+    options = {"start_params": start, "cov_type": settings.cov_type, "scale": settings.scale}
+    shared = {"family": deepcopy(own.family), "offset": own.offset}
+    if settings.is_gee:
+        GEE = import_extra("statsmodels.genmod.generalized_estimating_equations", "fit").GEE
+        weights = None if (own.sizes == 1).all() else own.sizes
+        return GEE(own.y, Z, keywords.pop("groups"), weights=weights, **shared).fit(
+            **options, **keywords
         )
+    GLM = import_extra("statsmodels.genmod.generalized_linear_model", "fit").GLM
+    var_weights = (
+        np.ones(len(Z)) if settings.var_weights is None else settings.var_weights[rest.rows]
+    )
+    y = own.y if own.trials is None else np.c_[own.y, 1 - own.y] * own.trials[:, None]
+    model = GLM(y, Z, freq_weights=own.weights / var_weights, var_weights=var_weights, **shared)
+    if settings.is_observed:
+        options |= {"method": "newton", "max_start_irls": 0}
+    return model.fit(**options, cov_kwds=keywords, use_t=settings.use_t)
+
+
+@np.errstate(all="ignore")
+def _log_likelihood(own: Outcomes, scores: Floats) -> float:
+    """With the binomial coefficients of counts, and none for shares."""
+    means = own.family.link.inverse(scores + own.offset)
+    if not own.is_binomial:
+        return float(own.family.loglike(own.y, np.maximum(means, 1e-300), freq_weights=own.weights))
+    total = own.sizes @ (special.xlogy(own.y, means) + special.xlog1py(1 - own.y, -means))
+    if (trials := own.trials) is not None:
+        ways = -np.log1p(trials) - special.betaln(trials * own.y + 1, trials * (1 - own.y) + 1)
+        total += own.weights @ ways
+    return float(total)
 
 
 def _profile(
-    study: Study,
-    solution: Solution,
-    column: int,
-    sign: float,
-    top: float,
-    cut: float,
-    budget: Budget,
+    others: Supremum, x: Floats, least: float, dispersion: float, level: float
 ) -> tuple[float, float]:
-    """The finite end of an infinite coefficient's interval, and its p against zero.
+    """For a column whose coefficient is +∞: the lower end of its interval, and its p against zero.
 
     With the coefficient held fixed the others may still separate some rows, the same at any value.
+    What floating point cannot reach is NaN.
     """
-    others = solve(solution.model.with_columns(solution.kept[solution.kept != column]), budget)
-    supremum = Supremum(others, Likelihood.of(study), budget)
-    x = densified(study.design.X[:, [column]])[:, 0] * sign
-    unit = 1 / (np.ptp(x) or np.abs(x).max())
+    unit, cut = 1 / (np.ptp(x) or np.abs(x).max()), special.chdtri(1, 1 - level)
 
     @cache
     def excess(size: float) -> float:
-        return (
-            2 * (top - supremum.maximise(study.design.in_use.offset + size * unit * x).value) - cut
-        )
+        return (others.minimise(size * unit * x)[0] - least) / dispersion - cut
 
-    # The deviance falls to nothing as the size grows, and grows without bound as it falls.
-    near, far = 0.0, math.copysign(1, excess(0.0))
-    while excess(near) * excess(far) > 0:
-        near, far = far, 2 * far
-    size = optimize.brentq(excess, near, far, xtol=1e-10, rtol=1e-10)
-    return sign * size * unit, float(special.chdtrc(1, max(0.0, excess(0.0) + cut)))
+    bound = p = math.nan
+    with suppress(UndecidedError):
+        p = float(special.chdtrc(1, max(0.0, excess(0.0) + cut)))
+        # The deviance falls to nothing as the size grows, and grows without bound as it falls.
+        near, far = 0.0, math.copysign(1, excess(0.0))
+        for _ in range(_MOST_TRIES):
+            try:
+                is_past = excess(near) * excess(far) <= 0
+            except UndecidedError:  # so far out that the means round to their bounds
+                far = (near + far) / 2
+                continue
+            if is_past:
+                bound = unit * optimize.brentq(excess, near, far, xtol=1e-10, rtol=1e-10)
+                break
+            near, far = far, 2 * far
+    return bound, p

@@ -1,5 +1,6 @@
 """The limit of the fitted mean at new rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,6 @@ from scipy import linalg, optimize
 from separability._errors import Argument, InputError
 from separability._numeric.arrays import Floats, densified, largest, row_norms
 from separability._regression.cone.solution import Solution
-from separability._regression.fitting.likelihood import Likelihood
 from separability._regression.model.design import Design
 
 
@@ -17,15 +17,16 @@ from separability._regression.model.design import Design
 class Predictor:
     design: Design
     solution: Solution
-    likelihood: Likelihood
     coefficients: Floats  # of the columns that are not aliased; they fit the rows left
+    inverse_link: Callable[[Floats], Floats]
+    is_limit: bool = True  # or else the coefficients are finite, and all there is
 
     def on_own_rows(self) -> Floats:
-        design, rows = self.design, self.solution.rows
+        design, rows = self.design, self.solution.rows[: None if self.is_limit else 0]
         scores = design.X[:, self.solution.kept] @ self.coefficients + design.in_use.offset
         scores[rows] = np.where(self.solution.model.response.codes[rows] == 0, -np.inf, np.inf)
         means = np.full(len(design.in_use.index), np.nan)
-        means[design.in_use.positions] = self.likelihood.mean(scores)
+        means[design.in_use.positions] = self._means(scores)
         return means if design.own_rows is None else means[design.own_rows]
 
     def on(self, new: Any, offset: Any) -> Floats:
@@ -41,7 +42,7 @@ class Predictor:
                 f"the new data gives {X.shape[1]} columns, and the model has {len(design.names)}"
             )
         try:
-            own_offset = own_offset + np.broadcast_to(
+            own_offset = own_offset * design.offset_within + np.broadcast_to(
                 np.asarray(0 if offset is None else offset, float), len(X)
             )
         except (TypeError, ValueError) as error:
@@ -49,9 +50,14 @@ class Predictor:
         scores, known = np.full(len(X), np.nan), np.flatnonzero(np.isfinite(X).all(axis=1))
         known = known[self._obeys_dependencies(X[known])]
         X = X[np.ix_(known, self.solution.kept)]
+        drift = self._drift(X) if self.is_limit else 0
         with np.errstate(invalid="ignore"):
-            scores[known] = X @ self.coefficients + self._drift(X) + own_offset[known]
-        return self.likelihood.mean(scores)
+            scores[known] = X @ self.coefficients + drift + own_offset[known]
+        return self._means(scores)
+
+    @np.errstate(all="ignore")
+    def _means(self, scores: Floats) -> Floats:
+        return self.inverse_link(scores)
 
     @property
     def _tolerance(self) -> float:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from separability._data.cells import (
     read_array,
     steps,
 )
+from separability._data.table import as_table
 from separability._errors import Argument, InputError
 from separability._numeric.arrays import Array, Block, Floats, Indices, densified, joined
 from separability._regression.model.digits import (
@@ -42,18 +43,19 @@ class Term(NamedTuple):
 
 
 class Grouping(NamedTuple):
-    """A set of fixed effects, or the strata."""
+    """A set of fixed effects, the strata, or the groups of a random effect."""
 
     name: str
     codes: Indices  # of the rows in use
+    columns: pd.DataFrame  # that the codes were made from
 
     @classmethod
-    def of(cls, name: str, columns: Sequence[Any]) -> "Grouping":
+    def of(cls, name: str, columns: pd.DataFrame) -> "Grouping":
         """A level for each combination of values that occurs."""
-        codes = pd.factorize(columns[0])[0]
-        for column in columns[1:]:
-            codes = pd.factorize(codes * len(codes) + pd.factorize(column)[0])[0]
-        return cls(name, codes)
+        codes, *others = (pd.factorize(column)[0] for _, column in columns.items())
+        for more in others:
+            codes = pd.factorize(codes * len(codes) + more)[0]
+        return cls(name, codes, columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +68,14 @@ class Design:
     in_use: Observations
     cast: tuple[str, ...] = ()  # the columns that were float32 before they came as float64
     unpicked: tuple[str, ...] = ()  # a frame's columns that came with the rest, or with a `.`
+    wholes: Mapping[str, Array] = field(default_factory=dict)  # columns that X only comes near
     effects: tuple[Grouping, ...] = ()
     strata: Grouping | None = None
+    groups: tuple[Grouping, ...] = ()  # of the random effects, which are not diagnosed
     offset_apart: bool = False  # whether an offset came from outside the formula
+    offset_within: bool = True  # whether the formula's own still counts
     own_rows: Indices | None = None  # those that a fitted model kept
+    data: Any = None  # the table whose columns an argument may name
     encode: Callable[[Any], tuple[Floats, Floats]] | None = None  # new data to rows and an offset
 
     def starts_with_intercept(self) -> bool:
@@ -148,6 +154,16 @@ def _is_mostly_zero(X: Block) -> bool:
     return 10 * (np.count_nonzero(X) if isinstance(X, np.ndarray) else X.nnz) < np.prod(X.shape)
 
 
+def is_huge(column: Any) -> bool:
+    """Whether these are whole numbers, some of them past 2⁵³."""
+    is_whole = column.dtype.kind in "iu" or (
+        column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "integer"
+    )
+    return (
+        is_whole and len(column) > 0 and 2**53 < max(int(column.max()), -int(column.min())) < 1e300
+    )
+
+
 def as_floats(
     values: Array, name: str, in_use: Observations, budget: Budget
 ) -> tuple[Floats, float]:
@@ -157,8 +173,8 @@ def as_floats(
     if (bad := changed_by_float64(values, budget)).any():
         raise InputError(
             f"{in_use.place(name, bad)}: {str(values[np.argmax(bad)])[:40]!r} is not a number that "
-            "float64 holds; code text as a category, and dates or very large integers as "
-            "differences from a starting point"
+            "float64 holds; code text as a category, and dates as differences from a starting "
+            "point. A whole number past 2⁵³ must be a term of its own"
         )
     return values.astype(np.float64, copy=False), SPACING
 
@@ -168,11 +184,12 @@ def response_gaps(y: pd.DataFrame) -> dict[str, Array]:
 
 
 def read_matrix(X: Any, budget: Budget) -> Block:
-    """A two-dimensional array of any dtype, or a CSR matrix of our own."""
-    X = X if sparse.issparse(X) else read_array(X, "X", budget)
-    if X.ndim not in (1, 2):
-        raise InputError(f"X must be a table or a formula, but it has {X.ndim} dimensions")
-    X = X.reshape((X.shape[0], 1)) if X.ndim == 1 else X
+    """A two-dimensional array of any dtype, in memory, or a CSR matrix of our own."""
+    table = as_table(X, "X", budget)
+    if (X := table.matrix) is None:
+        X = table.to_pandas().to_numpy()
+    elif not (isinstance(X, np.ndarray) or sparse.issparse(X)):
+        X = read_array(X, "X", budget)
     if sparse.issparse(X):
         X = sparse.csr_array(X, copy=True)
         X.sum_duplicates()
@@ -188,18 +205,19 @@ def from_matrix(
     for column in np.unique(columns):
         gaps[names[column]] = np.isin(np.arange(len(in_use.positions)), rows[columns == column])
     in_use = in_use.without_missing(gaps)
-    in_use = in_use.answered(in_use.pick(y))
+    in_use = in_use.informative(in_use.pick(y))
     X, spacings = in_use.pick(X), np.full(len(names), SPACING)
     X = X if sparse.issparse(X) else np.asarray(X)
+    wholes: dict[str, Array] = {}
     if X.dtype != np.float64:
-        X = _converted(X, names, spacings, in_use, budget)
+        X = _converted(X, names, spacings, wholes, in_use, budget)
     terms = [
         Term(name, np.array([j]))
         for j, name in enumerate(names)
         if not (name in (INTERCEPT, "const") and is_ones(X, j))
     ]
     design = assemble(X, list(names), terms, spacings, in_use.pick(y), in_use, budget)
-    return replace(design, offset_apart=bool(in_use.offset.any()))
+    return replace(design, wholes=wholes, offset_apart=bool(in_use.offset.any()))
 
 
 def _missing_places(X: Block, budget: Budget) -> tuple[Array, ...]:
@@ -211,9 +229,14 @@ def _missing_places(X: Block, budget: Budget) -> tuple[Array, ...]:
 
 
 def _converted(
-    X: Block, names: Sequence[str], spacings: Floats, in_use: Observations, budget: Budget
+    X: Block,
+    names: Sequence[str],
+    spacings: Floats,
+    wholes: dict[str, Array],
+    in_use: Observations,
+    budget: Budget,
 ) -> Block:
-    """X in float64. Fills in `spacings`."""
+    """X in float64. Fills in `spacings` and `wholes`."""
     is_dense = isinstance(X, np.ndarray)
     if X.dtype.kind != "f" and fits_float64(X if is_dense else X.data):
         return (sparse.csr_array(X) if is_dense and _is_mostly_zero(X) else X).astype(np.float64)
@@ -225,7 +248,10 @@ def _converted(
                 floats[rows] = X[rows]
         for j in np.flatnonzero(~is_done).tolist():
             budget.check()
-            floats[:, j], spacings[j] = as_floats(X[:, j], names[j], in_use, budget)
+            if is_huge(X[:, j]):
+                floats[:, j] = wholes[names[j]] = np.array([int(v) for v in X[:, j]], object)
+            else:
+                floats[:, j], spacings[j] = as_floats(X[:, j], names[j], in_use, budget)
         return floats
     if X.dtype != np.float32:
         raise InputError(f"a sparse X must hold numbers that float64 holds, not these {X.dtype}")

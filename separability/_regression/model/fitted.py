@@ -1,6 +1,7 @@
 """Read a statsmodels model, without importing statsmodels."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -23,13 +24,14 @@ from separability._regression.model.design import (
 from separability._regression.model.families import (
     OTHER_MODELS,
     Family,
+    is_of_statsmodels,
     read_family,
     require_unbounded,
 )
-from separability._regression.model.frames import Table
-from separability._regression.model.observations import Observations
-from separability._regression.model.syntax import formula_errors
-from separability._text import printable
+from separability._regression.model.formula.expressions import formula_errors
+from separability._regression.model.observations import Observations, columns_of
+from separability._regression.model.settings import FOREIGN, ROW_KEYWORDS, FitSettings
+from separability._text import listing
 
 # Exact classes, as a subclass may fit another likelihood: GLMGam, OrdinalGEE, a PenalizedMixin.
 _MODELS = {
@@ -39,29 +41,24 @@ _MODELS = {
     "MNLogit": Family("multinomial"),
     "OrderedModel": Family("ordinal"),
     "Poisson": Family("poisson"),
-    "NegativeBinomial": Family("poisson", "negative binomial"),
-    "NegativeBinomialP": Family("poisson", "negative binomial"),
+    "NegativeBinomial": Family("poisson", "", "negative binomial"),
+    "NegativeBinomialP": Family("poisson", "", "negative binomial"),
     "PHReg": Family("cox"),
 }
 # Any model stores any keyword as an attribute, but only these enter its likelihood.
 _WEIGHTS = {"GLM": ("freq_weights", "var_weights"), "GEE": ("weights",)}
 _WITH_EXPOSURE = ("GLM", "GEE", "Poisson", "NegativeBinomial", "NegativeBinomialP")
-_SETTINGS = "duration_col", "event_col", "formula", "strata", "_fml"
-_FORMULAS = {
-    "lifelines": 'diagnose("Surv({time}, {event}) ~ {terms}", data=frame, family="cox")',
-    "pyfixest": 'diagnose("{formula}", data=frame, family="{family}")',
-}
+_COVARIANCE_KEYWORDS = *ROW_KEYWORDS, "maxlags", "weights_func", "use_correction", "scaling_factor"
 
 
-def is_model(value: Any) -> bool:
-    return bool(_libraries(value) & {"statsmodels", *_FORMULAS})
+def libraries_of(value: Any) -> set[str]:
+    return {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
 
 
 def from_model(
-    given: Any, weights: Any, offset: Any, may_drop: bool, budget: Budget
-) -> tuple[Design, Family]:
-    """The design and the family of a model, or of the results of fitting one."""
-    _require_statsmodels(given)
+    given: Any, adjusted: Callable[[Observations], Observations], may_drop: bool, budget: Budget
+) -> tuple[Design, Family, FitSettings]:
+    """A model, or the results of fitting one. `adjusted` adds the caller's weights and offset."""
     model = getattr(given, "model", given)
     family, kind = _family(model), type(model).__name__
     _require_plain_fit(getattr(given, "_results", given))
@@ -71,7 +68,7 @@ def from_model(
         raise InputError("the model has no predictors")
     X, labels = read_matrix(model.exog, budget), model.data.row_labels
     index = pd.RangeIndex(len(X)) if labels is None else labels
-    in_use = Observations.every(index, may_drop, timed=kind == "PHReg")
+    in_use = Observations.every(index, may_drop, kind == "PHReg", family.name != "ordinal")
     for name in _WEIGHTS.get(kind, ()):
         in_use = in_use.weighted(getattr(model, name, None), name)
     for name in ("offset", "exposure") if kind in _WITH_EXPOSURE else ("offset",):
@@ -79,35 +76,48 @@ def from_model(
             in_use = in_use.with_offset(np.broadcast_to(logarithms, len(X)), name)
     y = in_use.table(*_response(model, family.name), budget)
     names = [str(name) for name in model.exog_names[: X.shape[1]]]
-    design = from_matrix(X, names, y, in_use.weighted(weights).with_offset(offset), budget)
+    design = from_matrix(X, names, y, adjusted(in_use), budget)
     design = replace(design, strata=_strata(model, design.in_use))
+    settings = _settings(given, model, design.in_use)
     design = _among_given_rows(model, design)
     spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
     if spec is not None:
-        design = replace(design, terms=_terms(model, spec, design), encode=partial(_encode, spec))
-    return design, family
-
-
-def _libraries(value: Any) -> set[str]:
-    return {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
-
-
-def _require_statsmodels(model: Any) -> None:
-    """The fitters of other libraries drop, centre or demean their data before they keep it."""
-    for library in _libraries(model) & _FORMULAS.keys():
-        own = {name: getattr(model, name, None) for name in _SETTINGS}
-        strata = np.atleast_1d(own["strata"] or []).tolist()
-        terms = str(own["formula"] or ".") + f" + strata({', '.join(map(str, strata))})" * bool(
-            strata
+        design, frame = (
+            replace(design, encode=partial(_encode, spec)),
+            getattr(model.data, "frame", None),
         )
-        call = _FORMULAS[library].format(
-            time=own["duration_col"] or "time",
-            event=own["event_col"] or "event",
-            terms=terms,
-            formula=own["_fml"] or "y ~ x | a + b",
-            family="binomial" if type(model).__name__ in ("Felogit", "Feprobit") else "poisson",
-        )
-        raise InputError(f"a {library} object cannot be read; write {printable(call)}")
+        if isinstance(frame, pd.DataFrame) and len(frame) == len(design.in_use.index):
+            terms = spec_terms(spec, design.in_use.pick(frame), design)
+            design = replace(design, terms=terms, data=frame)
+    return design, family, settings
+
+
+def _settings(given: Any, model: Any, in_use: Observations) -> FitSettings:
+    """The standard errors that the results have, or that the model would get."""
+    kind, results = type(model).__name__, None if given is model else given
+    if kind == "PHReg":
+        return FitSettings() if model.groups is None else FitSettings(FOREIGN)
+    keywords = getattr(results, "cov_kwds", None) or {}
+    own = {name: keywords[name] for name in _COVARIANCE_KEYWORDS if keywords.get(name) is not None}
+    cov_type = getattr(results, "cov_type", "robust" if kind == "GEE" else "nonrobust")
+    if kind == "GEE":
+        own = {"groups": model.groups, "scaling_factor": getattr(model, "scaling_factor", 1.0)}
+    elif "groups" in own or "time" in own:
+        own["df_correction"] = keywords["adjust_df"]
+    own |= {name: in_use.pick(np.asarray(own[name])) for name in ROW_KEYWORDS if name in own}
+    scale = float(getattr(results, "scale", 1))
+    if scale != 1 and isinstance(getattr(model, "scaletype", None), str):
+        scale = model.scaletype
+    return FitSettings(
+        cov_type,
+        own,
+        None if scale == 1 else scale,
+        getattr(results, "use_t", None),
+        getattr(model, "family", None) if kind in _WEIGHTS else None,
+        in_use.pick(np.asarray(model.var_weights)) if kind == "GLM" else None,
+        kind == "GEE",
+        kind == "Probit" or (kind == "GLM" and getattr(results, "method", "IRLS") != "IRLS"),
+    )
 
 
 def _require_plain_fit(results: Any) -> None:
@@ -125,7 +135,7 @@ def _require_plain_fit(results: Any) -> None:
 
 def _family(model: Any) -> Family:
     kind = type(model).__name__
-    if not type(model).__module__.startswith("statsmodels.") or kind not in _MODELS | _WEIGHTS:
+    if not is_of_statsmodels(model) or kind not in _MODELS | _WEIGHTS:
         raise InputError(
             f"cannot diagnose a {kind}; the statsmodels classes known are "
             f"{', '.join(_MODELS | _WEIGHTS)}. {OTHER_MODELS}"
@@ -136,6 +146,11 @@ def _family(model: Any) -> Family:
         raise InputError("this GEE is constrained; build it again without the constraint")
     if kind == "OrderedModel":
         require_unbounded(model.distr)
+    if kind == "NegativeBinomialP" and not 1 <= model.parameterization <= 2:
+        raise InputError(
+            f"a NegativeBinomialP separates as Poisson does only for p from 1 to 2, and this has "
+            f"p = {model.parameterization}"
+        )
     return _MODELS.get(kind) or read_family(model.family)
 
 
@@ -143,13 +158,12 @@ def _strata(model: Any, in_use: Observations) -> Grouping | None:
     name = {"PHReg": "strata", "ConditionalLogit": "groups"}.get(type(model).__name__)
     if name is None or getattr(model, name) is None:
         return None
-    return Grouping.of(name, [in_use.pick(in_use.table(getattr(model, name), name)).iloc[:, 0]])
+    return Grouping.of(name, in_use.pick(in_use.table(getattr(model, name), name)))
 
 
 def _encode(spec: Any, new: Any) -> tuple[Floats, Floats]:
     """New rows, by the formula that patsy or formulaic built the model from."""
-    table = Table(new, Budget())
-    frame = table.frame(table.names).reset_index(drop=True)
+    frame = columns_of(new, None, Budget()).reset_index(drop=True)
     with formula_errors():
         if hasattr(spec, "get_model_matrix"):
             rows = spec.get_model_matrix(frame, output="pandas")
@@ -185,16 +199,13 @@ def _response(model: Any, family: str) -> tuple[Any, str]:
     names = model.endog_names
     names = [str(name) for name in (names if isinstance(names, list) else [names])]
     if family == "cox":
-        events = np.asarray(model.status) == 1
-        if (
-            model.entry is not None
-            and events.any()
-            and model.entry.max() > model.endog[events].min()
-        ):
-            raise InputError("a Cox model with late entry cannot be diagnosed")
-        return {"time": model.endog, "status": events}, "status"
+        times = {"time": model.endog, "status": np.asarray(model.status) == 1}
+        if model.entry is None:
+            return times, "status"
+        # In statsmodels a row is at risk already at its entry.
+        return {"entry": np.nextafter(model.entry.astype(np.float64), -np.inf)} | times, "status"
     if family == "ordinal":
-        return pd.Categorical.from_codes(model.endog, list(model.labels), ordered=True), names[0]
+        return _classes(model.endog, list(model.labels), ordered=True), names[0]
     if family == "multinomial":
         if ((model.wendog != 0).sum(axis=1) != 1).any() or (model.wendog < 0).any():
             raise InputError(
@@ -203,13 +214,30 @@ def _response(model: Any, family: str) -> tuple[Any, str]:
             )
         labels = [str(label) for label in model._ynames_map.values()]
         name, labels = _levels(labels) or (names[0], labels)
-        return pd.Categorical.from_codes(model.endog, labels), name
+        return _classes(model.endog, labels, ordered=False), name
     if np.shape(given := model.data.endog)[1:] != (2,):
+        y, kind = model.endog, type(model).__name__
+        if family == "binomial" and ((y < 0) | (y > 1)).any():
+            raise InputError(
+                f"{names[0]!r} has values outside [0, 1], which statsmodels would fit as shares; "
+                "code it as 0 and 1"
+            )
+        if kind == "Probit" and (y % 1 > 0).any():
+            raise InputError("a Probit has no likelihood for shares; use a GLM")
         return model.endog, names[0]
     # A formula codes text and booleans as two columns, and a GLM takes the first as the success.
     if (coded := _levels(names)) and (given.sum(axis=1) == 1).all():
         return pd.Categorical.from_codes(given[:, 0].astype(np.intp), coded[1][::-1]), coded[0]
     return given, names[0]
+
+
+def _classes(codes: Any, labels: list[Any], ordered: bool) -> pd.Categorical:
+    if empty := [label for code, label in enumerate(labels) if code not in codes]:
+        raise InputError(
+            f"the model has coefficients for a class with no rows ({listing(empty)}), and those "
+            "have no finite estimate; remove the unused categories and build it again"
+        )
+    return pd.Categorical.from_codes(codes, pd.Index(labels), ordered)
 
 
 def _levels(columns: list[str]) -> tuple[str, list[str]] | None:
@@ -220,12 +248,8 @@ def _levels(columns: list[str]) -> tuple[str, list[str]] | None:
     return name, [text[len(name) + 1 : -1] for text in columns]
 
 
-def _terms(model: Any, spec: Any, design: Design) -> list[Term]:
-    """The terms of a model that was built from a formula, by patsy or by formulaic."""
-    frame = getattr(model.data, "frame", None)
-    if not isinstance(frame, pd.DataFrame) or len(frame) != len(design.in_use.index):
-        return design.terms
-    rows = frame.iloc[design.in_use.positions]
+def spec_terms(spec: Any, rows: pd.DataFrame, design: Design) -> list[Term]:
+    """The terms of a model that patsy or formulaic built. `rows` has the data's rows in use."""
     place_of = {name: place for place, name in enumerate(design.names)}
     slices = getattr(spec, "term_name_slices", None) or spec.term_slices
     terms = []

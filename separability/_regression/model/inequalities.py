@@ -1,5 +1,6 @@
 """Each family as rows A, such that its likelihood never falls along a w with A w ≥ 0."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,8 +9,21 @@ import pandas as pd
 from scipy import sparse
 
 from separability._budget import require_memory
-from separability._numeric.arrays import Array, Block, Floats, Indices, joined, scale_rows
+from separability._errors import InputError
+from separability._numeric.arrays import (
+    Array,
+    Block,
+    Floats,
+    Indices,
+    densified,
+    joined,
+    scale_rows,
+)
 from separability._regression.model.response import MIXED, Response
+from separability._regression.model.risk_sets import risk_spans
+
+_FEW_CLASSES = 8  # whose rows are kept dense
+_MOST_MULTINOMIAL_ENTRIES = 12_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +35,21 @@ class Model:
     response: Response
     effects: tuple[Indices, ...] = ()  # each row's level in each set of fixed effects
     strata: Indices | None = None
+    limbs: tuple[Block, ...] = ()  # they add up to X exactly, where X only comes near
+
+    @property
+    def levels(self) -> int:
+        """About how many fixed effects or thresholds the rows have, beside the coefficients."""
+        response = self.response
+        if response.family == "cox":
+            return 0 if response.starts is None else 2 * int(response.codes.sum())
+        groupings = self.effects if self.strata is None else (self.strata,)
+        return sum(int(codes.max()) + 1 for codes in groupings)
+
+    @property
+    def entries(self) -> int:
+        """About how many numbers the rows hold beyond those of X."""
+        return int(self.X.size * (self.response.inequalities() / self.X.shape[0] - 1))
 
     @property
     def compares_rows(self) -> bool:
@@ -30,12 +59,14 @@ class Model:
     def take(self, rows: Array) -> "Model":
         strata = None if self.strata is None else self.strata[rows]
         effects = tuple(codes[rows] for codes in self.effects)
-        return Model(self.X[rows], self.spacings, self.response.take(rows), effects, strata)
+        limbs = tuple(limb[rows] for limb in self.limbs)
+        return Model(self.X[rows], self.spacings, self.response.take(rows), effects, strata, limbs)
 
     def with_columns(self, columns: Indices) -> "Model":
         if len(columns) == self.X.shape[1]:
             return self
-        return replace(self, X=self.X[:, columns], spacings=self.spacings[columns])
+        limbs = tuple(limb[:, columns] for limb in self.limbs)
+        return replace(self, X=self.X[:, columns], spacings=self.spacings[columns], limbs=limbs)
 
 
 class Constraints(NamedTuple):
@@ -51,6 +82,45 @@ class Constraints(NamedTuple):
 
 
 def constraints(model: Model) -> Constraints:
+    return _by_limbs(model, _constraints)
+
+
+def all_tied(model: Model) -> Constraints:
+    """A system whose null space holds the combinations of columns that the model cannot see."""
+    is_own = model.effects or model.compares_rows
+    system = constraints(model) if is_own else _by_limbs(model, _own_rows)
+    return system._replace(equal=np.ones(len(system.equal), bool))
+
+
+def require_few_classes(X: Block, classes: int) -> None:
+    """A multinomial model has a row for each pair of a row and a class that it lacks."""
+    entries = X.size * (classes - 1)
+    if classes > _FEW_CLASSES and entries > _MOST_MULTINOMIAL_ENTRIES:
+        raise InputError(
+            f"a multinomial model of {classes:,} classes is too large here: its rows × columns × "
+            f"other classes come to {entries:,}, and the limit is {_MOST_MULTINOMIAL_ENTRIES:,}; "
+            "merge rare classes, or see check_classes"
+        )
+    require_memory(72 * entries, f"a model of {classes:,} classes")
+
+
+def _by_limbs(model: Model, rows_of: Callable[[Model], Constraints]) -> Constraints:
+    """Rows are linear in X, so those of a sum of limbs are the sums of the limbs' rows."""
+    if not model.limbs:
+        return rows_of(model)
+    systems = [rows_of(replace(model, X=limb)) for limb in model.limbs]
+    first = systems[0]
+    sums = sparse.eye_array(len(first.owners), format="csr") if first.sums is None else first.sums
+    A = joined([system.A for system in systems], axis=0)
+    return first._replace(A=A, sums=sparse.hstack([sums] * len(systems), "csr"))
+
+
+def _own_rows(model: Model) -> Constraints:
+    count, width = model.X.shape
+    return Constraints(model.X, np.ones(count, bool), np.arange(count), np.arange(width))
+
+
+def _constraints(model: Model) -> Constraints:
     X, response = model.X, model.response
     codes = response.codes.astype(np.intp)
     if response.family == "multinomial":
@@ -58,7 +128,7 @@ def constraints(model: Model) -> Constraints:
     if response.family == "ordinal":
         return _ordinal(X, codes, len(response.classes))
     if response.family == "cox":
-        return _cox(model)
+        return _cox(model) if response.starts is None else _cox_on_intervals(model)
     owners, effects = np.arange(X.shape[0]), model.effects
     if model.strata is not None:
         # Every case scores at least each control of its stratum exactly when some threshold lies
@@ -74,31 +144,36 @@ def constraints(model: Model) -> Constraints:
 
 def separated_rows(model: Model, system: Constraints, strict: Indices) -> Indices:
     """The rows of X that take part in these strict rows of the system."""
-    is_strict, codes = np.zeros(len(model.response.codes), bool), model.response.codes
-    is_strict[system.owners[strict]] = True
-    if model.response.family == "cox":
+    is_strict = np.zeros(len(system.owners), bool)
+    is_strict[strict] = True
+    if model.compares_rows and system.effects:  # a pair is tied only if both sit on the threshold
+        is_above, groups = np.asarray(system.signs) > 0, system.effects[0]
+        above, below = (_any_in(groups, is_strict & side) for side in (is_above, ~is_above))
+        is_strict |= np.where(is_above, below, above)
+    separated = np.zeros(len(model.response.codes), bool)
+    separated[system.owners[is_strict]] = True
+    if model.compares_rows and not system.effects:
         # Along the chain, a row loses to the first event once a link before it is strict, and an
         # event beats some row if a link after it is.
         order, strata = _by_time(model)
-        links, events = is_strict[order], codes[order] == 1
+        links, events = separated[order], model.response.codes[order] == 1
         loses = pd.Series(links & events).groupby(strata).cummax().to_numpy() | links
         later = pd.Series(links[::-1]).groupby(strata[::-1]).cumsum().to_numpy()[::-1] > links
-        is_strict[order] = loses | (events & later)
-    elif model.strata is not None:  # a pair is strict unless both rows sit on the threshold
-        cases, controls = (_any_in(model.strata, is_strict & (codes == code)) for code in (1, 0))
-        is_strict |= np.where(codes == 1, controls, cases)
-    return np.flatnonzero(is_strict)
+        separated[order] = loses | (events & later)
+    return np.flatnonzero(separated)
 
 
 def strict_under(system: Constraints, scores: Floats) -> Indices | None:
     """In a model that compares rows: the strict rows at these scores, or None if any is broken."""
-    if system.sums is not None:
-        values = system.sums @ scores
-    else:  # put each threshold midway between the lowest case and the highest control
-        signs, strata = np.asarray(system.signs), system.effects[0]
-        lowest = np.full((2, strata.max() + 1), np.inf)
-        np.minimum.at(lowest, ((signs > 0) * 1, strata), signs * scores[system.owners])
-        values = signs * (2 * scores[system.owners] - (lowest[1, strata] - lowest[0, strata]))
+    if system.sums is not None:  # any further limbs add nothing
+        values = system.sums[:, : len(scores)] @ scores
+    else:  # put each threshold midway between the lowest row above it and the highest below
+        signs, groups, own = np.asarray(system.signs), system.effects[0], scores[system.owners]
+        lowest = np.full((2, groups.max() + 1), np.inf)
+        np.minimum.at(lowest, ((signs > 0) * 1, groups), signs * own)
+        held = groups[system.equal]
+        lowest[0, held] = -lowest[1, held]  # or on the rows that are held to it
+        values = signs * (2 * own - (lowest[1, groups] - lowest[0, groups]))
     return None if (values < 0).any() or values[system.equal].any() else np.flatnonzero(values)
 
 
@@ -130,23 +205,38 @@ def _cox(model: Model) -> Constraints:
     return Constraints(model.X, tied, order[below], np.arange(model.X.shape[1]), sums)
 
 
+def _cox_on_intervals(model: Model) -> Constraints:
+    """A threshold for each span of event times, under its events and over its rows at risk."""
+    X, spans = model.X, risk_spans(model.response, model.strata)
+    require_memory(len(spans.rows) * (100 + 24 * X.size / X.shape[0]), "a model of these risk sets")
+    A, signs = X[spans.rows], np.where(spans.is_event, 1.0, -1.0)
+    scale_rows(A, signs)
+    return Constraints(
+        A, spans.is_tied, spans.rows, np.arange(X.shape[1]), None, (spans.spans,), signs
+    )
+
+
 def _multinomial(X: Block, codes: Indices, classes: int) -> Constraints:
     """x·(w of the row's class − w of another) ≥ 0, with w = 0 for the first class."""
-    require_memory(72 * X.size * (classes - 1), f"a model of {classes:,} classes")
     owners, others = np.nonzero(codes[:, None] != np.arange(classes))
     count, width = len(owners), X.shape[1]
-    if isinstance(X, np.ndarray) and classes <= 8:
+    if isinstance(X, np.ndarray) and classes <= _FEW_CLASSES:
         signs = (np.eye(classes)[codes[owners]] - np.eye(classes)[others])[:, 1:]
         A: Block = np.multiply(signs[:, :, None], X[owners][:, None, :], order="C").reshape(
             count, -1
         )
     else:
-        rows = sparse.coo_array(sparse.csr_array(X)[owners])
-        own, other = (label[rows.row] * width + rows.col for label in (codes[owners], others))
-        places = np.tile(rows.row, 2), np.concatenate([own, other])
-        entries = np.concatenate([rows.data, -rows.data])
-        A = sparse.csr_array((entries, places), shape=(count, classes * width))[:, width:]
+        rows = sparse.csr_array(X)[owners]
+        A = _under_class(rows, codes[owners], classes) - _under_class(rows, others, classes)
     return Constraints(A, np.zeros(count, bool), owners, np.tile(np.arange(width), classes - 1))
+
+
+def _under_class(rows: Block, labels: Indices, classes: int) -> Block:
+    """Each row in the columns of its label. The first class has none."""
+    width, sizes = rows.shape[1], np.diff(rows.indptr)
+    starts = (np.maximum(labels - 1, 0) * width).astype(rows.indices.dtype)
+    entries = rows.data * np.repeat(labels > 0, sizes), rows.indices + np.repeat(starts, sizes)
+    return sparse.csr_array((*entries, rows.indptr), (len(labels), (classes - 1) * width))
 
 
 def _ordinal(X: Block, codes: Indices, classes: int) -> Constraints:
@@ -154,7 +244,8 @@ def _ordinal(X: Block, codes: Indices, classes: int) -> Constraints:
     under, over = np.flatnonzero(codes < classes - 1), np.flatnonzero(codes > 0)
     owners = np.concatenate([under, over])
     places = np.arange(len(owners)), np.concatenate([codes[under], codes[over] - 1])
-    thresholds = sparse.csr_array((np.ones(len(owners)), places), shape=(len(owners), classes - 1))
+    ones = densified(X[:, :1])[owners, 0]  # the intercept, which only one limb holds
+    thresholds = sparse.csr_array((ones, places), shape=(len(owners), classes - 1))
     is_dense = isinstance(X, np.ndarray) and classes < 50
     A = joined([thresholds.toarray() if is_dense else thresholds, -X[owners][:, 1:]], axis=1)
     scale_rows(A, np.repeat([1.0, -1.0], [len(under), len(over)]))

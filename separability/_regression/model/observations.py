@@ -1,6 +1,7 @@
 """Which of the caller's rows the model uses, and how messages name them."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,8 @@ import pandas as pd
 from separability._budget import Budget
 from separability._data.cells import read_array
 from separability._data.columns import is_frame, is_series, read_column, read_frame
+from separability._data.labels import require_aligned
+from separability._data.table import Table, as_table
 from separability._errors import Argument, InputError
 from separability._numeric.arrays import Array, Floats, Indices
 from separability._text import counted, listing
@@ -23,14 +26,26 @@ class Observations:
     dropped: Indices  # for a missing value
     weights: Floats  # of the rows in use; like the offset, they matter only to a fit
     offset: Floats
-    timed: bool = False  # two columns of response are a time and an event, not two counts
+    timed: bool = False  # the response is times and an event, not counts
+    knows_zero: bool = True  # that a response of 0 means that nothing happened
 
     @classmethod
-    def every(cls, index: pd.Index, may_drop: bool, timed: bool = False) -> "Observations":
+    def every(
+        cls, index: pd.Index, may_drop: bool, timed: bool = False, knows_zero: bool = True
+    ) -> "Observations":
         if not len(index):
             raise InputError("the data has no rows")
         count, none = len(index), np.zeros(0, np.intp)
-        return cls(index, may_drop, np.arange(count), none, np.ones(count), np.zeros(count), timed)
+        return cls(
+            index,
+            may_drop,
+            np.arange(count),
+            none,
+            np.ones(count),
+            np.zeros(count),
+            timed,
+            knows_zero,
+        )
 
     def pick(self, values: Any) -> Any:
         """The rows in use, of an array or a pandas object that has all of the caller's."""
@@ -50,12 +65,11 @@ class Observations:
     def keeping(self, kept: Array) -> "Observations":
         if not kept.any():
             raise InputError("no rows are left: each has a missing value, no weight or no trials")
-        return replace(
-            self,
-            positions=self.positions[kept],
-            weights=self.weights[kept],
-            offset=self.offset[kept],
-        )
+        return self.at(kept)
+
+    def at(self, rows: Array) -> "Observations":
+        parts = {name: getattr(self, name)[rows] for name in ("positions", "weights", "offset")}
+        return replace(self, **parts)
 
     def without_missing(self, gaps: Mapping[str, Array]) -> "Observations":
         """`gaps` marks each column's missing values, on the rows in use."""
@@ -92,16 +106,33 @@ class Observations:
         in_use, column = self._with_column(offset, name)
         return in_use.exposed(pd.to_numeric(column, errors="coerce").to_numpy(np.float64), name)
 
+    def with_exposure(self, exposure: Any, name: str = "exposure") -> "Observations":
+        if exposure is None:
+            return self
+        in_use, column = self._with_column(exposure, name)
+        with np.errstate(divide="ignore"):
+            return in_use.exposed(np.log(in_use.counts(column, name)))
+
     def exposed(self, offset: Floats, name: str = "offset") -> "Observations":
-        """Add an offset on the rows in use. At −∞ a row has no exposure, and says nothing."""
+        """Add an offset on the rows in use. At −∞ a row has no exposure."""
         if (bad := ~(offset < np.inf)).any():
             raise InputError(f"{self.place(name, bad)}: expected a finite number")
-        return replace(self, offset=self.offset + offset).keeping(offset > -np.inf)
+        return replace(self, offset=self.offset + offset)
 
-    def answered(self, y: pd.DataFrame) -> "Observations":
-        """Leave out the rows with no successes and no failures. `y` holds the rows in use."""
-        is_counts = y.shape[1] == 2 and not self.timed
-        return self.keeping((y != 0).any(axis=1).to_numpy()) if is_counts else self
+    def informative(self, y: pd.DataFrame) -> "Observations":
+        """Leave out the rows with no exposure or no trials. `y` holds the rows in use."""
+        kept = self.offset > -np.inf
+        if not kept.all():
+            outcome = y.iloc[:, -1 if self.timed else 0]
+            knows_zero = self.knows_zero and outcome.dtype.kind in "biuf"
+            if (bad := ~kept & (outcome.to_numpy() != 0 if knows_zero else True)).any():
+                raise InputError(
+                    f"{self.place(str(outcome.name), bad)}: the exposure is 0, or the offset -inf, "
+                    "so no coefficients can fit a response other than 0; correct or remove the row"
+                )
+        if y.shape[1] == 2 and not self.timed:
+            kept &= (y != 0).any(axis=1).to_numpy()
+        return self.keeping(kept)
 
     def table(self, values: Any, name: str, budget: Budget | None = None) -> pd.DataFrame:
         """An argument with an entry, or a row of them, for each of the caller's rows."""
@@ -140,3 +171,37 @@ class Observations:
                 f"not {str(column.iloc[np.argmax(bad)])!r}"
             )
         return numbers
+
+
+def named_table(data: Any, budget: Budget) -> Table:
+    """A frame, or a dict in which a single value stands for a whole column."""
+    if isinstance(data, Mapping):
+        series = [values for values in data.values() if isinstance(values, pd.Series)]
+        require_aligned(series[0] if series else None, **{str(k): v for k, v in data.items()})
+        rows = max(
+            (len(v) for v in data.values() if not np.isscalar(v) and isinstance(v, Sized)),
+            default=1,
+        )
+        data = {name: [v] * rows if np.isscalar(v) else v for name, v in data.items()}
+    elif not (is_frame(data) or isinstance(data, Table)):
+        raise InputError("a formula needs ", Argument("data"), "=, a data frame or a dict")
+    table = as_table(data, "data", budget)
+    if repeated := [name for name, count in Counter(table.names).items() if count > 1]:
+        raise InputError(f"more than one column is named {listing(repeated)}")
+    return table
+
+
+def columns_of(
+    data: Any, names: Sequence[str] | None, budget: Budget, table: Table | None = None
+) -> pd.DataFrame:
+    """Some of the data's columns, or all, under its own index. `table` is the data, once read."""
+    table = table or named_table(data, budget)
+    place_of = {name: j for j, name in enumerate(table.names or ())}
+    if absent := [name for name in names or () if name not in place_of]:
+        raise InputError(f"the data lacks the columns {listing(absent)}")
+    table = table if names is None else table.select([place_of[name] for name in names])
+    if isinstance(table.matrix, np.ndarray) and table.lines is None:  # it need not be taken apart
+        frame = pd.DataFrame(table.matrix, columns=table.names, copy=False)
+    else:
+        frame = table.to_pandas()
+    return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame

@@ -10,6 +10,8 @@ import pandas as pd
 from separability._data.labels import Labels, read_labels
 from separability._errors import Argument, InputError
 from separability._numeric.arrays import Array, Floats
+from separability._regression.model.design import is_huge
+from separability._regression.model.digits import widened
 from separability._regression.model.observations import Observations
 from separability._text import listing
 
@@ -25,10 +27,30 @@ class Response:
     counted: bool = False  # binomial rows that hold many trials
     amounts: Floats | None = None  # the counts, the successes, or the times of a Cox model
     trials: Floats | None = None  # of rows that hold successes and failures
+    starts: Floats | None = None  # of a Cox model in which a row enters after an event
 
     def take(self, rows: Array) -> "Response":
-        arrays = {name: getattr(self, name) for name in ("codes", "amounts", "trials")}
+        arrays = {name: getattr(self, name) for name in ("codes", "amounts", "trials", "starts")}
         return replace(self, **{name: a[rows] for name, a in arrays.items() if a is not None})
+
+    @property
+    def outcome(self) -> str:
+        """What is modelled, which gives the coefficients' signs their meaning."""
+        name, classes = self.name, [as_text(label) for label in self.classes]
+        if self.family == "poisson":
+            return f"the mean of {name}"
+        if self.family == "cox":
+            return f"the hazard of {name} = {classes[1]}"
+        if self.family == "multinomial":
+            return f"each class of {name} against {classes[0]}"
+        if self.family == "ordinal":
+            return f"a higher {name}, from {classes[0]} to {classes[-1]}"
+        return f"the successes in {name}" if self.counted else f"{name} = {classes[1]}"
+
+    def under_log_link(self) -> "Response":
+        """A probability reaches 1 at a finite score, so a success ties its row as a count does."""
+        successes = self.codes.astype(np.float64) if self.amounts is None else self.amounts
+        return replace(self, codes=np.where(successes > 0, MIXED, 0), amounts=successes)
 
     def coefficients(self, columns: int) -> int:
         """How many coefficients so many columns give."""
@@ -39,7 +61,8 @@ class Response:
     def inequalities(self) -> int:
         """At most how many rows `constraints` gives."""
         by_family = {"multinomial": len(self.classes) - 1, "ordinal": 2}
-        return len(self.codes) * by_family.get(self.family, 1)
+        spans = 1 if self.starts is None else len(self.codes).bit_length()
+        return len(self.codes) * by_family.get(self.family, spans)
 
     def names(self, columns: Sequence[str]) -> list[str]:
         """The coefficients' names, in the order that `constraints` gives their columns."""
@@ -51,12 +74,16 @@ class Response:
         return list(columns)
 
 
+def as_text(value: Any) -> str:
+    return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def read_response(
     y: pd.DataFrame, in_use: Observations, family: str, positive: Any, order: Sequence[Any] | None
 ) -> Response:
     """`y` holds the rows in use, in one column, or in two for successes and failures."""
     name = str(y.columns[0])
-    if positive is not None and (family, y.shape[1]) not in (("binomial", 1), ("cox", 2)):
+    if positive is not None and family != "cox" and (family, y.shape[1]) != ("binomial", 1):
         raise InputError(Argument("positive"), " names a binomial success or a Cox model's event")
     if order is not None and family not in ("multinomial", "ordinal"):
         raise InputError(Argument("order"), " is for the multinomial and ordinal families")
@@ -85,7 +112,7 @@ def read_response(
         raise InputError(
             f"{name!r} is {listing([column.iloc[0]])} in every row; two classes are needed"
         )
-    labels = _ordered(read_labels(column, len(column)), column, order)
+    labels = _ordered(read_labels(column, len(column)), order)
     if family == "ordinal" and not (is_number or order or getattr(column.dtype, "ordered", False)):
         raise InputError(
             f"the classes of {name!r} ({listing(labels.classes)}) have no order; give ",
@@ -116,14 +143,15 @@ def _trials(name: str, successes: Floats, failures: Floats) -> Response:
 
 def _survival(y: pd.DataFrame, in_use: Observations, positive: Any) -> Response:
     """Only the order of the times matters, so they become ranks, which no rounding can merge."""
-    if y.shape[1] != 2:
+    if y.shape[1] not in (2, 3):
         raise InputError(
-            "a Cox model needs a time and an event for each row, as in 'Surv(time, event) ~ x'"
-            + "; late entry and (start, stop] intervals cannot be diagnosed" * (y.shape[1] == 3)
+            "a Cox model needs a time and an event for each row, as in 'Surv(time, event) ~ x' "
+            "or 'Surv(start, stop, event) ~ x'"
         )
-    times, status, name = y.iloc[:, 0], y.iloc[:, 1], str(y.columns[1])
-    if times.dtype.kind not in "iufmM":
-        raise InputError(f"the times in {y.columns[0]!r} must be numbers, not {times.dtype}")
+    times, status, name = y.iloc[:, :-1], y.iloc[:, -1], str(y.columns[-1])
+    for title, column in times.items():
+        if column.dtype.kind not in "iufmM" and not is_huge(column):
+            raise InputError(f"the times in {title!r} must be numbers, not {column.dtype}")
     values = sorted(status.unique().tolist(), key=str)
     if positive is not None:
         events = status.isin([v for v in values if v == positive or str(v) == str(positive)])
@@ -137,20 +165,41 @@ def _survival(y: pd.DataFrame, in_use: Observations, positive: Any) -> Response:
         )
     if not events.any():
         raise InputError(f"{name!r} marks no row as an event; it holds {listing(values)}")
-    ranks = pd.factorize(times, sort=True)[0].astype(np.float64)
-    return Response("cox", name, [0, 1], events.to_numpy(np.intp), amounts=ranks)
+    *starts, stops = _ranks([column for _, column in times.items()])
+    if starts and (bad := starts[0] >= stops).any():
+        raise InputError(
+            f"{in_use.place(str(y.columns[1]), bad)}: the stop must be later than the start, as a "
+            "row is at risk on (start, stop]; correct or remove the row"
+        )
+    is_late = bool(starts) and starts[0].max() >= stops[events.to_numpy()].min()
+    codes = events.to_numpy(np.intp)
+    classes = ["censored", status[events].iloc[0]]
+    return Response(
+        "cox", name, classes, codes, amounts=stops, starts=starts[0] if is_late else None
+    )
 
 
-def _ordered(labels: Labels, column: pd.Series, order: Sequence[Any] | None) -> Labels:
-    """Put the classes in the order given, or else in a categorical's own."""
-    if order is None and not isinstance(column.dtype, pd.CategoricalDtype):
+def _ranks(columns: list[pd.Series]) -> list[Floats]:
+    """Among all the columns. A float32 beside a float64 is compared as it is printed."""
+    if len({column.dtype.kind in "mM" and column.dtype.kind for column in columns}) > 1:
+        raise InputError("the start and the stop must both be numbers, or both be dates")
+    if any(map(is_huge, columns)):
+        columns = [column.astype(object) for column in columns]
+    elif len({column.dtype for column in columns}) > 1:
+        columns = [
+            pd.Series(widened(c.to_numpy())[0]) if c.dtype == np.float32 else c for c in columns
+        ]
+    ranks = pd.factorize(pd.concat(columns), sort=True)[0]
+    return np.split(ranks.astype(np.float64), len(columns))
+
+
+def _ordered(labels: Labels, order: Sequence[Any] | None) -> Labels:
+    """The order may name classes that the data lacks."""
+    if order is None:
         return labels
-    values = list(column.cat.categories if order is None else order)
-    texts = [str(label) for label in values]
-    if len(set(texts)) < len(texts):
-        raise InputError(Argument("order"), f" names a class twice: {listing(texts)}")
-    if absent := [c for c in labels.classes if c not in values and str(c) not in texts]:
+    codes = [code for code in map(labels.find, order) if code is not None]
+    if len(set(codes)) < len(codes):
+        raise InputError(Argument("order"), f" names a class twice: {listing(order)}")
+    if absent := [label for code, label in enumerate(labels.classes) if code not in codes]:
         raise InputError(Argument("order"), f" leaves out the classes {listing(absent)}")
-    ranks = [values.index(c) if c in values else texts.index(str(c)) for c in labels.classes]
-    ranking = np.argsort(ranks)
-    return Labels([labels.classes[code] for code in ranking], np.argsort(ranking)[labels.codes])
+    return labels.in_order([labels.classes[code] for code in codes]) or labels

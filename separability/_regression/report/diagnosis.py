@@ -1,8 +1,8 @@
 """What `diagnose` returns."""
 
 import json
-import warnings
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
@@ -11,18 +11,23 @@ import numpy as np
 import pandas as pd
 
 from separability._account import Stop
-from separability._answer.answer import Answer
-from separability._answer.storage import Record, jsonable, restored
+from separability._answer.answer import Answer, saved
+from separability._answer.rendering import Aside, Citing
+from separability._answer.storage import Record, jsonable, merged, restored
 from separability._budget import Budget
-from separability._errors import Argument, InputError, UndecidedError, require_number
+from separability._errors import InputError, UndecidedError
 from separability._numeric.arrays import Array, Indices
 from separability._regression.cone.solution import Basis, Solution, solve
-from separability._regression.fitting.limit import LimitingFit, limiting_fit, require_fittable
+from separability._regression.fitting.request import Request, fitted
+from separability._regression.fitting.table import LimitingFit
 from separability._regression.model.reading import Study, read_study
 from separability._regression.report import text
 from separability._regression.report.findings import Findings
 from separability._regression.report.hinges import hinges
-from separability._regression.report.stored import StoredFindings, cite
+from separability._regression.report.stored import StoredFindings
+
+# What `verify` passes over where a record lacks it: time did not allow it, or an older release.
+_MAY_BE_ABSENT = "coefficients", "terms", "cause", "on_decimals", "dependencies", "outcome", "link"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +51,8 @@ class Diagnosis(Answer):
         The names of the sets of fixed effects, and that of the strata.
 
     `coefficients`, `terms`, `cause` and `direction` are worked out on first use, each within the
-    time limit. They raise `UndecidedError` past it, and where `kind` is None.
+    time limit. They raise `UndecidedError` past it. Where `kind` is None, so do `rows` and an `if`,
+    which otherwise sees `separated`.
     """
 
     FORMAT: ClassVar[str] = "separability-diagnosis"
@@ -109,7 +115,7 @@ class Diagnosis(Answer):
     @property
     def mask(self) -> Array:
         """True for each separated row: of a statsmodels model's own rows, or else of the data's."""
-        design = (self._study or self._live().study).design
+        design = self._live().design
         mask = np.isin(np.arange(len(design.in_use.index)), self._separated_rows())
         return mask if design.own_rows is None else mask[design.own_rows]
 
@@ -150,23 +156,55 @@ class Diagnosis(Answer):
         """What to do about it."""
         return text.out_of_time() if self._findings is None else self._findings.advice
 
-    def fit(self, level: float = 0.95) -> LimitingFit:
-        """The limit of maximum likelihood, for a logit or Poisson model without fixed effects.
+    @property
+    def constant_groups(self) -> Mapping[str, tuple[str, ...]]:
+        """For each random effect such as `(1 | g)`: the levels whose outcome never varies."""
+        return {name: groups.constant for name, groups in self._known().groups.items()}
 
+    def fit(
+        self,
+        level: float = 0.95,
+        *,
+        method: str = "limit",
+        cov_type: str | None = None,
+        cov_kwds: Mapping[str, Any] | None = None,
+        use_t: bool | None = None,
+        scale: str | float | None = None,
+        weights: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
+    ) -> LimitingFit:
+        """A table of coefficients, through statsmodels or firthmodels (the extra `fit`).
+
+        Parameters
+        ----------
+        level : float
+            The confidence level of the intervals.
+        method : {"limit", "firth"}
+            The limit of maximum likelihood, for a binomial or Poisson model. Or Firth's finite,
+            bias-reduced estimates, for a logit or Cox model.
+        cov_type, cov_kwds, use_t, scale
+            As in statsmodels' `GLM.fit`; by default those of the model that was diagnosed.
+            The groups are a column's name, or have an entry for each row of the data.
+        weights, offset, exposure : array of shape (n,), or a column's name
+            In place of the model's own. They must leave the same rows in use.
+
+        Examples
+        --------
         >>> import separability as sep
         >>> sep.diagnose([0, 0, 1, 1], [2, 4, 0, 0], family="poisson").fit().table.estimate.round(3)
         Intercept    1.099
         x0            -inf
         Name: estimate, dtype: float64
         """
-        require_number("level", level)
-        if level >= 1:
-            raise InputError(Argument("level"), f" must be below 1, such as 0.95, not {level!r}")
         findings = self._live()
-        require_fittable(findings.study)
-        fates = findings.coefficients
+        request = Request(
+            level, method, cov_type, cov_kwds, use_t, scale, weights, offset, exposure
+        )
+        study = request.applied(findings.study)
+        fates = findings.unsigned if method == "firth" else findings.coefficients
         with findings.timed() as budget:
-            return limiting_fit(findings.study, findings.solution, fates, float(level), budget)
+            return fitted(study, findings.solution, request, fates, budget)
 
     def hinges_on(self) -> Indices:
         """Under overlap: the positions of the rows whose removal, alone, separates the rest.
@@ -188,26 +226,35 @@ class Diagnosis(Answer):
         """
         if not self.exact:
             return False
-        model = {"family": self.family, "missing": "drop" if len(self.dropped) else "error"} | model
-        budget = Budget()
+        family = "log-binomial" if self._known().link == "log" else self.family
+        model = {"family": family, "missing": "drop" if len(self.dropped) else "error"} | model
+        model["keep_ids"], budget = True, Budget()
         study = read_study(X, y, **model, budget=budget)
-        ours, theirs = (
-            self.to_dict(),
-            self._of(study, solve(study.model, budget), None, 0).to_dict(),
-        )
-        del ours["advice"]  # whose words change from release to release
-        return all(value is None or value == theirs.get(key) for key, value in ours.items())
+        again = self._of(study, solve(study.model, budget), None, 0)
+        ours, theirs = self._record(), again._record()
+        claimed = {
+            key for key in ours | theirs if ours.get(key) is not None or key not in _MAY_BE_ABSENT
+        }
+        claimed.remove("advice")  # whose words change from release to release
+        cites_truly = self._known().cited in (None, again._known().cited)
+        return cites_truly and all(ours.get(key) == theirs.get(key) for key in claimed)
 
-    def summary(self) -> str:
+    def _outcome(self) -> bool | None:
+        return self.separated
+
+    def _say(self, cite: Citing) -> Iterator[str]:
         if self.kind is None or (findings := self._findings) is None:
-            return f"Undecided: time ran out. {self.advice}"
+            yield f"Undecided: time ran out. {self.advice}"
+            return
         cause: tuple[str, ...] = ()
         on_decimals = None
         with suppress(UndecidedError):
             cause = findings.cause
         with suppress(UndecidedError):
             on_decimals = findings.on_decimals
-        cited = findings.cited or (cite(self._rows), cite(self.dropped))
+        both = self._rows, self.dropped
+        listed = [f"{cite.noun}{'s' * (len(rows) > 1)} {cite.listed(rows, 8)}" for rows in both]
+        cited = findings.cited if findings.cited and cite.lines is None else listed
         facts = text.Facts(
             self.kind,
             self.family,
@@ -225,11 +272,24 @@ class Diagnosis(Answer):
             findings.basis,
             on_decimals,
             findings.cast,
+            findings.link,
+            findings.outcome,
+            findings.groups,
         )
-        return "\n".join(text.summary_lines(facts))
+        yield from text.summary_lines(facts)
+        yield Aside(f"Diagnosed in {self.seconds:.2g} s.")
 
-    def to_dict(self) -> Record:
+    def to_dict(self, lines: Any = None) -> Record:
         """Everything but the time taken, as plain data. What time did not allow is None."""
+        record, cite = self._record(), Citing(lines)
+        if lines is not None:
+            record |= {
+                "lines": cite.numbers(self._rows),
+                "dropped_lines": cite.numbers(self.dropped),
+            }
+        return merged(record, vars(self).get("_additions", {}))
+
+    def _record(self) -> Record:
         record: Record = {
             "format": self.FORMAT,
             "version": 1,
@@ -246,18 +306,21 @@ class Diagnosis(Answer):
                 record[name] = jsonable(getattr(self, name))
         extras: Record = {"effects": self.effects, "strata": self.strata}
         if findings := self._findings:
-            extras["dependencies"] = findings.dependencies
+            parts = "dependencies", "link", "outcome", "groups"
+            extras |= {name: getattr(findings, name) for name in parts}
             if findings.basis is not Basis.PROVED:
                 extras |= {"basis": findings.basis.value, "cast": findings.cast}
                 with suppress(UndecidedError):
                     extras["on_decimals"] = findings.on_decimals
         return record | {"advice": self.advice} | jsonable({k: v for k, v in extras.items() if v})
 
-    def to_json(self) -> str:
-        if "_loaded" in vars(self):
-            return super().to_json()
-        cited = {"cited": self._findings.cited} if self._findings and self._findings.cited else {}
-        return json.dumps(self.to_dict() | cited | {"seconds": self.seconds})
+    def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
+        """`to_dict` as text, with the time taken and the rows' labels. With a path, save it too."""
+        cited = self._findings.cited if self._findings else None
+        more = {
+            key: value for key, value in {"cited": cited, "seconds": self.seconds}.items() if value
+        }
+        return saved(json.dumps(self.to_dict() | more), path)
 
     @classmethod
     def _from_record(cls, record: Record) -> Self:
@@ -278,13 +341,8 @@ class Diagnosis(Answer):
             _findings=StoredFindings(record) if kind else None,
         )
 
-    def __bool__(self) -> bool:
-        raise TypeError("a Diagnosis is neither true nor false; test .separated or .kind")
-
     def _separated_rows(self) -> Indices:
-        if self.kind is None:
-            message = "the diagnosis is undecided, so no row is listed though some may be separated"
-            warnings.warn(f"{message}; test .kind first", stacklevel=3)
+        self._known()  # an empty list would say that no row is separated
         return self._rows
 
     def _known(self) -> Findings | StoredFindings:

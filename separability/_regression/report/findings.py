@@ -15,9 +15,10 @@ from separability._regression.cone.solution import Basis, Solution, solve_exactl
 from separability._regression.model.design import Term
 from separability._regression.model.reading import Study
 from separability._regression.report.cause import Cause, explain
+from separability._regression.report.outcomes import constant_groups
 from separability._regression.report.references import better_references
 from separability._regression.report.terms import explaining_terms
-from separability._regression.report.text import advice
+from separability._regression.report.text import Groups, advice
 
 _FATES = {(True, False): "+inf", (False, True): "-inf"}
 _CHEAP_COEFFICIENTS = 40  # past this, rows that rounding alone separates can take minutes
@@ -30,6 +31,7 @@ class Findings:
         self.study, self.solution, self.time_limit = study, solution, time_limit
         self.design, self.response = study.design, study.model.response
         self.basis, self.cast = solution.basis, study.design.cast
+        self.link, self.outcome = study.family.link, self.response.outcome
 
     @contextmanager
     def timed(self) -> Iterator[Budget]:
@@ -98,19 +100,20 @@ class Findings:
 
     @cached_property
     def advice(self) -> str:
-        if not len(self.solution.rows):
-            return ""
         references = {}
         with suppress(UndecidedError):
             references = better_references(self.design, self._cause.cells)
-        design, any_infinite = self.design, "infinite" in self.unsigned.values()
+        any_infinite = "infinite" in self.unsigned.values()
         return advice(
-            self.response.family,
-            bool(design.effects),
-            bool(design.strata),
-            any_infinite,
-            references,
+            self.study, len(self.solution.rows) > 0, any_infinite, references, self.groups
         )
+
+    @cached_property
+    def groups(self) -> dict[str, Groups]:
+        return {
+            group.name: Groups(int(group.codes.max()) + 1, constant_groups(group, self.response))
+            for group in self.design.groups
+        }
 
     @property
     def cited(self) -> tuple[str, str] | None:

@@ -45,7 +45,11 @@ def _spanning_rows(solution: Solution, budget: Budget) -> Indices:
     if system.effects:
         return system.owners
     rows = ExactCone(Rows(system.A, system.sums), budget).spanning_rows(budget, system.equal)
-    return np.unique(system.owners[rows] if system.sums is None else system.sums[rows].indices)
+    return np.unique(
+        system.owners[rows]
+        if system.sums is None
+        else system.sums[rows].indices % len(solution.model.response.codes)
+    )
 
 
 def _is_separated(model: Model, budget: Budget) -> bool:

@@ -8,10 +8,9 @@ import numpy as np
 from separability._budget import Budget
 from separability._numeric.arrays import Array, Indices
 from separability._regression.model.design import Grouping
-from separability._regression.model.response import Response
+from separability._regression.model.response import Response, as_text
 from separability._regression.report.patterns import (
     Pattern,
-    as_text,
     cells,
     described,
     numbers_among,
@@ -49,6 +48,18 @@ def constant_levels(effects: Grouping, separated: Array, response: Response) -> 
         if len(rows := np.flatnonzero(is_constant[effects.codes])):
             where = f" in {counted(int(is_constant.sum()), 'level')} of {printable(effects.name)}"
             yield Pattern(_sentence(rows, where, response), rows, frozenset([effects.name]), {}, 0)
+
+
+def constant_groups(groups: Grouping, response: Response) -> tuple[str, ...]:
+    """The levels whose rows all have one outcome that an intercept of their own would separate."""
+    codes, last = response.codes, len(response.classes) - 1
+    outcomes = {"cox": [0], "ordinal": [0, last]}.get(response.family, range(last + 1))
+    is_constant = np.any(
+        [np.bincount(groups.codes, codes != code) == 0 for code in outcomes], axis=0
+    )
+    firsts = np.unique(groups.codes, return_index=True)[1][is_constant]
+    levels = groups.columns.iloc[firsts].itertuples(index=False, name=None)
+    return tuple(":".join(map(as_text, level)) for level in levels)
 
 
 def _agree(rows: Indices, response: Response) -> bool:

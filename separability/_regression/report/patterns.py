@@ -8,6 +8,7 @@ import pandas as pd
 
 from separability._numeric.arrays import Array, Indices, densified
 from separability._regression.model.design import MOST_COEFFICIENTS, Design, Term
+from separability._regression.model.response import as_text
 from separability._text import printable
 
 
@@ -67,7 +68,3 @@ def described(cell: Mapping[str, Any], *more: str) -> str:
     """Such as " with site = east and dose <= 2"."""
     conditions = [*(f"{name} = {as_text(level)}" for name, level in cell.items()), *more]
     return printable(" with " + " and ".join(conditions)) if conditions else ""
-
-
-def as_text(value: Any) -> str:
-    return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -11,9 +11,9 @@ from separability._budget import Budget
 from separability._numeric.arrays import Floats, Indices
 from separability._regression.cone.solution import Solution
 from separability._regression.model.inequalities import Model, separated_rows, strict_under
+from separability._regression.model.response import as_text
 from separability._regression.report.patterns import (
     Pattern,
-    as_text,
     cells,
     described,
     numbers_among,

@@ -11,7 +11,8 @@ def better_references(
 ) -> dict[str, tuple[str, str]]:
     """For each factor of a cell that lies at the reference levels: that level, and a better one.
 
-    That is the commonest level which is in none of the cells.
+    That is the commonest level which is in none of the cells. Without an intercept, a lone other
+    level would only trade places with the reference, and change the sign of infinity.
     """
     found = {}
     for term in design.terms:
@@ -23,7 +24,7 @@ def better_references(
             coded = {part.partition("[T.")[2] for c in columns for part in c.split("]")}
             uncoded = [level for level in levels if str(level) not in coded]
             others = [level for level in levels if level not in taken]
-            if len(uncoded) == 1:
+            if len(uncoded) == 1 and len(others) + design.starts_with_intercept() > 1:
                 found[name] = uncoded[0], others[:1]
     # A cell away from another factor's reference moves only interactions.
     at_fault = {

@@ -4,9 +4,8 @@ from typing import Any
 
 from separability._answer.storage import Record, restored
 from separability._errors import UndecidedError
-from separability._numeric.arrays import Indices
 from separability._regression.cone.solution import Basis
-from separability._text import listing
+from separability._regression.report.text import Groups
 
 
 class StoredFindings:
@@ -27,6 +26,10 @@ class StoredFindings:
         self.on_decimals = restored(tuple[str, int] | None, record.get("on_decimals"))
         self.cast = restored(tuple[str, ...], record.get("cast", []))
         self.cited = restored(tuple[str, str] | None, record.get("cited"))
+        self.link, self.outcome = (
+            restored(str, record.get(key, "")) for key in ("link", "outcome")
+        )
+        self.groups = restored(dict[str, Groups], record.get("groups", {}))
 
     @property
     def coefficients(self) -> dict[str, str]:
@@ -44,7 +47,3 @@ class StoredFindings:
         if self.parts[name] is None:
             raise UndecidedError(f"time ran out before this diagnosis had its {name}")
         return self.parts[name]
-
-
-def cite(positions: Indices) -> str:
-    return f"row{'s' * (len(positions) > 1)} {listing(positions.tolist())}"

@@ -3,16 +3,22 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from separability._answer.rendering import Aside
 from separability._errors import Argument
 from separability._regression.cone.exact import FEW_SIGNS
 from separability._regression.cone.solution import Basis
-from separability._text import counted, listing, printable
+from separability._regression.fitting.request import remedy
+from separability._regression.model.reading import Study
+from separability._text import counted, listing
 
 _MOST_DEPENDENCIES = 4
-_FIRTH_TOOLS = {
-    "binomial": "firthmodels in Python, logistf or brglm2 in R",
-    "cox": "firthmodels in Python, coxphf in R",
-}
+
+
+class Groups(NamedTuple):
+    """Of a random effect."""
+
+    levels: int
+    constant: tuple[str, ...]  # those whose rows all have one outcome
 
 
 class Sentences(tuple[str, ...]):
@@ -41,6 +47,9 @@ class Facts(NamedTuple):
     basis: Basis
     on_decimals: tuple[str, int] | None
     cast: tuple[str, ...]
+    link: str
+    outcome: str
+    groups: Mapping[str, Groups]
 
 
 def summary_lines(facts: Facts) -> Iterator[str]:
@@ -49,73 +58,78 @@ def summary_lines(facts: Facts) -> Iterator[str]:
     if facts.effects and facts.coefficients:
         yield _line("Slopes", _fates(infinite | dict(facts.coefficients)))
     for number, sentence in enumerate(facts.cause):
-        yield _line("" if number else "Cause", printable(sentence))
+        yield _line("" if number else "Cause", sentence)
     rows = counted(facts.observations, "row")
     if facts.kind == "overlap":
         yield _line("Separated", f"none of {rows}")
     else:
-        which = f" ({printable(facts.cited_rows)})" * (facts.separated < facts.observations)
+        which = f" ({facts.cited_rows})" * (facts.separated < facts.observations)
         yield _line("Separated", f"{facts.separated:,} of {rows}{which}")
     if infinite and not facts.effects:
         yield _line("Infinite", _fates(infinite))
+    if facts.outcome:  # which gives the signs their meaning
+        yield (str if infinite else Aside)(_line("Modelled", facts.outcome))
+    for name, (levels, constant) in facts.groups.items():
+        which = f" ({listing(constant)})" * bool(constant)
+        share = f"{len(constant):,} of {counted(levels, 'level')} of {name}{which}"
+        yield _line("Groups", f"the outcome is constant in {share}")
     yield from _aliased(facts)
     if facts.dropped:
         count = counted(facts.dropped, "row")
-        yield _line("Dropped", f"{count} with missing values ({printable(facts.cited_dropped)})")
+        yield _line("Dropped", f"{count} with missing values ({facts.cited_dropped})")
     if facts.advice:
-        yield printable(facts.advice)
-    yield _basis(facts)
+        yield facts.advice
+    yield from _basis(facts)
 
 
 def advice(
-    family: str,
-    has_effects: bool,
-    has_strata: bool,
+    study: Study,
+    is_separated: bool,
     any_infinite: bool,
     references: Mapping[str, tuple[str, str]],
+    groups: Mapping[str, Groups],
 ) -> str:
-    """For a separated model."""
-    firth = f"a bias-reduced (Firth) fit ({_FIRTH_TOOLS.get(family, 'brglm2 in R')})"
-    firth = firth.replace("logistf or brglm2", "coxphf") if has_strata else firth
-    if has_effects:
-        words = "Leave the separated rows out of the fit, which changes no finite slope."
-        words += " Report no estimate for an infinite one." * any_infinite
-    elif family == "poisson":
-        words = (
-            f"These rows are fitted as exactly 0. Merge sparse levels, use {firth}, or fit the "
-            "other rows and report only the finite coefficients."
-        )
-    else:
-        words = (
-            f"Use {firth} or a prior, or merge sparse levels. An ordinary fit's estimates and Wald "
-            "tests of these coefficients mean nothing."
-        )
-    for name, (old, new) in references.items():
-        words += (
-            f" The reference level of {name}, {old}, has separated rows, which makes the other "
-            f"levels' coefficients infinite; make {new} the reference."
-        )
-    return words
+    """`references` has, by factor, a reference level that is separated and a better one."""
+    design, sentences = study.design, []
+    rows, columns = design.X.shape
+    if is_separated and design.effects:
+        sentences += ["Leave the separated rows out of the fit, which changes no finite slope."]
+        sentences += ["Report no estimate for an infinite one."] * any_infinite
+    elif columns > rows:
+        sentences += [
+            f"There are more columns ({columns:,}) than rows ({rows:,}), so the data cannot fix "
+            "every coefficient. Use fewer predictors, or a penalty such as ridge or lasso."
+        ]
+    elif is_separated:
+        sentences += [
+            "An ordinary fit's estimates and tests of the infinite coefficients mean nothing. "
+            f"Use {remedy(study)}."
+        ]
+    sentences += [
+        f"The reference level of {name}, {old}, has separated rows, which makes other "
+        f"coefficients infinite too; make {new} the reference."
+        for name, (old, new) in references.items()
+    ]
+    if constant := [name for name, group in groups.items() if group.constant]:
+        sentences += [
+            f"Only the random effect keeps the constant levels of {listing(constant)} finite; "
+            "where most are constant, its variance is poorly determined and may diverge."
+        ]
+    return " ".join(sentences)
 
 
 def out_of_time() -> str:
     return f"Allow more time with {Argument('time_limit')}."
 
 
-def cast_note(columns: tuple[str, ...]) -> str:
-    return (
-        f"Every number in {listing(columns, 3)} is a float32, so the digits past the seventh "
-        "were taken for rounding; give the original numbers if you have them."
-    )
-
-
 def _line(label: str, text: str) -> str:
-    return f"  {label + ':' * bool(label):11}{text}"
+    return f"{label + ':' * bool(label):11}{text}"
 
 
 def _headline(facts: Facts, infinite: int) -> str:
     name = {"cox": "Cox", "binomial": "conditional logit" if facts.strata else "binomial"}
-    model = f"the {name.get(facts.family, facts.family)} model"
+    own = "log-binomial" if facts.link == "log" else name.get(facts.family, facts.family)
+    model = f"{'the fixed part of ' * bool(facts.groups)}the {own} model"
     if facts.effects:
         model += f" with fixed effects for {listing(facts.effects)}"
     if facts.kind == "overlap":
@@ -143,40 +157,31 @@ def _aliased(facts: Facts) -> Iterator[str]:
     if aliased := [name for name, fate in facts.coefficients.items() if fate == "aliased"]:
         by = " or ".join(["earlier columns", *absorber])
         yield _line("Aliased", f"{listing(aliased)} (fixed by {by}, so left out)")
+    is_wide = len(facts.coefficients) > facts.observations  # then all depend on all
     tangled = [(name, others) for name, others in facts.dependencies.items() if others]
     for name, others in tangled[:_MOST_DEPENDENCIES]:
-        yield _line("", f"not identified apart from each other: {listing([name, *others])}")
+        line = _line("", f"not identified apart from each other: {listing([name, *others])}")
+        yield Aside(line) if is_wide else line
     if (more := len(tangled) - _MOST_DEPENDENCIES) > 0:
-        yield _line("", f"and {counted(more, 'more such group')}")
+        yield (Aside if is_wide else str)(_line("", f"and {counted(more, 'more such group')}"))
 
 
-def _basis(facts: Facts) -> str:
+def _basis(facts: Facts) -> Iterator[str]:
     if facts.basis is Basis.ITERATIVE:
-        return (
-            "Not exact: three or more large sets of fixed effects were solved in floating point, "
-            "which proves nothing."
-        )
-    if facts.basis is Basis.ROUNDED:
-        return _up_to_rounding(facts)
-    reason = {
-        Basis.TOO_LARGE: "the model is too large",
-        Basis.TOO_WIDE_A_RANGE: "an outlier or very fine differences hide it",
-    }.get(facts.basis)
-    return "Proved on the data's decimals." + (
-        f" Rounding in computed columns was not judged, as {reason}." if reason else ""
-    )
-
-
-def _up_to_rounding(facts: Facts) -> str:
-    words = (
-        "Not exact: this holds up to rounding. Computed columns can break ties in their last "
-        "digits, and this is the answer with any such ties restored."
-    )
-    if facts.on_decimals is None:
-        words += " The verdict on the decimals as they stand was not worked out."
+        yield "Not proved: three or more large sets of fixed effects were solved in floating point."
+    elif facts.basis is Basis.ROUNDED:
+        cast = f" {listing(facts.cast, 3)} came from float32." * bool(facts.cast)
+        yield f"Not exact: this holds up to rounding in computed columns.{cast}"
+        if facts.on_decimals is not None:
+            kind, rows = facts.on_decimals
+            verdict = f"{kind} separation of {counted(rows, 'row')}" if rows else "overlap"
+            diverges = " A fit diverges either way." * bool(rows and facts.separated)
+            yield Aside(f"The decimals as they stand give {verdict} (proved).{diverges}")
     else:
-        kind, rows = facts.on_decimals
-        verdict = "overlap" if not rows else f"{kind} separation of {counted(rows, 'row')}"
-        words += f" The decimals as they stand give {verdict} (proved)."
-        words += " A fit diverges either way." * bool(rows and facts.separated)
-    return f"{words} {cast_note(facts.cast)}" if facts.cast else words
+        reason = {
+            Basis.TOO_LARGE: "the model is too large",
+            Basis.TOO_WIDE_A_RANGE: "an outlier or very fine differences hide it",
+        }.get(facts.basis)
+        yield "Proved." + f" Rounding in computed columns was not judged, as {reason}." * bool(
+            reason
+        )
