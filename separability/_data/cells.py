@@ -38,8 +38,8 @@ def read_array(
         f"{argument} must be a table with a row for each point, such as an array, "
         f"a list of rows or a data frame, not {type(X).__name__}"
     )
+    X = untensored(X, argument)
     try:
-        X = untensored(X)
         values = X if np.ma.is_masked(X) else in_numpy_type(np.asarray(X))
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{advice} ({error})") from error
@@ -52,7 +52,7 @@ def read_array(
 
 def _read_rows(rows: Sequence[Any], argument: str, budget: Budget, decimal: bool) -> Array:
     parts: list[Array] = []
-    rows = [untensored(row) for row in rows] if is_tensor(rows[0]) else rows
+    rows = [untensored(row, argument) for row in rows] if is_tensor(rows[0]) else rows
     for span in steps(len(rows), budget, _length(rows[0])):
         try:
             parts.append(_unchanged(rows[span], decimal))

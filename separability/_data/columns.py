@@ -13,6 +13,8 @@ from separability._data.cells import is_missing, missing_cells, read_array, step
 from separability._errors import InputError
 from separability._numeric.arrays import Array, Indices
 
+_ARROW_NUMBERS = ("double", "float", "int", "uint")
+
 
 class Column(NamedTuple):
     name: str
@@ -124,6 +126,8 @@ def _dtype(values: Any) -> Any:
 
 
 def _read_series(native: Any, name: str, budget: Budget, place: str) -> Column:
+    if str(native.type if hasattr(type(native), "type") else "").startswith(_ARROW_NUMBERS) and not native.null_count:
+        return read_column(np.asarray(native), name, budget, place)
     import narwhals as nw
 
     series = nw.from_native(_as_series(native), series_only=True, pass_through=True)

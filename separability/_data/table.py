@@ -13,7 +13,7 @@ from separability._budget import Budget
 from separability._data.cells import is_missing, is_plain, missing_cells, read_array, steps
 from separability._data.columns import Column, is_frame, is_series, named_series, read_column
 from separability._data.sources import Source, map_chunks
-from separability._data.tensors import is_tensor, untensored
+from separability._data.tensors import untensored
 from separability._errors import Argument, InputError
 from separability._numeric.arrays import Array, Indices, densified
 from separability._text import flag_with, quoted
@@ -142,7 +142,7 @@ def as_table(
     if isinstance(data, Source):
         return Table(argument, data.shape, None, data)
     budget = budget or Budget()
-    data = untensored(data) if is_tensor(data) else data
+    data = untensored(data, argument)
     if sparse.issparse(data):
         _require_plain(data, argument)
         matrix = sparse.csr_array(_as_matrix(data, argument))

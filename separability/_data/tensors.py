@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from separability._errors import InputError
+
 # numpy lacks these types, and float32 holds every value of each.
 _NARROW_FLOATS = ("bfloat16", "float8_", "float6_", "float4_")
 
@@ -13,10 +15,13 @@ def is_tensor(data: Any) -> bool:
     return hasattr(type(data), "detach") and hasattr(type(data), "cpu")
 
 
-def untensored(data: Any) -> Any:
+def untensored(data: Any, argument: str) -> Any:
     """The same numbers in main memory, in a type that numpy has. Other data is returned as is."""
     if is_tensor(data):
-        return _from_torch(data.detach().cpu())
+        try:
+            return _from_torch(data.detach().cpu())
+        except (RuntimeError, TypeError) as error:
+            raise InputError(f"{argument} is a tensor that cannot be read: {error}") from error
     if hasattr(type(data), "__cuda_array_interface__") and hasattr(data, "get"):
         return data.get()
     return data

@@ -44,7 +44,6 @@ class Grid:
         self.size = len(columns[0])
         self.numbers = np.empty((len(columns), self.size))  # a row for each column; NaN for a word
         self.is_plain = np.empty(len(columns), bool)  # it has only plain numbers
-        self.is_long = np.empty(len(columns), bool)  # a float may lack some of its digits
         self.is_huge = np.empty(len(columns), bool)  # a float may lack the units of a number
         self._words: dict[int, Words] = {}
         step = max(1, _CAST_AT_ONCE // self.size)
@@ -54,6 +53,11 @@ class Grid:
 
     def text(self, row: int, j: int) -> str:
         return tidy(self.columns[j][int(row)].as_py())
+
+    def is_long(self, j: int) -> bool:
+        """Whether the floats of a column, once its words are read, may lack some of its digits."""
+        sizes = np.abs(self.numbers[j])
+        return bool(_lengths(self.columns[j]).max() > _SURE_DIGITS or sizes[sizes < 1e-300].any())
 
     def words(self, j: int) -> Words:
         """Read the texts that Arrow could not, each once, and fill in their numbers."""
@@ -67,14 +71,16 @@ class Grid:
         texts = texts if len(texts) == self.size else pa.chunked_array([texts.combine_chunks()])
         numbers = self.numbers[group].reshape(-1)
         _cast_plain(texts, numbers, self.notation)
-        sizes, lengths = np.abs(numbers), _as_numpy(pc.binary_length(texts))
+        sizes = np.abs(numbers)
+        largest = sizes.reshape(-1, self.size).max(axis=1)
+        self.is_plain[group], self.is_huge[group] = np.isfinite(largest), largest >= 2**53
+        if self.is_plain[group].all() and sizes.min() >= 1e-300:
+            return
         numbers[np.isinf(sizes)] = np.nan
-        if len(tiny := np.flatnonzero((sizes < 1e-300) & (lengths > 5))):  # may have underflowed
+        tiny = np.flatnonzero((sizes < 1e-300) & (_lengths(texts) > 5))  # may have underflowed
+        if len(tiny):
             numbers[tiny[matching(take_rows(texts, tiny), "[1-9]")]] = np.nan
-        by_column = (-1, self.size)
-        self.is_plain[group] = ~np.isnan(numbers).reshape(by_column).any(axis=1)
-        self.is_long[group] = lengths.reshape(by_column).max(axis=1) > _SURE_DIGITS
-        self.is_huge[group] = (sizes >= 2**53).reshape(by_column).any(axis=1)
+        self.is_plain[group] = ~np.isnan(self.numbers[group]).any(axis=1)
 
     def _read_rest(self, j: int) -> Words:
         numbers = self.numbers[j]
@@ -86,8 +92,7 @@ class Grid:
         for span in steps(len(texts), self.budget, 8):
             values[span] = [self.notation.nearest(text) for text in texts[span]]
         numbers[rest] = values[codes]
-        self.is_huge[j] |= (np.abs(values) >= 2**53).any()
-        self.is_long[j] |= ((np.abs(values) < 1e-300) & (values != 0)).any()
+        self.is_huge[j] = (np.abs(numbers) >= 2**53).any()
         words: dict[str, int] = {}
         places, units = np.full(len(texts), -1), [""] * len(texts)
         for k, (text, value) in enumerate(zip(texts, values.tolist(), strict=True)):
@@ -150,6 +155,10 @@ def distinct(texts: Any) -> tuple[Array, list[str]]:
     return np.from_dlpack(coded.indices), [tidy(text) for text in coded.dictionary.to_pylist()]
 
 
+def _lengths(texts: Any) -> Array:
+    return _as_numpy(pc.binary_length(texts))
+
+
 def _as_numpy(column: Any) -> Array:
     """Arrow's own conversions, in both directions, would import pandas."""
     return np.from_dlpack(column.combine_chunks())
@@ -167,8 +176,8 @@ def blank_rows(columns: Sequence[Any]) -> Indices:
     """The rows whose texts are only padding."""
     blank = np.arange(len(columns[0]))
     for texts in columns:
-        lengths = pc.binary_length(pc.utf8_trim(take_rows(texts, blank), PADDING))
-        if not len(blank := blank[_as_numpy(lengths) == 0]):
+        lengths = _lengths(pc.utf8_trim(take_rows(texts, blank), PADDING))
+        if not len(blank := blank[lengths == 0]):
             break
     return blank
 

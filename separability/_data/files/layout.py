@@ -15,6 +15,7 @@ from separability._text import counted, quoted
 _HEAD_ROWS = 200
 _HEAD_CELLS = 20_000
 _FEWEST_HEAD_ROWS = 12
+_FIRST_COLUMNS, _LAST_COLUMNS = 500, 20  # which show a wide table's header for what it is
 _MOST_FOOTER_ROWS = 50
 _PROSE = re.compile(r"[#*†(©].*|.*[^\W\d]\s?[:=](\s.*)?|\S+\s+\S+\s+\S.*", re.S)
 
@@ -135,7 +136,7 @@ def _holds_units(body: list[Record], shape: "_Shape") -> bool:
     cells = body[0].cells
     if len(body) < 3 or not shape.words_in(cells) or shape.numbers_in(cells):
         return False
-    filled = [(j, cell) for j, cell in enumerate(cells) if cell]
+    filled = [(j, cell) for j, cell in enumerate(cells[:_FIRST_COLUMNS]) if cell]
     return not any(row.cells[j : j + 1] == [cell] for j, cell in filled for row in body[1:])
 
 
@@ -157,20 +158,20 @@ class _Shape:
         lengths = Counter(len(record.cells) for record in records)
         self.length = lengths.most_common(1)[0][0]
         rows = [record.cells for record in records if len(record.cells) == self.length]
-        self.used, self.numbers = set(), set()
-        for j, cells in enumerate(zip(*rows, strict=True)):
-            if any(cells):
-                self.used.add(j)
-            known = [cell for cell in cells if not looks_missing(cell)]
-            if known and 2 * sum(map(looks_numeric, known)) >= len(known):
-                self.numbers.add(j)
+        self.used = {j for j, cells in enumerate(zip(*rows, strict=True)) if any(cells)}
+        self.numbers, self.texts = [], []  # among the columns that are judged
+        for j in range(self.length):
+            if j < _FIRST_COLUMNS or j >= self.length - _LAST_COLUMNS:
+                known = [row[j] for row in rows if not looks_missing(row[j])]
+                holds_numbers = known and 2 * sum(map(looks_numeric, known)) >= len(known)
+                (self.numbers if holds_numbers else self.texts).append(j)
 
     def numbers_in(self, cells: list[str]) -> list[str]:
-        return [cell for j, cell in enumerate(cells) if j in self.numbers and looks_numeric(cell)]
+        return [cells[j] for j in self.numbers if j < len(cells) and looks_numeric(cells[j])]
 
     def words_in(self, cells: list[str]) -> list[str]:
         """The words that stand where rows of data have numbers."""
-        above = (cell for j, cell in enumerate(cells) if j in self.numbers)
+        above = (cells[j] for j in self.numbers if j < len(cells))
         return [cell for cell in above if not (looks_numeric(cell) or looks_missing(cell))]
 
     def is_filled_by(self, cells: list[str]) -> bool:
@@ -198,7 +199,8 @@ def _count_titles(head: list[Record], shape: _Shape, has_header: bool | None) ->
 
 def _is_header(cells: list[str], below: list[Record], shape: _Shape) -> bool | None:
     """None where it could be either."""
-    texts = [(j, c) for j, c in enumerate(cells) if c and j not in shape.numbers]
+    places = [*shape.texts, *range(shape.length, len(cells))[:_LAST_COLUMNS]]
+    texts = [(j, cells[j]) for j in places if j < len(cells) and cells[j]]
     recurring = sum(any(row.cells[j : j + 1] == [cell] for row in below) for j, cell in texts)
     if not shape.numbers:
         return recurring == 0 or (False if 2 * recurring >= len(texts) else None)
@@ -207,8 +209,8 @@ def _is_header(cells: list[str], below: list[Record], shape: _Shape) -> bool | N
         # Names that are numbers (years, wavelengths, positions) rise from left to right.
         rising = all(left < right for left, right in pairwise(numbers))
         return True if not numbers or (rising and not recurring) else None
-    positions = [str(j) for j in range(len(numbers))]  # what pandas calls unnamed columns
-    if len(numbers) > 1 and shape.numbers_in(cells) == positions and not recurring:
+    first = shape.numbers_in(cells[:_FIRST_COLUMNS])  # pandas calls unnamed columns 0, 1, ...
+    if len(first) > 1 and first == [*map(str, range(len(first)))] and not recurring:
         return True if not cells[0] or (texts and len(numbers) > 2) else None
     return not numbers and not cells[0] and bool(texts) and not recurring
 

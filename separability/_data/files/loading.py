@@ -18,7 +18,7 @@ import charset_normalizer
 
 from separability._budget import Budget, OutOfTime
 from separability._data.files import reading
-from separability._errors import InputError
+from separability._errors import InputError, MissingExtraError
 from separability._text import printable
 
 Content: TypeAlias = bytes | mmap.mmap
@@ -123,7 +123,7 @@ def blaming_the_file(kind: str) -> Iterator[None]:
     """Wrap a library's reader, which may raise almost anything on a damaged file."""
     try:
         yield
-    except (InputError, MemoryError, OutOfTime):
+    except (InputError, MemoryError, MissingExtraError, OutOfTime):
         raise
     except Exception as error:
         reason = printable(error)[:200]

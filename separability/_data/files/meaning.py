@@ -133,7 +133,7 @@ class _Reader:
             column = self.feature(k)
             if column.missing.any() or column.values.base is not grid.numbers:
                 return None
-        if self.purpose.as_written and grid.is_long[places].any():
+        if self.purpose.as_written and any(map(grid.is_long, places)):
             return None
         shape = grid.numbers.shape[::-1]
         whole = replace(self.table, shape=shape, names=None, matrix=grid.numbers.T, read=None)
@@ -180,7 +180,7 @@ class _Reader:
     def _numbers(self, k: int, missing: Array, is_target: bool) -> Column:
         grid, j = self.grid, self.places[k]
         column = Column(self.table.name(k), grid.numbers[j], missing)
-        if self.purpose.as_written and grid.is_long[j] and not is_target:
+        if self.purpose.as_written and grid.is_long(j) and not is_target:
             digits = Digits(grid.columns[j], grid.notation, np.arange(grid.size))
             return column._replace(digits=digits)
         if grid.is_huge[j]:

@@ -166,22 +166,31 @@ def _file_of_arrow(table: Any, reading: Reading, purpose: Purpose) -> File:
     return file
 
 
-def read_statistical(data: Content, reading: Reading, purpose: Purpose) -> File:
-    """SPSS's own marks for missing values are honoured, and so are Stata's and SAS's."""
+def read_stata(data: Content, reading: Reading, purpose: Purpose) -> File:
+    """pandas reads the cells several times sooner, but does not say whose value labels are whose."""
+    import pandas as pd
+
+    with blaming_the_file("Stata"), warnings.catch_warnings(action="ignore"):
+        with pd.read_stata(io.BytesIO(data), iterator=True, convert_categoricals=False) as reader:
+            frame, labels = reader.read(), reader.value_labels()
+        if labels:
+            about = import_extra("pyreadstat", "files").read_dta(io.BytesIO(data), metadataonly=True)
+            labels = about[1].variable_value_labels
+        return file_of_frame(frame, reading, purpose, labels)
+
+
+def read_spss_or_sas(data: Content, reading: Reading, purpose: Purpose) -> File:
+    """Values that the file declares to be missing are missing."""
     pyreadstat = import_extra("pyreadstat", "files")
-    program, read = {
-        "stata": ("Stata", pyreadstat.read_dta),
-        "spss": ("SPSS", pyreadstat.read_sav if data[:3] == b"$FL" else pyreadstat.read_por),
-        "sas": ("SAS", pyreadstat.read_xport if data[:1] == b"H" else pyreadstat.read_sas7bdat),
-    }[reading.format or ""]
+    if reading.format == "spss":
+        read = pyreadstat.read_sav if data[:3] == b"$FL" else pyreadstat.read_por
+    else:
+        read = pyreadstat.read_xport if data[:1] == b"H" else pyreadstat.read_sas7bdat
     options = {"encoding": reading.encoding} if reading.encoding else {}
-    with blaming_the_file(program), warnings.catch_warnings(action="ignore"):
+    with blaming_the_file(str(reading.format).upper()), warnings.catch_warnings(action="ignore"):
         about = read(io.BytesIO(data), metadataonly=True, **options)[1]
         require_shape(about.number_rows or 0, about.number_columns)
         frame, about = read(io.BytesIO(data), **options)
-        types = about.readstat_variable_types
-        narrow = [name for name in frame if types[name] == "float" and frame[name].dtype == float]
-        frame = frame.infer_objects().astype(dict.fromkeys(narrow, np.float32))
         return file_of_frame(frame, reading, purpose, about.variable_value_labels)
 
 
