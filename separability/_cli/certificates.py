@@ -25,12 +25,12 @@ _LARGEST = 2**28  # bytes
 def certificate_record(
     result: Result, data: Problem, chosen: SelectionFlags, reading: Reading, solving: SolvingFlags
 ) -> dict[str, Any]:
-    table: dict[str, Any] = {
+    table = {
         "selection": asdict(chosen),
         "reading": asdict(reading),
+        "as_written": solving.exact,
         "sha256": _data_digest(data),
     }
-    table["as_written"] = solving.exact
     record = {**result.to_dict(data.lines), "table": table}
     return {**record, "sha256": _record_digest(record)}
 
@@ -52,11 +52,13 @@ def objection(
         try:
             table = record["table"]
             chosen = _merged(table["selection"], chosen)
-            reading = _merged(table["reading"], reading)
+            typed_labels, reading = reading.labels, _merged(table["reading"], reading)
             digest, as_certified = table["sha256"], "as_written" not in table
             as_written = as_certified or table["as_written"] is True
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the certificate's table section is damaged: {error}") from error
+        if reading.labels and not (typed_labels or Path(reading.labels).is_file()):
+            raise InputError(f"the labels were in {reading.labels!r}; pass --labels with that file")
     if result.separable is None:
         return result, "the stored result is undecided, so it holds no proof"
     # The flags code the file, so a result that Python coded is checked on what they give.

@@ -86,11 +86,9 @@ class SolvingFlags:
         """As keyword arguments. What a text file stores is the digits that it has."""
         if self.exact and self.robust:
             raise InputError("--exact and --robust ask opposite questions; pass one")
-        return {
-            "intercept": self.intercept,
-            "seed": self.seed,
-            "decimal": True,
-        }
+        decimal = self.decimal or (self.exact and is_text)
+        options = {"intercept": self.intercept, "seed": self.seed, "decimal": decimal}
+        return options | ({"robust": self.robust} if self.exact or self.robust else {})
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ _HEAD_CELLS = 20_000
 _FEWEST_HEAD_ROWS = 12
 _FIRST_COLUMNS, _LAST_COLUMNS = 500, 20  # which show a wide table's header for what it is
 _MOST_FOOTER_ROWS = 50
-_PROSE = re.compile(r"[#*†(©].*|.*[^\W\d]\s?[:=](\s.*)?|\S+\s+\S+\s+\S.*", re.S)
+_PROSE = re.compile(r"[#*†(©].*|[`=_-]{3,}|\x1a|.*[^\W\d]\s?[:=](\s.*)?|\S+\s+\S+\s+\S.*", re.S)
 
 
 class Record(NamedTuple):
