@@ -27,6 +27,8 @@ class Argument:
         flag, value = (_FLAGS.get() or {}).get(self.name), self.value
         if value is None:
             return flag or self.name
+        if own := (_FLAGS.get() or {}).get(f"{self.name}={value}"):  # a flag for this one value
+            return own
         if self.is_users:
             return f"{flag} {value!r}" if flag else f"{self.name}={value!r}"
         if flag is None:

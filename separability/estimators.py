@@ -5,6 +5,7 @@ Where the data is not separable they give a `ConvergenceWarning`, and still a us
 
 import math
 import warnings
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,10 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from separability._budget import Budget
+from separability._data.labelled import read_data
+from separability._data.labels import require_aligned
+from separability._data.sources import Source
+from separability._data.tensors import in_numpy_type, untensored
 from separability._errors import (
     InputError,
     import_extra,
@@ -30,13 +35,15 @@ import_extra("sklearn", "sklearn")
 
 from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
 from sklearn.exceptions import ConvergenceWarning  # noqa: E402
-from sklearn.svm import LinearSVC  # noqa: E402
 from sklearn.utils import check_random_state  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
 __all__ = ["KernelPerceptronClassifier", "MaxMarginClassifier", "PerceptronClassifier"]
 
+_TOO_COARSE = (
+    "Half precision is too coarse to prove a verdict; robust=False asks about the stored bits."
+)
 _SEARCH_SHARE = 0.8  # of a time limit; the rest is for a soft margin, if one is needed
 
 
@@ -45,18 +52,28 @@ class _Plane(NamedTuple):
     intercept: float
 
 
+def _for_sklearn(data: Any, argument: str) -> Any:
+    data = untensored(data, argument)
+    return in_numpy_type(data) if isinstance(data, np.ndarray) else data
+
+
 class _OneAgainstRest(ClassifierMixin, BaseEstimator):
     """Validation, several classes and prediction. Subclasses fit, and give the scores."""
 
-    def _problems(self, X: Any, y: Any) -> tuple[Any, list[Array]]:
-        """The checked X, and for each boundary which rows are positive."""
-        X, y = validate_data(self, X, y, accept_sparse="csr")
+    keep_ids: bool
+
+    def _problems(self, X: Any, y: Any) -> tuple[Source, Any, list[Array]]:
+        """X with no number rounded; X as floats; and for each boundary which rows are positive."""
+        require_aligned(X, y=y)
+        X = _for_sklearn(X, "X")
+        floats, y = validate_data(self, X, _for_sklearn(y, "y"), accept_sparse="csr")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y has only one class; two are needed")
         positives = range(len(self.classes_)) if len(self.classes_) > 2 else [1]
-        return X, [codes == code for code in positives]
+        points = read_data(X, codes, keep_ids=self.keep_ids).points.source
+        return points, floats, [codes == code for code in positives]
 
     def _warn(self, affected: Any, message: str) -> None:
         """Warn once for the boundaries marked in `affected`."""
@@ -71,7 +88,8 @@ class _OneAgainstRest(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """A score for each row and class. With two classes, one score: above 0 for the later."""
         check_is_fitted(self)
-        scores = self._scores(validate_data(self, X, accept_sparse="csr", reset=False))
+        X = validate_data(self, _for_sklearn(X, "X"), accept_sparse="csr", reset=False)
+        scores = self._scores(X)
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
@@ -107,11 +125,14 @@ class PerceptronClassifier(_Linear):
         Visit the rows in a new random order each epoch.
     fit_intercept : bool
     random_state : int, RandomState or None
+    robust, keep_ids
+        As for `check`.
 
     Attributes
     ----------
     coef_, intercept_ : A plane for each boundary, with a normal of length 1.
-    separable_ : For each boundary, whether any plane separates it. This is proved either way.
+    separable_ : For each boundary, whether any plane separates it. This is proved either way,
+        or else None, where half precision is too coarse to tell.
     n_updates_ : The updates made for each boundary.
 
     Examples
@@ -129,12 +150,16 @@ class PerceptronClassifier(_Linear):
         shuffle: bool = True,
         fit_intercept: bool = True,
         random_state: Any = 0,
+        robust: bool | None = None,
+        keep_ids: bool = False,
     ) -> None:
         self.variant = variant
         self.max_epochs = max_epochs
         self.shuffle = shuffle
         self.fit_intercept = fit_intercept
         self.random_state = random_state
+        self.robust = robust
+        self.keep_ids = keep_ids
 
     def fit(self, X: Any, y: Any) -> Self:
         require_choice("variant", self.variant, ("plain", "averaged", "pocket"))
@@ -145,24 +170,20 @@ class PerceptronClassifier(_Linear):
             if self.variant == "pocket"
             else Perceptron(order=order, max_epochs=epochs, average=self.variant == "averaged")
         )
-        X, problems = self._problems(X, y)
+        points, _, problems = self._problems(X, y)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        intercept, nothing = self.fit_intercept, _Plane(np.zeros(X.shape[1]), 0.0)
-        runs = [
-            check(X, signs, method=method, intercept=intercept, seed=seed) for signs in problems
-        ]
+        ask = partial(check, points, intercept=self.fit_intercept, robust=self.robust)
+        runs = [ask(signs, method=method, seed=seed) for signs in problems]
+        nothing = _Plane(np.zeros(points.shape[1]), 0.0)
         self._keep([run.hyperplane or run.best or nothing for run in runs])
         self.n_updates_ = np.array([run.iterations for run in runs])
         solved = np.array([run.separable is True for run in runs])
-        self.separable_ = np.array(
-            [
-                done or bool(check(X, signs, intercept=intercept))
-                for done, signs in zip(solved, problems, strict=True)
-            ]
-        )
-        self._warn(~self.separable_, "The data is not separable; the best plane seen is kept.")
+        pairs = zip(solved.tolist(), problems, strict=True)
+        self.separable_ = np.array([done or ask(signs).separable for done, signs in pairs])
+        self._warn(self.separable_ == 0, "The data is not separable; the best plane seen is kept.")
+        self._warn(np.array([verdict is None for verdict in self.separable_]), _TOO_COARSE)
         self._warn(
-            self.separable_ & ~solved,
+            (self.separable_ == 1) & ~solved,
             f"The data is separable, but the perceptron found no such plane in {epochs:,} epochs. "
             "Scale the columns, raise max_epochs, or use MaxMarginClassifier.",
         )
@@ -183,12 +204,14 @@ class MaxMarginClassifier(_Linear):
     time_limit : seconds
         For the search of all the boundaries. One that it cuts short keeps the widest plane found,
         or else gets a soft margin, which is fitted in whatever time is left.
+    robust, keep_ids
+        As for `check`.
 
     Attributes
     ----------
     coef_, intercept_ : A plane for each boundary, with a normal of length 1.
     separable_, margin_ : For each boundary, the proved verdict and the margin (0 if none).
-        Where time ran out before a verdict they are None and NaN.
+        Where there is no verdict they are None and NaN.
     support_ : The rows that support any of the hard margins.
 
     Examples
@@ -198,8 +221,6 @@ class MaxMarginClassifier(_Linear):
     ([1.0], [1, 2])
     """
 
-    time_limit: float | None = None  # which older pickles lack
-
     def __init__(
         self,
         *,
@@ -207,27 +228,28 @@ class MaxMarginClassifier(_Linear):
         tol: float = 1e-6,
         fit_intercept: bool = True,
         time_limit: float | None = None,
+        robust: bool | None = None,
+        keep_ids: bool = False,
     ) -> None:
         self.C = C
         self.tol = tol
         self.fit_intercept = fit_intercept
         self.time_limit = time_limit
+        self.robust = robust
+        self.keep_ids = keep_ids
 
     def fit(self, X: Any, y: Any) -> Self:
         require_number("C", self.C)
         budget = Budget(self.time_limit)
-        X, problems = self._problems(X, y)
+        points, floats, problems = self._problems(X, y)
+        ask = partial(max_margin, points, intercept=self.fit_intercept, tol=self.tol)
         fits = []
         planes: list[Any] = []
         for done, signs in enumerate(problems):
             share = Budget(budget.remaining / (len(problems) - done))
             limit = _SEARCH_SHARE * share.remaining
-            fit = max_margin(X, signs, intercept=self.fit_intercept, tol=self.tol, time_limit=limit)
-            fits.append(fit)
-            if fit.hyperplane is None and self.time_limit is not None:
-                planes.append(self._soft_margin_within(share, X, signs))
-            else:
-                planes.append(fit.hyperplane or self._soft_margin(X, signs))
+            fits.append(ask(signs, robust=self.robust, time_limit=limit))
+            planes.append(fits[-1].hyperplane or self._soft_margin(share, floats, signs))
         self._keep(planes)
         self.separable_ = np.array([fit.separable for fit in fits])
         self.margin_ = np.array([fit.margin for fit in fits], float)
@@ -236,6 +258,7 @@ class MaxMarginClassifier(_Linear):
             np.array([fit.separable is False for fit in fits]),
             "The data is not separable; a soft margin is fitted instead.",
         )
+        self._warn(np.array([fit.stop is Stop.TOO_COARSE for fit in fits]), _TOO_COARSE)
         self._warn(
             np.array([fit.stop is Stop.STOPPING_RULE for fit in fits]),
             "The plane separates, but was not proved to be the widest. Scale the columns.",
@@ -247,8 +270,8 @@ class MaxMarginClassifier(_Linear):
         )
         return self
 
-    def _soft_margin_within(self, budget: Budget, X: Any, positive: Array) -> _Plane:
-        """The objective of `_soft_margin`, by L-BFGS, which unlike liblinear can be stopped."""
+    def _soft_margin(self, budget: Budget, X: Any, positive: Array) -> _Plane:
+        """The squared hinge with a ridge, by L-BFGS, which a time limit can stop."""
         signs, width = np.where(positive, 1.0, -1.0), X.shape[1]
         X = X.astype(np.float64, copy=False)
         centre = np.ravel(X.mean(axis=0)) * self.fit_intercept
@@ -272,18 +295,9 @@ class MaxMarginClassifier(_Linear):
                 raise StopIteration
 
         start = np.zeros(width + 1)
-        w = units * minimize(objective, start, jac=True, method="L-BFGS-B", callback=stop_in_time).x
+        rest = {"method": "L-BFGS-B", "callback": stop_in_time, "options": {"maxcor": 30}}
+        w = units * minimize(objective, start, jac=True, **rest).x
         return _Plane(w[:width], float(w[width] - centre @ w[:width]))
-
-    def _soft_margin(self, X: Any, positive: Array) -> _Plane:
-        X, centre = X.astype(np.float64), np.zeros(X.shape[1])
-        if not isinstance(X, np.ndarray):  # liblinear reads only 32-bit indices
-            X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
-        elif self.fit_intercept:  # it penalises the intercept, which centring makes small
-            centre = X.mean(axis=0)
-            X -= centre
-        fit = LinearSVC(C=self.C, dual=False, fit_intercept=self.fit_intercept).fit(X, positive)
-        return _Plane(fit.coef_[0], float(np.ravel(fit.intercept_)[0] - fit.coef_[0] @ centre))
 
 
 class KernelPerceptronClassifier(_OneAgainstRest):
@@ -309,18 +323,21 @@ class KernelPerceptronClassifier(_OneAgainstRest):
         degree: int = 2,
         max_epochs: int = 100,
         fit_intercept: bool = True,
+        keep_ids: bool = False,
     ) -> None:
         self.kernel = kernel
         self.sigma = sigma
         self.degree = degree
         self.max_epochs = max_epochs
         self.fit_intercept = fit_intercept
+        self.keep_ids = keep_ids
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, problems = self._problems(X, y)
+        points, _, problems = self._problems(X, y)
         options = self.get_params(deep=False)
         options["intercept"] = options.pop("fit_intercept")
-        self.fits_ = [kernel_perceptron(X, signs, **options) for signs in problems]
+        del options["keep_ids"]
+        self.fits_ = [kernel_perceptron(points, signs, **options) for signs in problems]
         self.support_ = np.unique(np.concatenate([fit.support for fit in self.fits_]))
         self._warn(
             np.array([fit.errors > 0 for fit in self.fits_]),

@@ -2,15 +2,15 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.datasets import load_wine, make_circles
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import separability as sep
@@ -19,6 +19,7 @@ from separability.estimators import (
     MaxMarginClassifier,
     PerceptronClassifier,
 )
+from tests.data.test_tensors import Tensor
 from tests.support.oracles import planted
 
 LINEAR = [
@@ -121,12 +122,24 @@ def test_a_time_limit_leaves_a_fit_and_says_what_is_unknown():
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_a_time_limit_that_is_not_met_gives_the_same_soft_margin(form):
+def test_the_soft_margin_is_liblinear_s(form):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 4)) * [1, 10, 0.1, 1]
     y = X[:, 0] + rng.normal(size=300) > 0
+    X -= X.mean(axis=0)
     with pytest.warns(ConvergenceWarning, match="not separable"):
-        free, held = (MaxMarginClassifier(time_limit=t).fit(form(X), y) for t in (None, 60))
-    assert np.allclose(free.coef_, held.coef_, atol=1e-2)
-    del vars(free)["time_limit"]  # as in a pickle from before it had one
-    assert clone(free).time_limit is None
+        ours = MaxMarginClassifier().fit(form(X), y).coef_
+    theirs = LinearSVC(dual=False, tol=1e-9).fit(X, y).coef_
+    assert ours == pytest.approx(theirs / np.linalg.norm(theirs), abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("kind", [PerceptronClassifier, MaxMarginClassifier])
+def test_numbers_mean_what_they_do_in_check(kind):
+    frame = pd.DataFrame({"n": [2**53, 2**53 + 1], "x": 0.5})
+    assert kind().fit(frame, [0, 1]).separable_.tolist() == [True]
+    line = [[0.1, 0.3], [0.2, 0.2], [0.3, 0.1]]
+    verdicts = [kind(robust=robust).fit(line, [0, 1, 0]).separable_[0] for robust in (None, False)]
+    assert verdicts == [False, True]
+    tensor = Tensor(np.array([[0.5], [2.0]]))
+    assert kind().fit(tensor, [0, 1]).predict(tensor).tolist() == [0, 1]

@@ -59,6 +59,7 @@ def _flags(command: Callable[..., None]) -> dict[str, str]:
     """What the command's user calls each of the library's arguments."""
     flags = {name: f"--{name.replace('_', '-')}" for name in inspect.signature(command).parameters}
     others = {name: flags[flag] for name, flag in _OTHER_NAMES.items() if flag in flags}
+    others |= {"robust=False": "--exact"} if "exact" in flags else {}
     return {"X": "the data", "A": "the data", "y": "the target", **others, **flags}
 
 

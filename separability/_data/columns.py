@@ -126,7 +126,10 @@ def _dtype(values: Any) -> Any:
 
 
 def _read_series(native: Any, name: str, budget: Budget, place: str) -> Column:
-    if str(native.type if hasattr(type(native), "type") else "").startswith(_ARROW_NUMBERS) and not native.null_count:
+    if (
+        str(native.type if hasattr(type(native), "type") else "").startswith(_ARROW_NUMBERS)
+        and not native.null_count
+    ):
         return read_column(np.asarray(native), name, budget, place)
     import narwhals as nw
 

@@ -51,8 +51,10 @@ def test_explain(tmp_path):
 
 def test_robust_verdicts_have_certificates(tmp_path):
     (tmp_path / "thin.csv").write_text("x,y\n0,a\n1,a\n1.0000000000000002,b\n2,b\n")
-    assert "Fragile" in run("check thin.csv --target y", code=0).stdout
-    for file, code, words in ("thin.csv", 1, "Not robustly"), ("visits.csv", 0, "Separable"):
+    assert "--exact" in run("check thin.csv --target y", code=1).stdout
+    run("check thin.csv --target y --exact", code=0)
+    assert "opposite" in run("check thin.csv --target y --exact --robust", code=2).stderr
+    for file, code, words in ("thin.csv", 1, "Not separable, up"), ("visits.csv", 0, "Separable"):
         flags = ["--columns", "a"] * (file == "visits.csv")
         run("check --target y --robust --certificate proof.json", file, *flags, code=code)
         assert f"Verified. {words}" in run("verify", file, "proof.json", code=0).stdout
@@ -66,7 +68,7 @@ def test_numbers_with_more_digits_than_a_float(tmp_path):
     (tmp_path / "long.csv").write_text(f"a,b,y\n{low},1,0\n{high},1,1\n{high},1,0\n3,2,1\n")
 
     def answer(command, code):
-        return sep.load(run(command, "long.csv", "--target", "y", "--json", code=code).stdout)
+        return sep.load(run(command + " long.csv --target y --json --exact", code=code).stdout)
 
     assert answer("fewest-errors", 1).conflicts == ((1, 2),)
     assert answer("fewest-features", 1).separable is False

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -166,7 +167,7 @@ LINE = [[0.1, 0.3], [0.2, 0.2], [0.3, 0.1]]  # as floats the middle point is off
 def test_verify_is_about_the_decimals_of_the_file(tmp_path):
     def verify(X, code):
         rows = "".join(f"{a},{b},{y}\n" for (a, b), y in zip(X, [0, 1, 0], strict=True))
-        (tmp_path / "proof.json").write_text(sep.check(X, [0, 1, 0]).to_json())
+        (tmp_path / "proof.json").write_text(sep.check(X, [0, 1, 0], robust=False).to_json())
         return run("verify - proof.json --target y", input="a,b,y\n" + rows, code=code).stdout
 
     assert "decimal=True" in verify(LINE, code=1)
@@ -174,7 +175,7 @@ def test_verify_is_about_the_decimals_of_the_file(tmp_path):
 
 
 def test_verify_refuses_a_witness_of_floats_that_the_decimals_keep_apart(tmp_path):
-    (tmp_path / "proof.json").write_text(sep.check([0.1, 0.1], [0, 1]).to_json())
+    (tmp_path / "proof.json").write_text(sep.check([0.1, 0.1], [0, 1], robust=False).to_json())
     run("verify - proof.json --target y", input="x,y\n0.1,0\n0.10000000000000001,1\n", code=1)
 
 
@@ -258,3 +259,48 @@ def test_help_and_version_import_nothing_heavy():
         done = subprocess.run(command, capture_output=True, text=True, check=True)
         assert expected in done.stdout
         assert "numpy" not in done.stderr
+
+
+def test_what_each_flag_says_that_a_number_means(tmp_path):
+    (tmp_path / "long.csv").write_text("x,y\n0.1,0\n0.10000000000000001,1\n")
+    np.savez("line.npz", X=LINE, y=[0, 1, 0])
+    for file in ("long.csv --target y", "line.npz"):
+        for flag, code in ("", 1), ("--decimal", 1), ("--exact", 0):
+            run(f"check {file} {flag} --certificate proof.json", code=code)
+            run(f"verify {file.split()[0]} proof.json", code=0)
+
+
+@pytest.mark.parametrize("command", COMMANDS[2:10])
+def test_verbose_says_no_less(command):
+    flags = " --methods auto" * (command == "compare") + " --positive a" * (command != "classes")
+    short, long = (
+        run(f"{command} three.csv --target y{flags} {more}", code=0).stdout.splitlines()
+        for more in ("", "--verbose")
+    )
+    assert len(long) > len(short) or (command == "compare" and len(long) == len(short))
+
+
+def test_labels_in_a_second_file(tmp_path):
+    np.save("X.npy", [[1.5], [2], [4]])
+    (tmp_path / "y.txt").write_text("not ripe\nnot ripe\nripe\n")
+    run("check X.npy --labels y.txt --certificate proof.json", code=0)
+    run("verify X.npy proof.json", code=0)
+    run("diagnose X.npy --labels y.txt", code=1)
+    assert "named twice" in run("check X.npy --labels y.txt --certificate y.txt", code=2).stderr
+    assert "--labels" in run("check X.npy", code=2).stderr
+    (tmp_path / "y.txt").rename("moved.txt")
+    assert "--labels" in run("verify X.npy proof.json", code=2).stderr
+    run("verify X.npy proof.json --labels moved.txt", code=0)
+
+
+def test_time_that_runs_out_while_reading_is_undecided(monkeypatch):
+    monkeypatch.setattr("separability._cli.problems._GRACE", 0)
+    text = run("check xor.csv --target y --time-limit 0 --json", code=3).stdout
+    assert sep.load(text).separable is None
+
+
+@pytest.mark.parametrize(
+    "proof", sorted((ROOT / "tests/stored/files").glob("*.json")), ids=lambda p: p.stem
+)
+def test_a_released_certificate_holds_under_the_reading_that_made_it(proof):
+    run("verify", str(proof.with_suffix("")), str(proof), code=0)

@@ -174,7 +174,9 @@ def read_stata(data: Content, reading: Reading, purpose: Purpose) -> File:
         with pd.read_stata(io.BytesIO(data), iterator=True, convert_categoricals=False) as reader:
             frame, labels = reader.read(), reader.value_labels()
         if labels:
-            about = import_extra("pyreadstat", "files").read_dta(io.BytesIO(data), metadataonly=True)
+            about = import_extra("pyreadstat", "files").read_dta(
+                io.BytesIO(data), metadataonly=True
+            )
             labels = about[1].variable_value_labels
         return file_of_frame(frame, reading, purpose, labels)
 
