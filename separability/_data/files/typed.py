@@ -167,7 +167,7 @@ def _file_of_arrow(table: Any, reading: Reading, purpose: Purpose) -> File:
 
 
 def read_stata(data: Content, reading: Reading, purpose: Purpose) -> File:
-    """pandas reads the cells several times sooner, but does not say whose value labels are whose."""
+    """pandas reads the cells much sooner, but does not say which column has which labels."""
     import pandas as pd
 
     with blaming_the_file("Stata"), warnings.catch_warnings(action="ignore"):
