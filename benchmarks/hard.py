@@ -12,7 +12,7 @@ from tests.support.hard_cases import cases
 
 
 def proved(method):
-    return lambda X, y: sep.check(X, y, method=method).separable
+    return lambda X, y: sep.check(X, y, method=method, robust=False).separable
 
 
 def run(quick: bool = False) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from separability._budget import Budget
-from separability._numeric.arrays import Array
+from separability._numeric.arrays import Array, Floats
 
 CHEAP_IN_RATIONALS = 60  # rows
 _PRIME = 2**61 - 1
@@ -66,6 +66,12 @@ def integer_combination(
     common = math.lcm(*(term.denominator for term in terms))
     whole = np.array([term.numerator * (common // term.denominator) for term in terms], object)
     return numerators @ whole if terms else np.zeros(len(numerators), object), common
+
+
+def sums_of(highs: Floats, lows: Floats) -> Array:
+    """Each pair of floats as one fraction."""
+    pairs = zip(highs.tolist(), lows.tolist(), strict=True)
+    return np.array([Fraction(high) + Fraction(low) for high, low in pairs], object)
 
 
 def only_dependency(rows: Array, budget: Budget) -> Array | None:

@@ -56,16 +56,16 @@ def conjugate_gradients(
     rough_inverse: Operator,
     most: int,
     budget: Budget,
-    share: float = 0.0,
-    size: float = 0.0,
+    share: float,
+    size: float = np.inf,
 ) -> tuple[Floats, bool]:
     """Solve image(x) = rhs in at most `most` steps, and say whether that was enough.
 
-    The residual r is small once r · rough_inverse(r) is this `share` of its first value, or `size`.
+    It ends once r · rough_inverse(r) is under `size` and this `share` of its first.
     """
     x, direction = np.zeros_like(rhs), rough_inverse(rhs)
     left = dot(rhs, direction)
-    goal = max(size, share * left)
+    goal = min(size, share * left)
     for _ in range(most):
         budget.check()
         if not left > goal or not (bend := dot(direction, moved := image(direction))) > 0:

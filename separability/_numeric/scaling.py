@@ -31,12 +31,10 @@ class Scaling:
     @np.errstate(all="ignore")
     def original_plane(self, v: Floats) -> tuple[Floats, float]:
         """The w for the original rows, and the factor by which all its scores are multiplied."""
-        high, low = int(self.powers.max()), int(self.powers.min())
-        shift = (high + low - 1) // 2 if max(high, -low) > 500 else 0  # keeps w in float64's range
-        w = np.ldexp(v, shift - self.powers)
+        w = np.ldexp(v, self.shift - self.powers)
         if self.centre is not None:
             w[-1] -= dot(self.centre, w[:-1])
-        return w, 2.0**shift
+        return w, 2.0**self.shift
 
     @np.errstate(all="ignore")
     def scaled_plane(self, w: Floats, factor: float) -> Floats:
@@ -48,6 +46,12 @@ class Scaling:
 
     def original_weights(self, weights: Floats) -> Floats:
         return weights / self.norms
+
+    @property
+    def shift(self) -> int:
+        """The power of two that keeps w in float64's range."""
+        high, low = int(self.powers.max()), int(self.powers.min())
+        return (high + low - 1) // 2 if max(high, -low) > 500 else 0
 
 
 def rescale(block: Block, intercept: bool) -> Scaling:

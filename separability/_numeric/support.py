@@ -26,10 +26,14 @@ _PIVOTED_WORK = 2e7  # pivoted QR tells rank best, but is slow and cannot be int
 _PANEL = 64  # pivots that are applied to the rest of the tableau in one product
 
 
-def irreducible_support(
+def irreducible_support(A: Block, weights: Floats, budget: Budget) -> Indices:
+    return reduced(A, weights, budget)[0]
+
+
+def reduced(
     A: Block, weights: Floats, budget: Budget, columns: Indices | None = None
-) -> Indices:
-    """Positions of affinely independent rows that give the same Aᵀλ in `columns`. A has unit rows.
+) -> tuple[Indices, Floats]:
+    """Affinely independent rows, and weights that give the same Aᵀλ in `columns`. A has unit rows.
 
     A long list is cut into groups whose means are reduced instead, which halves it at a cost that
     does not depend on its length.
@@ -43,9 +47,9 @@ def irreducible_support(
         groups = min(len(rows), 2 * block.shape[1] + 2)
         require_memory(32 * groups * block.shape[1], f"a witness among {groups:,} rows")
         if groups == len(rows):
-            kept = np.flatnonzero(_reduce(block, weights, budget))
-            block = densified(block[kept])
-            return rows[kept[_needed(block, budget)]]
+            kept = np.flatnonzero(weights := _reduce(block, weights, budget))
+            kept = kept[_needed(densified(block[kept]), budget)]
+            return rows[kept], weights[kept]
         group = np.arange(len(rows)) % groups
         totals = np.bincount(group, weights).astype(np.float64)
         scale_rows(block, weights / totals[group])

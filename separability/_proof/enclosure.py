@@ -95,7 +95,7 @@ def _forms(system: System, rows: Indices, budget: Budget) -> Iterator[_Equations
         kept, spanned = columns[np.append(span.basis, span.others[thin])], span.others[~thin]
         if len(kept) < count - 1 or len(kept) + len(spanned) < len(columns):
             return
-        if not _are_spanned(precise, columns[spanned], kept, directions[:, ~thin]):
+        if not are_spanned(precise, columns[spanned], kept, directions[:, ~thin]):
             return
         stretched = sparse.csr_array(directions[:, thin] / powers_above(sizes[thin]))
         values, bounds = precise.times(stretched, accuracy=1e-15)
@@ -108,7 +108,7 @@ def _forms(system: System, rows: Indices, budget: Budget) -> Iterator[_Equations
             yield _Equations(B, 0.0, errors)
 
 
-def _are_spanned(precise: PreciseRows, spanned: Indices, kept: Indices, guesses: Floats) -> bool:
+def are_spanned(precise: PreciseRows, spanned: Indices, kept: Indices, guesses: Floats) -> bool:
     """Prove that each column `spanned` is a combination of the columns `kept`.
 
     A times each of `guesses` is nearly zero. Repeated and one-hot columns depend on each other

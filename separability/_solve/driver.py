@@ -10,13 +10,13 @@ from time import perf_counter
 import numpy as np
 
 from separability._account import Seconds, Stop
-from separability._budget import Budget, OutOfMemory, OutOfTime
+from separability._budget import GRACE, Budget, OutOfMemory, OutOfTime
 from separability._data.moved import is_coarse
 from separability._data.system import System
 from separability._numeric.arrays import Array, Floats, Indices, exponents
 from separability._numeric.scaling import rescale
 from separability._numeric.support import irreducible_support
-from separability._proof.hyperplane import Hyperplane, plane_from
+from separability._proof.hyperplane import Hyperplane, plane_from, vector_of
 from separability._proof.survival import ProvedPlane, prove_plane
 from separability._proof.witness import Witness, prove_witness
 from separability._solve.auto import Auto
@@ -24,8 +24,8 @@ from separability._solve.fragility import settle
 from separability._solve.near_witness import near_witness
 from separability._solve.protocol import Method, Proposal
 
-GRACE = 0.5  # seconds past a time limit, for reading the data and judging the last proposal
 _NARROW, _SHORT = 12, 10_000  # columns and rows, up to which an exact witness costs little
+_FEW = 16  # rows that cancel up to rounding, and are soon tested for cancelling exactly
 
 
 @dataclass(eq=False)
@@ -40,6 +40,10 @@ class Decision:
     room: float = 0.0
     witness: Witness | None = None
     frail: Hyperplane | None = None  # a plane that separates the exact numbers alone
+
+    @property
+    def certificate(self) -> Hyperplane | Witness | None:
+        return self.hyperplane or self.witness
 
     def accept(self, found: ProvedPlane | Witness | None) -> None:
         if isinstance(found, Witness):
@@ -65,7 +69,8 @@ def decide(
     started, proving = perf_counter(), 0.0
     lenient = Budget(budget.remaining + GRACE)
     method, found = method or Auto(), Decision(Proposal(0, "nothing proposed"))
-    is_small = isinstance(method, Auto) and system.shape[1] <= _NARROW and system.shape[0] <= _SHORT
+    is_auto = isinstance(method, Auto)
+    is_small = is_auto and system.shape[1] <= _NARROW and system.shape[0] <= _SHORT
     try:
         for found.last in _proposals(system, budget, method, seed, start):
             proof_started = perf_counter()
@@ -73,17 +78,20 @@ def decide(
                 _judge(system, found, lenient)
             finally:
                 proving += perf_counter() - proof_started
-            if found.hyperplane or found.frail:
-                break
-            if found.witness and not (is_small and found.witness.up_to_rounding):
-                break
             if found.stop is not Stop.MEMORY_LIMIT or found.last.stop is not Stop.UNPROVED:
                 found.stop = found.last.stop
-        if found.frail and not found.witness:
-            _settle(system, found, found.frail, budget, seed)
+            witness = found.witness
+            if found.hyperplane or (witness and not (is_small and witness.up_to_rounding)):
+                break
+            # Exact arithmetic has nothing to add to a plane, and only auto goes on to mend one.
+            is_last = found.last.last_resort or found.stop is Stop.TOO_COARSE or not is_auto
+            if found.frail and (witness or is_last):
+                break
+        if found.frail and not found.certificate:
+            _settle(system, found, found.frail, is_auto, budget, seed)
     except OutOfTime:
         found.stop = Stop.TIME_LIMIT
-    if found.hyperplane or found.witness:
+    if found.certificate:
         found.stop = Stop.PROVED
     elif found.stop is Stop.PROVED:  # a method's own word
         found.stop = Stop.UNPROVED
@@ -96,8 +104,7 @@ def _proposals(
 ) -> Iterator[Proposal]:
     rng = np.random.default_rng(seed)
     if isinstance(method, Auto):
-        moves = bool(system.points.accuracy(budget, roughly=True).deltas.any())
-        proposals = method.propose(system, budget, rng, hint_from(start), moves)
+        proposals = method.propose(system, budget, rng, hint_from(start))
     else:
         proposals = method.propose(system, budget, rng)
     if start is None or not start.any():
@@ -117,9 +124,9 @@ def hint_from(start: Array | None) -> Floats | None:
 def _judge(system: System, found: Decision, budget: Budget) -> None:
     """Record in `found` whatever its last proposal proves."""
     try:
-        if plane := proposed_plane(system, found.last):
-            found.accept(prove_plane(system, plane, budget))
-        if not (found.hyperplane or found.frail):
+        plane = proposed_plane(system, found.last)
+        found.accept(proved := plane and prove_plane(system, plane, budget))
+        if not proved:
             found.accept(_witness(system, found.last, found.witness is None, budget))
     except OutOfMemory:  # the data is valid, and another proposal may be cheaper to prove
         found.stop = Stop.MEMORY_LIMIT
@@ -136,13 +143,14 @@ def _witness(system: System, proposal: Proposal, may_round: bool, budget: Budget
     """The exact kind where that costs little, then one up to rounding, then exact at any cost."""
     rows, weights = proposal.rows, proposal.weights
     if rows is not None and weights is not None:
-        is_used = (weights > 0) & np.isfinite(weights).all()
+        is_used = (weights > 0) & np.isfinite(weights.astype(np.float64)).all()
         rows, weights = rows[is_used], weights[is_used]
     if rows is None or not len(rows):
         return None
     may_round = may_round and bool(system.points.accuracy(budget).deltas.any())
     if proposal.nearly:
-        return near_witness(system, rows, weights, budget) if may_round else None
+        exact = prove_witness(system, rows, budget) if len(rows) <= _FEW else None
+        return exact or (near_witness(system, rows, weights, budget) if may_round else None)
     if weights is not None:
         rows = _reduced(system, rows, weights, budget)
     witness = prove_witness(system, rows, budget, cheaply=may_round)
@@ -157,17 +165,26 @@ def _reduced(system: System, rows: Indices, weights: Floats, budget: Budget) -> 
     return rows[irreducible_support(A, weights / weights.max() * norms, budget)]
 
 
-def _settle(system: System, found: Decision, frail: Hyperplane, budget: Budget, seed: int) -> None:
-    def solve(other: System, start: Floats | None) -> Hyperplane | Witness | None:
+def _settle(
+    system: System, found: Decision, frail: Hyperplane, is_auto: bool, budget: Budget, seed: int
+) -> None:
+    """Go on from a plane that separates the exact numbers, but does not survive rounding."""
+
+    def solve(other: System, start: Floats | None = None) -> Decision:
         decision = decide(other, budget, seed=seed, start=start)
         if decision.stop is Stop.TIME_LIMIT:
             raise OutOfTime
-        return decision.hyperplane or decision.witness
+        return decision
 
-    found.stop = Stop.MEMORY_LIMIT
-    with suppress(OutOfMemory):
-        found.accept(settle(system, frail, solve, budget))
-        found.stop = Stop.TOO_COARSE if is_coarse(system) else Stop.UNPROVED
+    if not is_auto:
+        mended = solve(system, vector_of(frail, system))
+        found.hyperplane, found.margin, found.room = mended.hyperplane, mended.margin, mended.room
+        found.witness, found.stop = mended.witness, mended.stop
+    elif found.stop is not Stop.TOO_COARSE:
+        found.stop = Stop.MEMORY_LIMIT
+        with suppress(OutOfMemory):
+            found.accept(settle(system, lambda other: solve(other).certificate, budget))
+            found.stop = Stop.TOO_COARSE if is_coarse(system) else Stop.UNPROVED
     sequel = "auto then found one that does" if found.hyperplane else "no other was found that does"
     claim = f"{found.last.claim}; that plane does not survive rounding, and {sequel}"
     found.last = replace(found.last, claim=claim)

@@ -1,9 +1,9 @@
 """What to do when a plane separates the exact numbers, but not all that they may stand for.
 
-The cheap way is to move every entry against the plane, and solve again. The sure way is one more
-system, whose solutions are the planes that survive. The entries of a lift or a joint test move
-together, so there that system can only show that a surface survives. That none does is shown by
-moved copies of the points. A surface that must bend within the last bits can escape both.
+`auto` settles that in floating point, unless the data is at the very edge of what δ allows. The
+sure way is one more system, whose solutions are the planes that survive. The entries of a lift or a
+joint test move together, so there that system can only show that a surface survives. That none does
+is shown by moved copies of the points. A surface that must bend in the last bits can escape both.
 """
 
 from collections.abc import Callable
@@ -29,43 +29,32 @@ from separability._data.sources import Source
 from separability._data.system import System
 from separability._numeric.arrays import (
     TINY,
-    UNIT_ROUNDOFF,
     Array,
     Block,
-    Floats,
     Indices,
     densified,
     joined,
-    scale_columns,
-    scale_rows,
 )
-from separability._proof.hyperplane import Hyperplane, plane_from, vector_of
+from separability._proof.hyperplane import Hyperplane, plane_from
 from separability._proof.rounding import prove_by_moved_points, prove_by_weights
 from separability._proof.survival import ProvedPlane, frail_rows, prove_plane, worst_moves
 from separability._proof.witness import Witness, exact_weights
 from separability._solve.near_witness import near_witness, with_planes
 
-_MOST_TILTS = 6
 _MOST_ROUNDS = 60  # of adding moved copies
 _WIDEST_COARSE = 64  # columns, up to which half precision is worth the sure way
 _STEPS = 64  # a copy moves by a whole number of these parts of δ
 
-# Decides a system whose numbers are exact, from a start.
-Solver: TypeAlias = Callable[[System, Floats | None], Hyperplane | Witness | None]
+# Decides a system whose numbers are exact.
+Solver: TypeAlias = Callable[[System], Hyperplane | Witness | None]
 
 
-def settle(
-    system: System, frail: Hyperplane, solve: Solver, budget: Budget
-) -> ProvedPlane | Witness | None:
+def settle(system: System, solve: Solver, budget: Budget) -> ProvedPlane | Witness | None:
     """A plane that survives rounding, a witness up to rounding, or None if that stays open."""
-    if own_points(system).deltas.max() > DOUBLE and (
-        found := _by_tilting(system, frail, solve, budget)
-    ):
-        return found
     if is_coarse(system) and system.shape[1] > _WIDEST_COARSE:
         return None
     sturdy = System.bare(_SturdyRows(system))
-    outcome = solve(sturdy, None)
+    outcome = solve(sturdy)
     if isinstance(outcome, Hyperplane):
         return _surviving(
             system, plane_from(outcome.exact[: system.shape[1]], system.intercept), budget
@@ -93,25 +82,6 @@ def _surviving(system: System, plane: Hyperplane, budget: Budget) -> ProvedPlane
     return found if found and found.survives else None
 
 
-def _by_tilting(
-    system: System, plane: Hyperplane, solve: Solver, budget: Budget
-) -> ProvedPlane | None:
-    """A plane that separates the tilted data survives, unless its coefficients change sign."""
-    fewest, leaning = system.shape[0] + 1, np.sign(plane.coef)
-    for _ in range(_MOST_TILTS):
-        tilted = System(_Tilted(system, leaning), system.signs, system.intercept)
-        outcome = solve(tilted, vector_of(plane, system))
-        if not isinstance(outcome, Hyperplane):
-            return None
-        plane, leaning = outcome, np.sign(outcome.coef)
-        if not (count := len(frail_rows(system, plane, budget, enough=np.inf))):
-            return _surviving(system, plane, budget)
-        if count >= fewest:
-            return None
-        fewest = count
-    return None
-
-
 def _by_moved_copies(
     system: System, first: Indices, solve: Solver, budget: Budget
 ) -> ProvedPlane | Witness | None:
@@ -123,7 +93,7 @@ def _by_moved_copies(
     for _ in range(_MOST_ROUNDS):
         if witness := _meeting_pair(system, np.unique(rows), shares, budget):
             return witness
-        outcome = solve(with_points(system, rows, copies), None)
+        outcome = solve(with_points(system, rows, copies))
         if isinstance(outcome, Witness):
             return prove_by_moved_points(system, rows[outcome.rows], copies[outcome.rows], budget)
         if outcome is None:
@@ -156,37 +126,6 @@ def _meeting_pair(system: System, rows: Indices, shares: Array, budget: Budget) 
             if witness := prove_by_moved_points(system, pair, np.tile(meeting, (2, 1)), budget):
                 return witness
     return None
-
-
-class _Tilted(Source):
-    """The points, with each entry moved by δ against a plane whose coefficients lean so."""
-
-    def __init__(self, system: System, leaning: Floats) -> None:
-        self.base, self.signs = system.points, system.signs
-        self.moves = system.points.deltas * leaning
-        self.shape, self.entries_per_row = self.base.shape, self.base.entries_per_row
-        self.magnitude, self.absolute_error = (
-            2 * self.base.magnitude,
-            2 * self.base.absolute_error + TINY,
-        )
-        self.relative_error = 2 * (self.base.relative_error + UNIT_ROUNDOFF)
-
-    def take(self, rows: slice | Indices) -> Block:
-        points = self.base.take(rows)
-        change = abs(points)
-        scale_columns(change, self.moves)
-        scale_rows(change, self.signs[rows])
-        return points - change
-
-    def exact(self, rows: Indices, columns: Indices) -> Rationals:
-        tops, bottoms = self.base.exact(rows, columns)
-        moves, scales = (
-            np.array([m.as_integer_ratio() for m in self.moves[columns].tolist()], object)
-            .reshape(-1, 2)
-            .T
-        )
-        signs = self.signs[rows, None].astype(int).astype(object)
-        return Rationals(tops * scales - signs * moves * abs(tops), bottoms * scales)
 
 
 class _SturdyRows(Source):

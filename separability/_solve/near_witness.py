@@ -16,8 +16,17 @@ from separability._numeric.algebra import (
     independent_columns,
     python_matrix,
     require_time,
+    sums_of,
 )
-from separability._numeric.arrays import Floats, Indices, densified, largest, matvec, used_columns
+from separability._numeric.arrays import (
+    Array,
+    Floats,
+    Indices,
+    densified,
+    largest,
+    matvec,
+    used_columns,
+)
 from separability._proof.precise import PreciseRows, powers_above, precise_product
 from separability._proof.rounding import each_is_needed, prove_by_weights
 from separability._proof.witness import Witness
@@ -31,35 +40,28 @@ _MOST_SPARED, _MOST_PLANE_ENTRIES = 32, 4096  # past these, irreducibility is no
 
 @np.errstate(all="ignore")
 def near_witness(
-    system: System, rows: Indices, weights: Floats | None, budget: Budget
+    system: System, rows: Indices, weights: Array | None, budget: Budget
 ) -> Witness | None:
-    """A witness up to rounding among these rows. Any weights are tried first, as they are."""
+    """A witness up to rounding among these rows. Floats are refined, and fractions are not."""
     rows, first = np.unique(rows, return_index=True)
     view = plain_view(system, rows)
     if view is None:
         return None
-    (plain, places), lows = view, np.zeros(len(rows))
+    plain, places = view
     deltas = np.append(witness_deltas(plain, budget), [0.0] * plain.intercept)
-    is_given = weights is not None
     weights = np.ones(len(rows)) if weights is None else weights[first]
-    for attempt in range(_ROUNDS + 1):
-        if attempt or not is_given:
-            fitted, lows = _fitted(plain, places, weights, deltas, budget)
-            kept = fitted > _NEGLIGIBLE * weights * (fitted / weights).max()
-            if np.count_nonzero(kept) < 2:
-                return None
-            rows, places, weights, lows = rows[kept], places[kept], fitted[kept], lows[kept]
-            if not kept.all():
-                continue
-        exact = [
-            Fraction(a) + Fraction(b) for a, b in zip(weights.tolist(), lows.tolist(), strict=True)
-        ]
-        exact = _balanced(plain, places, exact, np.flatnonzero(deltas == 0), budget)
-        if witness := prove_by_weights(system, rows, exact, budget):
-            return with_planes(system, witness, budget)
-        if attempt > is_given:
+    for _ in range(_ROUNDS):
+        if weights.dtype == object:
             break
-    return None
+        highs, lows = _fitted(plain, places, weights, deltas, budget)
+        kept = highs > _NEGLIGIBLE * weights * (highs / weights).max()
+        if np.count_nonzero(kept) < 2:
+            return None
+        rows, places = rows[kept], places[kept]
+        weights = sums_of(highs, lows) if kept.all() else highs[kept]
+    exact = _balanced(plain, places, [*map(Fraction, weights)], np.flatnonzero(deltas == 0), budget)
+    witness = prove_by_weights(system, rows, exact, budget)
+    return witness and with_planes(system, witness, budget)
 
 
 @np.errstate(all="ignore")

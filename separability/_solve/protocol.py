@@ -27,7 +27,7 @@ class Proposal:
     trace: Trace | None = None
     perturbed: Perturbed | None = None
     nearly: bool = False  # `rows` are believed to cancel only up to rounding
-    long_search: bool = False  # a notice that what follows may take very long
+    last_resort: bool = False  # a notice that what follows is exact, and may take very long
 
 
 @runtime_checkable

@@ -49,15 +49,19 @@ def test_covers_count():
 
 @pytest.mark.parametrize("case", list(hard_cases.cases(0)), ids=lambda case: case.name)
 def test_hard_case(case):
-    result = sep.check(case.X, case.y)
+    result = sep.check(case.X, case.y, robust=False)
     assert result.separable is case.separable
     assert_certified(result, case.X, case.y)
     assert sep.Result.from_json(result.to_json()).verify(case.X, case.y)
     if "noise" in case.name:
-        assert result.fragile is True
+        assert result.fragile is not False
     elif case.name.startswith(("offset", "units", "outlier", "boolean", "gap_oblique/1e-12")):
-        assert result.fragile is False
-    assert sep.check(case.X, case.y, method="linprog").separable in (None, case.separable)
+        assert result.fragile is not True
+    by_linprog = sep.check(case.X, case.y, method="linprog", robust=False)
+    assert by_linprog.separable in (None, case.separable)
+    by_default = sep.check(case.X, case.y)
+    assert by_default.separable in (False, case.separable) and by_default.verify(case.X, case.y)
+    assert not ("noise" in case.name and by_default.separable)
 
 
 @pytest.mark.parametrize("method", ["auto", "linprog", "cvxpy"])

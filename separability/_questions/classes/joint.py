@@ -21,7 +21,7 @@ from separability._numeric.squared_hinge import CLEAR
 from separability._solve.auto import Auto
 from separability._solve.driver import decide
 from separability._solve.protocol import Proposal
-from separability._solve.working_set import Frame, WorkingSet
+from separability._solve.working_set import WorkingSet
 
 _NARROW = 400  # columns of the joint system, up to which Newton's method is the sooner
 _MOST_ENTRIES = 5e7  # of the points, and of their scores, that a fit holds in memory
@@ -41,7 +41,6 @@ class JointAuto(Auto):
         budget: Budget,
         rng: np.random.Generator,
         start: Floats | None = None,
-        rounding_suffices: bool = False,
     ) -> Iterator[Proposal]:
         codes, steps = self.rival_rows.codes, 0
         pairs = list(combinations(range(self.rival_rows.others + 1), 2))
@@ -72,7 +71,7 @@ class JointAuto(Auto):
                 yield from try_next_pair()
         while pairs:
             yield from try_next_pair()
-        for proposal in super().propose(system, budget, rng, start, rounding_suffices):
+        for proposal in super().propose(system, budget, rng, start):
             yield replace(proposal, iterations=steps + proposal.iterations)
 
 
@@ -90,7 +89,7 @@ def _fits(rival_rows: RivalRows, budget: Budget) -> Iterator[_Fit]:
     entries = max(len(codes) * base.points.entries_per_row, 4 * max(base.shape) * classes)
     if classes < 3 or rival_rows.shape[1] <= _NARROW or entries > _MOST_ENTRIES:
         return
-    work = WorkingSet(base, np.arange(len(codes)), Frame(), budget)
+    work = WorkingSet(base, np.arange(len(codes)), budget)
     A, whitening = work.A, _Whitening(work, budget)
 
     def shortfalls(table: Floats, block: Floats, own: Indices) -> Floats:
@@ -123,7 +122,7 @@ def _fits(rival_rows: RivalRows, budget: Budget) -> Iterator[_Fit]:
         budget.report(f"fitting all classes, {len(wrong):,} errors left")
         history.append(np.square(np.maximum(slack, 0)).sum())
         planes = whitening.times(table[:, 1:] - table[:, :1]).T
-        w = np.concatenate([work.position(v).w for v in planes])
+        w = np.concatenate([work.plane(v)[0] for v in planes])
         yield _Fit(w, found.nit, confusion + confusion.T)
         if not len(wrong) or history[-1] > 0.9 * history[-4]:
             return
