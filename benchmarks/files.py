@@ -19,8 +19,8 @@ print(len(frame), time.perf_counter() - started)
 
 _CHECK = """
 import sys, time, pandas
-import separability._cli.certificates, separability._questions.check, separability._data.files.cells
-import separability._data.files.delimited
+import separability._cli.certificates, separability._questions.check
+import separability._data.files.formats, separability._data.files.delimited
 from separability._cli import app
 started = time.perf_counter()
 app(["check", sys.argv[1], "--target", "label"], standalone_mode=False)

@@ -115,7 +115,8 @@ def permutation_test(
             )
             members = label_column(kept, len(data.lines), table.purpose.budget)
             if members.missing.any():
-                raise InputError(f"{kept.place(members.missing.argmax(), 0)}: the group is missing")
+                place = kept.place(int(members.missing.argmax()), 0)
+                raise InputError(f"{place}: the group is missing")
     options = data.for_pair()
     test = permutations.permutation_test(
         data.X, data.y, draws, groups=members, n_jobs=jobs, **options
@@ -145,6 +146,8 @@ def suspects(
     from separability._questions.suspects import ask as analysis
 
     data = load_problem(file, chosen, reading, solving, positive)
+    if data.options.pop("robust", False):
+        raise InputError("--robust is for a verdict, and this is a ranking")
     ranked = analysis.suspects(data.X, data.y, positive=data.positive, **data.options)
     finish(
         None if ranked.stop is Stop.TIME_LIMIT else True,

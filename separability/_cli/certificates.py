@@ -63,7 +63,11 @@ def objection(
         return result, "the stored result is undecided, so it holds no proof"
     # The flags code the file, so a result that Python coded is checked on what they give.
     result = result._uncoded()
-    purpose = {"target": chosen.target, "as_written": as_written, "as_certified": as_certified}
+    purpose: dict[str, Any] = {
+        "target": chosen.target,
+        "as_written": as_written,
+        "as_certified": as_certified,
+    }
     with load(file, reading, **purpose) as table:
         # An exact claim about a text is about its digits, whatever numbers it was made for.
         is_restated = as_written and table.is_text and not asked.decimal

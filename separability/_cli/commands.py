@@ -279,7 +279,7 @@ def kernel(
         max_epochs=max_epochs,
         time_limit=data.options.get("time_limit"),
     )
-    finish(None if fit.errors else True, fit.to_dict(data.lines) if output.as_json else str(fit))
+    output.finish(None if fit.errors else True, fit, data.lines)
 
 
 def _lift(typed: str | None) -> str | int | None:

@@ -112,8 +112,8 @@ def select_problem(
     if solving.time_limit is not None:
         options["time_limit"] = max(0.0, budget.remaining - _GRACE)
     X = Table("", points.shape, names, points, lines=lines, unit=file.unit)
-    y = label_column(y, len(lines), budget)
-    return Problem(X, y, lines, labels.classes, label, {**options, "progress": at_terminal()})
+    options["progress"] = at_terminal()
+    return Problem(X, label_column(y, len(lines), budget), lines, labels.classes, label, options)
 
 
 def column_list(typed: list[str] | None, file: "File") -> list[str]:

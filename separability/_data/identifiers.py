@@ -4,7 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -99,7 +99,7 @@ def _suspects(points: Source, names: Sequence[str], budget: Budget) -> Iterator[
     rows, width = points.shape
     if not 0 < len(names) <= _MOST_NAMES:
         return
-    rises = np.zeros(width, bool)
+    rises: Any = np.zeros(width, bool)
     first = densified(points.take(slice(0, _FEWEST_ROWS)))
     if rows >= _SHORT_RUN and width > 1:
         rises = (first[1:] > first[:-1]).all(axis=0)
@@ -146,9 +146,3 @@ def _splits(values: Floats, classes: Array) -> bool:
     pairs = zip(sizes[below][apart].tolist(), sizes[above][apart].tolist(), strict=True)
     orders = (math.lgamma(a + b + 1) - math.lgamma(a + 1) - math.lgamma(b + 1) for a, b in pairs)
     return len(sizes) > 1 and (bool(apart.all()) or any(count >= least for count in orders))
-
-
-def warn_of_identifiers(
-    points: Source, names: Sequence[str] | None, classes: Array, budget: Budget
-) -> None:
-    """The reader refuses them now."""

@@ -189,14 +189,14 @@ def _nearest(
         return values.astype(np.float64)
     nearest = np.empty(values.shape)
     for span in steps(len(values), budget, 8 * values.shape[1]):
-        numbers = []
+        numbers: list[float] = []
         for value in values[span].flat:
             number = nearest_float(value, decimal)
             if not math.isfinite(number):
                 row, j = divmod(len(numbers), values.shape[1])
                 raise table.bad_value(value, span.start + row, first_column + j)
             numbers.append(math.copysign(TINY, number) if value and not number else number)
-        nearest[span].flat = numbers
+        nearest[span] = np.reshape(numbers, (-1, values.shape[1]))
     return nearest
 
 

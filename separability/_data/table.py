@@ -134,7 +134,10 @@ def leaving_out(name: str) -> str:
 def as_table(
     data: Any, argument: str = "X", budget: Budget | None = None, decimal: bool = False
 ) -> Table:
-    """An array, a list, a data frame, a tensor, a sparse matrix or a Dask array."""
+    """An array, a list, a data frame, a tensor, a sparse matrix or a Dask array.
+
+    A formula's `data` may also be a dict of columns, or a Dask frame.
+    """
     if type(data) is np.ndarray and data.dtype.isbuiltin == 1 and data.ndim == 2 and data.size:
         return Table(argument, (data.shape[0], data.shape[1]), None, data)
     if isinstance(data, Table):

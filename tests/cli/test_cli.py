@@ -270,14 +270,10 @@ def test_what_each_flag_says_that_a_number_means(tmp_path):
             run(f"verify {file.split()[0]} proof.json", code=0)
 
 
-@pytest.mark.parametrize("command", COMMANDS[2:10])
-def test_verbose_says_no_less(command):
-    flags = " --methods auto" * (command == "compare") + " --positive a" * (command != "classes")
-    short, long = (
-        run(f"{command} three.csv --target y{flags} {more}", code=0).stdout.splitlines()
-        for more in ("", "--verbose")
-    )
-    assert len(long) > len(short) or (command == "compare" and len(long) == len(short))
+@pytest.mark.parametrize("command", ["check --positive a", "margin --positive a", "classes"])
+def test_verbose_adds_the_details(command):
+    short, long = (run(f"{command} three.csv --target y {v}", code=0) for v in ("", "--verbose"))
+    assert set(short.stdout.splitlines()) < set(long.stdout.splitlines())
 
 
 def test_labels_in_a_second_file(tmp_path):

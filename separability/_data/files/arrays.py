@@ -108,7 +108,7 @@ def read_hdf5(data: Content, reading: Reading, purpose: Purpose) -> File:
             arrays[name] = partial(load, name, found)
 
     with blaming_the_file("HDF5"):
-        h5py.File(io.BytesIO(data)).visititems(visit)
+        h5py.File(io.BytesIO(data) if isinstance(data, bytes) else data).visititems(visit)
     return _file_of(arrays, "HDF5", reading, purpose)
 
 
@@ -194,7 +194,7 @@ def _key(names: list[str], load: Callable[[str], Any], wanted: str | None) -> st
         if wanted.strip("/") not in names:
             raise InputError(f"--key {quoted(wanted)} is not among the arrays: {listing(names)}")
         return wanted.strip("/")
-    found = [name for name in ("X", "x") if name in names][:1]
+    found: list[str] = [name for name in ("X", "x") if name in names][:1]
     if not found:
         others = [name for name in names if name.rpartition("/")[2] not in _LABEL_NAMES]
         shapes = {}
@@ -235,7 +235,7 @@ def numbered(X: Any, lines: Array, unit: str = "row", first: int = 1) -> Table:
 
 
 def _labels(array: Any, name: str, beside: Table) -> Table:
-    shape, rows = getattr(array, "shape", ()), beside.shape[0]
+    shape, rows = tuple(getattr(array, "shape", ())), beside.shape[0]
     is_text_or_real = is_frame(array) or (shape and array.dtype.kind in "biufUO")
     if len(shape) not in (1, 2) or shape[0] != rows or not is_text_or_real:
         raise InputError(

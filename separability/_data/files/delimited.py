@@ -250,8 +250,9 @@ def _texts(pieces: list[Any], text: _Text, length: int, has_quotes: bool) -> lis
     for piece in pieces:  # refuse too many before the work
         codes = np.frombuffer(piece, np.uint8)
         runs = (codes[start : start + 2**18] for start in range(0, len(codes), 2**18))
-        rows += min(sum(np.count_nonzero(run == ord("\n")) for run in runs), len(codes) // length)
-        require_shape(int(rows), length)
+        line_ends = sum(int(np.count_nonzero(run == ord("\n"))) for run in runs)
+        rows += min(line_ends, len(codes) // length)
+        require_shape(rows, length)
     names = [str(j) for j in range(length)]
     # A block must hold a whole row, and many rows if the work on each column is to pay.
     block = min(2**22 + length * 2**14, 2**30)

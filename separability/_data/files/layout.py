@@ -159,7 +159,8 @@ class _Shape:
         self.length = lengths.most_common(1)[0][0]
         rows = [record.cells for record in records if len(record.cells) == self.length]
         self.used = {j for j, cells in enumerate(zip(*rows, strict=True)) if any(cells)}
-        self.numbers, self.texts = [], []  # among the columns that are judged
+        self.numbers: list[int] = []  # among the columns that are judged
+        self.texts: list[int] = []
         for j in range(self.length):
             if j < _FIRST_COLUMNS or j >= self.length - _LAST_COLUMNS:
                 known = [row[j] for row in rows if not looks_missing(row[j])]

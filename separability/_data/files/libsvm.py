@@ -32,8 +32,10 @@ def read_libsvm(data: Content, reading: Reading, purpose: Purpose) -> File:
         return datasets.load_svmlight_file(io.BytesIO(b"\n".join(lines)), zero_based=True)
 
     content = data[:].removeprefix(b"\xef\xbb\xbf").rstrip()
+    require_shape(content.count(b"\n"), 4)  # a line in Python takes the room of four cells
     every = content.splitlines()
-    lines, texts, parts = [], [], []
+    texts: list[bytes] = []
+    lines, parts = [], []
     for span in steps(len(every), purpose.budget, len(content) // (16 * len(every) + 1)):
         start = len(texts)
         for line, text in enumerate(every[span], span.start + 1):

@@ -52,9 +52,9 @@ class Notation(NamedTuple):
         if self.mark is None:
             return None if len(set(found.values())) != 1 else next(iter(found.values()))
         if len(set(found.values())) > 1 and not self.stated:  # like 1,234 or 1.234
-            unit, groups = unit_of(text), self.mark not in text.removesuffix(".")
-            # Money seldom has three decimals, but a euro is written with either mark.
-            if unit in (("", "%") if groups else ("€", "EUR")):
+            unit, groups = unit_of(text), self.mark not in text.replace("kr.", "")
+            # Money seldom has three decimals, and most currencies are written with either mark.
+            if (unit in ("", "%")) if groups else (unit not in ("", "%", "$", "£")):
                 return None
         return found.get(self.mark)
 

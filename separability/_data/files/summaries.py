@@ -17,6 +17,7 @@ _AVERAGE = "mean|average|avg|median|mittelwert|moyenne|overall"
 SUMMARY = rf"(?i)^\s*((\S+ )?(sub-?)?({_TOTAL})|{_AVERAGE})([ :.(].{{0,24}})?\s*$"
 _STATISTIC = re.compile(r"(?i)(all|n|count|min(imum)?|max(imum)?|s\.?d|st(an)?d.{0,14}|sem?)[.:]?")
 _LAST_ROWS = 8
+_FEWEST_AVERAGED = 5
 _LABEL_COLUMNS = 20
 
 
@@ -45,12 +46,13 @@ def _summaries(grid: Grid, lines: Array, unit: str) -> dict[int, str]:
             continue
         labels = {row: grid.text(row, j) for row in rows[:1000].tolist()}
         numbers = _numbers(grid)
-        if len(labels) == len(rows) and all(_sums_up(numbers, row, rows) for row in rows):
+        if len(labels) == len(rows) and all(_sums_up(numbers, row, rows) for row in labels):
             labels = {**labels, **_closing_rows(grid, j, last)} if rows[-1] in last else labels
             return labels
         closing = _closing_rows(grid, j, last)
         named = [row for row in closing if row in labels]
-        if not named or rows[0] < min(closing):  # a category, which other rows have too
+        is_category = len(set(closing.values())) < len(closing)
+        if not named or is_category or rows[0] < min(closing):
             continue
         is_among_numbers = not np.isnan(grid.numbers[j, : min(closing)]).all()
         if is_among_numbers or any(_sums_up(numbers, r, np.array([*closing])) for r in named):
@@ -87,7 +89,8 @@ def _sums_up(numbers: Floats, row: int, summaries: Indices) -> bool:
     for rows in (slice(start, row), slice(row + 1, stop), None):
         block = (np.delete(numbers, summaries, 1) if rows is None else numbers[:, rows])[known]
         counts, sums = (~np.isnan(block)).sum(axis=1), np.nansum(block, axis=1)
-        kinds = [sums, sums / counts.clip(1)] if rows is None and row >= len(block.T) else [sums]
+        may_be_mean = rows is None and _FEWEST_AVERAGED <= block.shape[1] <= row
+        kinds = [sums, sums / counts.clip(1)] if may_be_mean else [sums]
         for values in kinds if block.shape[1] > 1 and known.any() else ():
             if 2 * np.isclose(claimed[known], values, rtol=2e-3, atol=0).sum() >= known.sum():
                 return True

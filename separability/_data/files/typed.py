@@ -48,7 +48,8 @@ def file_of_frame(
 ) -> File:
     """A frame of any library, read as it is in Python. The flags about cells then apply."""
     stored = as_table(frame, "", purpose.budget)
-    header, rows, notes = [tidy(name) for name in stored.names or ()], stored.shape[0], []
+    header, rows = [tidy(name) for name in stored.names or ()], stored.shape[0]
+    notes: list[str] = []
     require_shape(*stored.shape)
     names = unique_names(header, range(len(header)), notes)
     table = Table("", stored.shape, names, lines=np.arange(1, rows + 1))
@@ -125,8 +126,10 @@ def _as_certified(file: File, purpose: Purpose) -> File:
         if column.levels is not None and column.is_declared:
             declared[j] = [tidy(str(level)) for level in column.levels]
     grid = Grid(texts, Notation("."), purpose.budget)
-    rest = file.reading, purpose, [], "row", declared, list(file.indices)
-    return file_of_texts(file.table.names, grid, file.lines, *rest)
+    names, indices = file.table.names, list(file.indices)
+    return file_of_texts(
+        names, grid, file.lines, file.reading, purpose, [], "row", declared, indices
+    )
 
 
 def read_parquet(data: Content, reading: Reading, purpose: Purpose) -> File:
@@ -200,7 +203,8 @@ def read_arff(data: Content, reading: Reading, purpose: Purpose) -> File:
     arff = import_extra("arff", "files")
     content, notes = as_utf8(data, reading.encoding)
     with blaming_the_file("ARFF"):
-        text = "\n".join(re.split(r"\r\n?|\n", str(content, "utf-8-sig")))
+        text = str(content, "utf-8-sig").rstrip().replace("\r\n", "\n").replace("\r", "\n")
+        require_shape(text.count("\n"), 4)  # a line in Python takes the room of four cells
         stripped = [line.strip() for line in text.split("\n")]
         filled = [i + 1 for i, line in enumerate(stripped) if line and not line.startswith("%")]
         top = next((k for k, i in enumerate(filled) if stripped[i - 1][:5].lower() == "@data"), 0)

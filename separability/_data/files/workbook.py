@@ -83,12 +83,11 @@ def _fitness(values: Rows, target: str | None) -> int:
     rows = [row for row in rows if sum(map(bool, row)) > 1]
     if len(rows) < 2:
         return 0
-    counts = [sum(map(looks_numeric, cells)) for cells in zip(*rows, strict=True)]
     wanted = tidy(target or "").casefold()
-    # Notes list the columns downward, and a header has no number beside them.
-    heads = [row for row in rows[:-1] if row is rows[0] or wanted in row[1:]]
-    has_target = bool(wanted) and any(wanted in row for row in heads)
-    return 1 + (max(counts) >= max(2, 0.6 * (len(rows) - 1))) + 2 * has_target
+    head = next((k for k, row in enumerate(rows[:-1]) if wanted and wanted in row), None)
+    body = rows[(head or 0) + 1 :]
+    numbers = max(sum(map(looks_numeric, cells)) for cells in zip(*body, strict=True))
+    return 1 + (numbers >= max(2, 0.7 * len(body))) + 2 * (head is not None)
 
 
 def _values(sheet: Any, most: int | None = None) -> Rows:

@@ -325,13 +325,14 @@ def test_too_few_labels(read, tmp_path):
 def test_a_sparse_matrix_and_a_mapped_array_are_not_copied(read, monkeypatch):
     monkeypatch.setattr(loading, "MAPPED_ABOVE_BYTES", 0)
     assert not read(written(np.save, X)).matrix().points.values.flags.owndata
+    assert read(arrays("hdf5", X=X), "c").matrix().X.tolist() == X.tolist()
     stored = read(written(sparse.save_npz, sparse.csc_array(X)), "b").matrix().points.values
     assert stored.toarray().tolist() == X.tolist()
 
 
 @pytest.mark.parametrize("target", ["y", None])
 def test_a_sheet_of_notes_is_passed_over(read, target):
-    notes = [["Title", "Samples"], ["y", "1 if ripe"], ["Season", "Autumn"]]
+    notes = [["Title", "Samples"], ["y", "1 if ripe"], ["Season", "Autumn"], ["Rows", 2]]
     assert read(workbook(a=notes, b=[["x", "y"], [1, 0], [2, 1]]), target=target).names == list(
         "xy"
     )

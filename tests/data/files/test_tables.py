@@ -274,6 +274,7 @@ def test_a_word_alone_makes_no_total(read):
     assert mentions(refusal(read, content), "line 8", "'Total'", "--skip-footer 1")
     assert [len(read(content, skip_footer=count).lines) for count in (0, 1, 3)] == [7, 6, 4]
     assert len(read(content + "Shell,6,21,0\n").lines) == 8
+    assert len(read("x,y\n1,low\n3,high\n2,average\n2,average\n").lines) == 4
     assert len(read(content.replace("tree 1", "Total")).lines) == 7
     assert "no rows" in refusal(read, content, skip_footer=10**30)
 
