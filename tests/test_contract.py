@@ -6,6 +6,8 @@ To enrol a question, add a row to `QUESTIONS`.
 import inspect
 import json
 import pickle
+import subprocess
+import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ import pytest
 import separability as sep
 from separability import experiments as lab
 from separability._budget import Budget
+from tests.support import ROOT
 
 MARKUP = "<script>$x$&"
 X = pd.DataFrame({MARKUP: [0.0, 0, 1, 1, 3], "b": [0.0, 1, 0, 1, 3]})
@@ -128,3 +131,32 @@ def test_running_out_of_memory_is_an_input_error(row, monkeypatch):
     monkeypatch.setattr(Budget, "check", exhausted)
     with pytest.raises(sep.InputError, match=r"more memory.*9 GiB"):
         row.ask(*row.data)
+
+
+WITHOUT_SOLVERS = """
+import pickle, sys
+for name in ("separability._solve", "separability.methods", "scipy.optimize", "cvxpy", "highspy", "numba"):
+    sys.modules[name] = None
+import separability as sep
+print({name: sep.load(text).verify(*data) for name, (text, data) in pickle.load(sys.stdin.buffer).items()})
+"""
+
+
+def test_verify_needs_no_solver():
+    """Programs of the laboratory are its own objects, whose package holds solvers."""
+    rows = {name: row for name, row in QUESTIONS.items() if row.other and name != "simplex"}
+    rows["up to rounding"] = Row(
+        sep.explain, ([[1, 1 / 3], [2, 2 / 3], [4, 4 / 3 + 2**-52]], [0, 1, 0]), ()
+    )
+    rows["three columns"] = Row(
+        sep.fewest_features,
+        (
+            [[0, 0, 0], [3, 0, 0], [0, 3, 0], [0, 0, 3], [2, 2, 0], [2, 0, 2], [0, 2, 2]],
+            [0] * 4 + [1] * 3,
+        ),
+        (),
+    )
+    stored = {name: (row.ask(*row.data).to_json(), row.data) for name, row in rows.items()}
+    command = [sys.executable, "-c", WITHOUT_SOLVERS]
+    done = subprocess.run(command, input=pickle.dumps(stored), capture_output=True, cwd=ROOT)
+    assert done.stdout.decode().strip() == str(dict.fromkeys(rows, True)), done.stderr.decode()

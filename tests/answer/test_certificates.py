@@ -1,6 +1,7 @@
 """Forged certificates are rejected, and stored ones open."""
 
 import json
+import re
 from dataclasses import replace
 from fractions import Fraction
 
@@ -112,7 +113,7 @@ def test_version_1_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 4}, "version 4"),
         ({"format": "other"}, "not a stored result"),
         ({"separable": "yes"}, "damaged"),
         ({"hyperplane": {"exact": ["1e999999999"]}}, "hexadecimal"),
@@ -227,7 +228,6 @@ def test_an_edited_witness_point_is_rejected(line, point, ask):
         {"support": [0, 2, 3], "weights": [1, 1e308, 1e308], "upper": 0.5, "margin": 0.5},
         {"upper": "inf", "margin": 9.0},
         {"margin": 0.5},
-        {"tol": 1e9},
         {"support": []},
     ],
 )
@@ -247,7 +247,9 @@ def test_overflowing_weights_still_bound_the_margin():
 def test_a_tied_row_may_be_taken_for_the_nearest():
     line, y = [0, 1, 1 + 2.0**-50, 1 + 2.0**-49, 3], [0, 0, 1, 1, 1]
     plane = plane_from([Fraction(1), -1 - Fraction(3, 2**52)], intercept=True)
-    result = replace(sep.check(line, y), hyperplane=plane)
+    result = replace(
+        sep.check(line, y, robust=False), hyperplane=plane, fragile=None, rounding_witness=None
+    )
     margins = [replace(result, margin=k * 2.0**-52).verify(line, y) for k in (1, 2, 3)]
     assert margins == [True, False, True]
 
@@ -259,8 +261,31 @@ def test_a_bare_system_has_no_lift_or_intercept():
     assert not edited(lifted, asked(lift=2, shape=[2, 1])).verify([[1], [-1]])
 
 
-def test_what_cannot_be_checked_is_marked():
-    result = sep.check([1, 1 + 2.0**-52], [0, 1])
-    marked = [line.split()[0] for line in str(result).splitlines() if "not checked" in line]
-    assert marked == ["Fragile:", "auto:"]
-    assert not replace(sep.check(X, Y), fragile=True).verify(X, Y)
+def test_a_claim_of_fragility_is_checked():
+    result = sep.check([1, 1 + 2.0**-52], [0, 1], robust=False)
+    assert result.fragile and result.verify([1, 1 + 2.0**-52], [0, 1])
+    for robust in True, False:
+        X, y = [1, 1 + 2.0**-48], [0, 1]
+        assert not replace(sep.check(X, y, robust=robust), fragile=True).verify(X, y)
+
+
+@pytest.mark.parametrize("ask", [sep.check, sep.max_margin, sep.fewest_errors, sep.fewest_features])
+@pytest.mark.parametrize("start", ["2020", "100000000", "0.001"])
+def test_a_plane_separates_as_it_is_printed(ask, start):
+    line = [Fraction(start) + Fraction(k, 10) for k in range(1, 5)]
+    text = str(ask([float(x) for x in line], [0, 0, 1, 1]))
+    slope, sign, offset = re.search(r"1 has (\S+)\*x0 ([+-]) (\S+) > 0", text).groups()
+    scores = [Fraction(slope) * x + Fraction(sign + offset) for x in line]
+    assert max(scores[:2]) < 0 < min(scores[2:])
+
+
+def test_equal_rows_are_said_to_be_equal():
+    assert "Rows 0 and 2 are equal, but" in str(sep.check([[1, 2], [5, 0], [1, 2]], [0, 0, 1]))
+    assert "equal up to rounding" in str(sep.check([1, 1 + 2.0**-52], [0, 1]))
+    assert "equal" not in str(sep.check([1, 2, 3], [0, 1, 0]))
+
+
+def test_steps_and_times_are_details():
+    result = sep.check(X, Y)
+    assert "Took" in result.details() and "Took" not in str(result)
+    assert result.details().startswith(str(result))

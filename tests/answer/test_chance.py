@@ -64,8 +64,23 @@ def test_no_rank_is_sought_where_chance_is_negligible(monkeypatch):
     assert sep.check(X, X[:, 0] > 0).chance < 1e-12
 
 
-def test_the_caution_names_its_assumption():
-    assert "general position" in str(sep.check([[0, 1], [0, 1], [1, 0]], [0, 0, 1]))
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_chance_counts_distinct_rows(form):
+    points, y = RNG.normal(size=(8, 5)), np.zeros(8, int)
+    y[points[:, 0].argsort()[:4]] = 1
+    X, many = form(np.tile(points, (100, 1))), np.tile(y, 100)
+    result = sep.check(X, many)
+    assert result.chance == sep.check(points, y).chance > 0.9
+    assert "distinct rows (8)" in str(result) and result.verify(X, many)
+
+
+def test_there_is_no_caution_where_rows_are_not_in_general_position():
+    """Cover's formula overstates the share for the cube, as many of its corners share a plane."""
+    cube = np.arange(16)[:, None] >> np.arange(4) & 1
+    result = sep.check(cube, cube.sum(axis=1) > 1)
+    assert result.chance > 0.1 and "Caution" not in str(result)
+    moved = cube + RNG.normal(size=cube.shape) / 100
+    assert "Caution" in str(sep.check(moved, cube.sum(axis=1) > 1))
 
 
 def test_a_part_of_the_data_does_not_stand_for_a_higher_rank():
@@ -76,7 +91,9 @@ def test_a_part_of_the_data_does_not_stand_for_a_higher_rank():
 
 
 def test_large_sparse_data_gets_the_rank_of_its_pattern():
-    words = sparse.csr_array((np.ones(1400), (np.arange(1400), np.arange(1400) // 2)), (1400, 5000))
+    words = sparse.csr_array(
+        (np.arange(1.0, 1401), (np.arange(1400), np.arange(1400) // 2)), (1400, 5000)
+    )
     assert sep.check(words, np.arange(1400) < 700, intercept=False).rank == 700
 
 

@@ -55,7 +55,7 @@ def test_verdict_survives_harmless_changes(seed):
     assert sep.is_separable(X[:, rng.permutation(5)], y) is verdict
     assert sep.is_separable(np.r_[X, X[again]], np.r_[y, y[again]]) is verdict
     assert sep.is_separable(X, 1 - y) is verdict
-    assert sep.is_separable(X * units, y) is verdict
+    assert sep.is_separable(X * units, y, robust=False) is verdict
     assert sep.is_separable(X + 2.0**52, y) is verdict
     assert sep.is_separable(np.c_[X, X[:, 0] - X[:, 1], np.zeros(12)], y) is verdict
 
@@ -66,17 +66,18 @@ def test_entries_of_any_size_are_decided(seed):
     sizes = [0, 5e-324, 1e-310, 1e-200, 1e-17, 1, 1 + 2**-52, 1e17, 1e200, 1.7976931348623157e308]
     X = rng.choice(sizes, (7, 3)) * rng.choice([-1, 1], (7, 3))
     y = np.arange(7) % 2
-    result = sep.check(X, y, intercept=seed % 4 > 0)
+    result = sep.check(X, y, intercept=seed % 4 > 0, robust=False)
     assert_certified(result, X, y)
+    assert sep.check(X, y, intercept=seed % 4 > 0).verify(X, y)
     assert sep.Result.from_json(result.to_json()).verify(X, y)
     assert str(result)
 
 
 def test_typed_decimals():
     X, y = [[0.1, 0.3], [0.2, 0.2], [0.3, 0.1]], [0, 1, 0]
-    as_doubles = sep.check(X, y)
+    as_doubles = sep.check(X, y, robust=False)
     assert (as_doubles.separable, as_doubles.fragile) == (True, True)
-    assert "decimal=True" in str(as_doubles)
+    assert "last bits" in str(as_doubles)
     for dtype in (np.float64, np.float32):
         as_typed = sep.check(np.array(X, dtype), y, decimal=True)
         assert as_typed.separable is False

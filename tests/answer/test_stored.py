@@ -1,4 +1,4 @@
-"""What the first release stored still opens: its JSON of every format."""
+"""What either release stored still opens, whole, and means what it did."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -53,6 +53,34 @@ def test_a_certificate_opens_whole():
     assert json.loads(result.to_json()) == record("certificate")
 
 
+SECOND = [
+    json.loads(line) for line in (STORED / "second" / "answers.jsonl").read_text().splitlines()
+]
+
+
+@pytest.mark.parametrize("case", SECOND, ids=lambda case: case["name"])
+def test_an_answer_of_the_second_release_keeps_its_question(case):
+    answer = sep.load(json.dumps(case["answer"]))
+    assert json.loads(answer.to_json()) == case["answer"]
+    assert str(answer) and answer._repr_html_()
+    if case["name"] not in ("suspects", "kernel"):
+        X, y = pd.DataFrame(case["X"], dtype=case["dtype"]), case["y"]
+        assert answer.verify(X, y)
+        assert not answer.verify(X.assign(a=X.a * -3 + X.index % 2 * 50), y)
+
+
+def test_a_loaded_answer_is_written_from_its_fields():
+    stored = record("certificate")
+    result = sep.load(json.dumps(stored))
+    object.__setattr__(result, "iterations", stored["iterations"] + 1)
+    assert result.to_dict() == stored | {"iterations": stored["iterations"] + 1}
+
+
+def test_an_answer_is_saved_to_a_path(tmp_path):
+    text = sep.check(X, TABLE.split).to_json(str(tmp_path / "a.json"))
+    assert sep.load(tmp_path / "a.json").to_json() == text
+
+
 def test_the_commands_reports_open():
     for name in "verification", "sweep-summary":
         assert sep.load(RELEASED / f"{name}.json") == record(name)
@@ -81,8 +109,8 @@ def test_a_callable_kernel_is_not_stored():
 
 def test_a_margin_keeps_its_exact_weights():
     points, y = [[0, 0], [3, 1], [1, 1 / 3 + 1e-15]], [0, 0, 1]
-    found = sep.max_margin(points, y)
-    assert "exact_weights" in found.to_dict()
+    found = sep.max_margin(points, y, robust=False)
+    assert found.exact_weights
     assert sep.load(found.to_json()).verify(points, y)
 
 

@@ -76,6 +76,10 @@ def drawn_column(rng, count):
         )
     with np.errstate(over="ignore"):
         values = np.nan_to_num(values.astype(rng.choice(["f2", "f4", "f8"])))
+    if rng.integers(8) == 0:
+        values = (values.clip(-6e4, 6e4).astype(np.float32).view(np.uint32) & 0xFFFF0000).view(
+            np.float32
+        )
     if rng.integers(4) == 0:
         values = values.astype(str)
     values = values.astype(np.float64) * (rng.random(count) < rng.choice([0.1, 1]))

@@ -61,12 +61,12 @@ def test_a_known_answer_in_words():
     assert result.lower <= 1.5 <= result.upper and bool(result)
     assert result.weights == pytest.approx([0.75, 0.25, 1])
     assert "between yes and no has margin 1.5 " in str(result)
-    assert "3 support lines: 2, 3, 4." in result.summary(lines=[2, 3, 4, 5])
+    assert "rests on 3 lines: 2, 3, 4." in result.summary(lines=[2, 3, 4, 5])
 
 
 @pytest.mark.parametrize("case", list(hard_cases.cases(0)), ids=lambda case: case.name)
 def test_hard_cases(case):
-    result = sep.max_margin(case.X, case.y)
+    result = sep.max_margin(case.X, case.y, robust=False)
     assert result.separable == case.separable and result.verify(case.X, case.y)
     if case.separable:
         assert result.converged
@@ -77,9 +77,10 @@ def test_hard_cases(case):
 def test_badly_scaled_real_data(name, shared_data):
     table = pd.read_csv(shared_data / "real" / f"{name}.csv")
     X, y = table.iloc[:, :-1].to_numpy(), table.iloc[:, -1].to_numpy()
-    result = sep.max_margin(X, y)
+    result = sep.max_margin(X, y, robust=False)
     assert result.converged
     assert_bounds_hold(result, X, y)
+    assert sep.max_margin(X, y).margin == pytest.approx(result.margin)
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(2.0**-1000, 0), (2.0**1000, 0), (1, 2.0**50)])
@@ -109,7 +110,7 @@ def test_a_gap_too_thin_for_floats_is_closed_from_their_support(monkeypatch):
     assert result.converged and 1e-11 < result.margin < 1.2e-11
     monkeypatch.setattr(margin_search, "_EXACT_WORK", 0)
     rough = sep.max_margin(X, y, tol=1e-9)
-    assert rough.lower < result.margin < rough.upper and "can do no better" in str(rough)
+    assert rough.lower < result.margin < rough.upper and "not within tol" in str(rough)
 
 
 def test_many_ties():
@@ -182,7 +183,7 @@ def test_finest_tolerance():
 
 def test_decimals_and_fractions_are_taken_exactly():
     X, y = [[1e15 + 0.1], [1e15 + 0.4]], [0, 1]
-    assert sep.max_margin(X, y).margin == pytest.approx(0.125)
+    assert sep.max_margin(X, y, robust=False).margin == pytest.approx(0.125)
     assert sep.max_margin(X, y, decimal=True).margin == pytest.approx(0.15)
     assert sep.max_margin([[1], [1 + Fraction(2, 10**40)]], y).margin * 1e40 == pytest.approx(1)
 

@@ -1,0 +1,228 @@
+"""Edit each field of a stored answer, or an entry of the data. What then passes must be true."""
+
+import json
+import shutil
+import subprocess
+import sys
+from copy import deepcopy
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import separability as sep
+from separability import checker
+from tests.support import ROOT
+from tests.support.oracles import strictly_feasible
+
+EPS = 2.0**-52
+WIDE = [[0.5, 0.25], [0.0, 1.0], [1.0, 0.1], [1.0, 2 / 3], [3.0, 3.0], [4.0, 0.0]]
+LINE = [[0.1, 0.3], [0.2, 0.2], [0.3, 0.1]]
+THIRDS = [[1.0, 1 / 3], [2.0, 2 / 3], [4.0, 4 / 3 + EPS]]
+SPLIT, MIXED = [0, 0, 0, 0, 1, 1], [0, 1, 1, 0, 0, 1]
+
+CASES = {
+    "plane": (sep.check, WIDE, SPLIT, {}),
+    "witness": (sep.check, WIDE, MIXED, {}),
+    "through the origin": (sep.check, WIDE, MIXED, {"intercept": False}),
+    "typed witness": (sep.check, LINE, [0, 1, 0], {}),
+    "decimals": (sep.check, LINE, [0, 1, 0], {"decimal": True}),
+    "fragile bits": (sep.check, LINE, [0, 1, 0], {"robust": False}),
+    "up to rounding": (sep.check, THIRDS, [0, 1, 0], {}),
+    "moved points": (sep.check, [[1.0], [1 + 5 * EPS], [3.0]], [0, 1, 1], {"lift": 2}),
+    "sphere": (sep.check, [[0.0], [1 / 3], [2.0]], [0, 1, 0], {"lift": "sphere"}),
+    "rows left out": (sep.check, [[0.0], [None], [1.0], [2.0]], [0, 0, 1, 0], {"missing": "drop"}),
+    "halfspace": (sep.find_halfspace, [[1.0, 2.0], [2.0, -1.0]], None, {}),
+    "no halfspace": (sep.find_halfspace, [[1.0, 2.0], [0.0, 1.0], [-1.0, -2.0]], None, {}),
+    "margin": (sep.max_margin, WIDE, SPLIT, {}),
+    "no margin": (sep.max_margin, THIRDS, [0, 1, 0], {}),
+    "errors": (
+        sep.fewest_errors,
+        [[float(x)] for x in (1, 2, 3, 4, 5, 6, 7)],
+        [0, 1, 0, 0, 1, 0, 1],
+        {},
+    ),
+}
+each_case = pytest.mark.parametrize("case", CASES)
+
+
+def asked(case):
+    ask, X, y, options = CASES[case]
+    return json.loads(ask(*([X] if y is None else [X, y]), **options).to_json()), X, y
+
+
+def others(value, rng):
+    """Values to put in this one's place."""
+    if isinstance(value, bool) or value is None:
+        return [other for other in (True, False, None) if other is not value]
+    if isinstance(value, int):
+        return [value + 1, value - 1, None]
+    if isinstance(value, float):
+        return [value * rng.uniform(1.01, 3) + 1e-3 * (not value), value / 2, -value, 0.9, None]
+    if isinstance(value, str):
+        return ["-0x1/0x1", "0x0/0x1", "0x3/0x2"] if "0x" in value else ["other", "\x1b[5m"]
+    if isinstance(value, list):
+        return [value[:-1], value[::-1], value + value[:1], None]
+    return [None, *({k: v for k, v in value.items() if k != key} for key in value)]
+
+
+def edits(node, rng):
+    """Copies of a record, each with one change."""
+    yield from others(node, rng)
+    for key in (
+        node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
+    ):
+        for changed in edits(node[key], rng):
+            copy = deepcopy(node)
+            copy[key] = changed
+            yield copy
+
+
+def opened(record, X, y):
+    """The answer, if `verify` passes it; and whether the checker does."""
+    text = json.dumps(record)
+    try:
+        is_checked = checker.holds(text, X, y)
+    except NotImplementedError:
+        is_checked = False
+    try:
+        answer = sep.load(text)
+        return answer if answer.verify(X, y) else None, is_checked
+    except sep.InputError:
+        return None, is_checked
+
+
+def assert_true(record, X, y):
+    """Derive the record's claims afresh, with neither `verify` nor the checker's proofs."""
+    data = checker.Data(record["question"], X, y)
+    plane, witness, signs = record["hyperplane"], record.get("witness"), data.signs
+
+    def corners(rows, deltas):
+        moves = [
+            [1 + d * (1, -1)[k >> j & 1] for j, d in enumerate(deltas)]
+            for k in range(2 ** len(deltas))
+        ]
+        return [
+            data.row(i, [x * m for x, m in zip(data.points[i], move, strict=True)])
+            for i in rows
+            for move in moves
+        ]
+
+    def separate(rows, deltas=data.deltas):
+        return strictly_feasible(sorted({*map(tuple, corners(rows, deltas))}))
+
+    kept = [i for i in signs if i not in record.get("rows", ())]
+    if plane is not None:
+        w = checker.fractions(plane["exact"])[: len(data.terms)]
+        assert all(checker.dot(row, w) > 0 for row in corners(kept, data.deltas))
+        least = min(checker.dot(data.row(i), w) for i in kept) / Fraction(
+            np.hypot.reduce(plane["coef"])
+        )
+        assert record.get("margin") in (None, pytest.approx(float(least), rel=1e-5, abs=1e-15))
+    if "separable" in record:
+        assert record["separable"] is (witness is None) is separate(signs)
+    if witness is not None:
+        assert not separate(
+            witness["rows"], [d * witness.get("up_to_rounding", 0) for d in data.deltas]
+        )
+    if plane and record.get("fragile") is not None and not record["question"].get("robust"):
+        assert record["fragile"] is not separate(
+            signs, [checker.last_bits(data.asked)] * len(data.deltas)
+        )
+    if plane and "tol" in record:
+        rows = [data.points[i] for i in signs]
+        best = sep.max_margin(rows, list(signs.values()), intercept=data.asked["intercept"])
+        assert record["lower"] <= best.upper and best.lower <= float(record["upper"])
+    if record.get("proved_lower"):
+        assert not any(map(separate, combinations(signs, len(signs) - record["proved_lower"] + 1)))
+
+
+@each_case
+def test_an_edited_field_passes_only_if_every_claim_is_still_true(case):
+    record, X, y = asked(case)
+    answer, is_checked = opened(record, X, y)
+    assert answer is not None and is_checked
+    rejected = 0
+    for edited in edits(record, np.random.default_rng(0)):
+        answer, is_checked = opened(edited, X, y)
+        if answer is not None:
+            assert "\x1b" not in answer.details() + answer._repr_html_()
+            assert_true(answer.to_dict(), X, y)
+        if is_checked:
+            assert_true(edited, X, y)
+        rejected += answer is None and not is_checked
+    assert rejected > 80
+
+
+@each_case
+def test_edited_data_passes_only_if_every_claim_is_still_true(case):
+    record, X, y = asked(case)
+    rng, rejected = np.random.default_rng(0), 0
+    for _ in range(40):
+        X_, y_, i = deepcopy(X), deepcopy(y), rng.integers(len(X))
+        if y and rng.integers(4) == 0:
+            y_[i] = 1 - y_[i]
+        else:
+            j = rng.integers(len(X[0]))
+            X_[i][j] = float((X[i][j] or 1) * rng.choice([-1, 1 + 2 * EPS, 1 + 40 * EPS, 1.01, 9]))
+        answer, is_checked = opened(record, X_, y_)
+        if answer is not None or is_checked:
+            assert_true(record, X_, y_)
+        rejected += answer is None and not is_checked
+    assert rejected
+
+
+def test_the_checker_works_when_it_is_copied_alone(tmp_path):
+    shutil.copy(ROOT / "separability" / "checker.py", tmp_path)
+    cases = [(json.dumps(record), X, y) for record, X, y in map(asked, CASES)]
+    code = f"import sys; sys.path.insert(0, '.'); from checker import holds; print([holds(*c) for c in {cases!r}])"
+    done = subprocess.run(
+        [sys.executable, "-I", "-S", "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout.strip() == str([True] * len(CASES)), done.stderr
+
+
+def test_the_checker_names_what_it_does_not_cover():
+    for answer in sep.suspects(WIDE, MIXED), sep.check_classes(WIDE, SPLIT, "joint").result[0]:
+        with pytest.raises(NotImplementedError):
+            checker.holds(answer.to_json(), WIDE, SPLIT)
+
+
+def forged(answer, **changes):
+    return sep.load(json.dumps(answer.to_dict() | changes))
+
+
+def test_a_forged_tol_does_not_make_a_narrow_plane_the_widest():
+    X, y = [[0], [1], [3], [4]], [0, 0, 1, 1]
+    plane = {"coef": [1.0], "intercept": -1.25, "exact": ["0x1/0x1", "-0x5/0x4"]}
+    narrow = forged(sep.max_margin(X, y), tol=0.9, hyperplane=plane, margin=0.25, lower=0.2)
+    assert narrow.verify(X, y) and not narrow.converged and "plane found" in str(narrow)
+    assert not checker.holds(json.dumps(narrow.to_dict() | {"converged": True}), X, y)
+
+
+@pytest.mark.parametrize(
+    ("about", "other", "part"),
+    [
+        ("b", "a", "margin"),
+        ("a", "c", "margin"),
+        ("a", "b", "errors"),
+        ("a", "c", "features"),
+        ("a", "c", "shuffles"),
+    ],
+)
+def test_an_explanation_with_a_part_of_another_is_rejected(about, other, part):
+    X, y = [[0], [1], [5], [6], [2], [3]], list("aaccbb")
+    report, donor = (sep.explain(X, y, positive=label) for label in (about, other))
+    assert forged(report).verify(X, y)
+    assert not forged(report, **{part: donor.to_dict()[part]}).verify(X, y)
+
+
+def test_a_set_of_columns_is_not_the_fewest_on_another_s_witnesses():
+    X, y = [[0, 1, 0], [2, 3, 0], [1, 0, 1], [3, 2, 1]], [0, 0, 1, 1]
+    pair = sep.fewest_features([[*row[:2], 0] for row in X], y)
+    assert pair.positions.tolist() == [0, 1] and pair.minimum
+    assert not pair.verify(X, y)
+    assert forged(pair, minimum=False).verify(X, y)
+    swapped = pair.to_dict()["witnesses"][::-1]
+    assert not forged(pair, minimum=False, witnesses=swapped).verify(X, y)
