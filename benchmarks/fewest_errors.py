@@ -1,4 +1,4 @@
-"""`fewest_errors` beside the usual big-M integer program, each with the same time limit."""
+"""`fewest_errors` beside the usual big-M integer program, which gets from 1 to 10 seconds."""
 
 import math
 from functools import partial
@@ -10,7 +10,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from sklearn.datasets import load_iris
 
 import separability as sep
-from benchmarks.harness import DATA, print_row, timed
+from benchmarks.harness import DATA, print_row, speedup, timed
 
 BIG_M = 1000
 
@@ -47,24 +47,41 @@ def flipped(rows, columns):
     return X, y
 
 
+def noisy(rows, columns, signal):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, columns))
+    return X, signal * X.sum(axis=1) / columns**0.5 + rng.normal(size=rows) > 0
+
+
 def problems(quick):
     X, y = load_iris(return_X_y=True)
-    yield "iris, versicolor against virginica", X[50:], y[50:], 1 if quick else 10
+    yield "iris, versicolor against virginica", X[50:], y[50:]
     if quick:
         return
-    yield "10,000 × 10, five flipped", *flipped(10_000, 10), 20
-    if (path := DATA / "real" / "banknote.csv").exists():
+    for path in [*sorted(DATA.glob("errors/*.csv")), *DATA.glob("real/banknote.csv")]:
         table = pd.read_csv(path)
-        yield "banknote", table.drop(columns="class").to_numpy(), table["class"].to_numpy(), 60
+        yield path.stem, table.iloc[:, :-1].to_numpy(), table.iloc[:, -1].to_numpy()
+    yield "five flipped", *flipped(10_000, 10)
+    yield "coin tosses", *noisy(10_000, 2, 0)
+    yield "coin tosses", *noisy(300, 3, 0)
+    for rows, columns in (200, 4), (150, 5), (120, 6):
+        yield "a plane and noise", *noisy(rows, columns, 2)
+
+
+def bounds(lower, upper):
+    return lower if lower == upper else f"{lower} to {upper}"
 
 
 def run(quick: bool = False) -> None:
-    print_row(["Data", "Limit", "Solver", "Time", "Lower", "Of which proved", "Upper"], header=True)
-    for name, X, y, limit in problems(quick):
-        ours = timed(partial(sep.fewest_errors, X, y, time_limit=limit), repeats=1)
-        found = ours.value
-        assert found.verify(X, y)
-        cells = [name, f"{limit} s"]
-        print_row([*cells, "fewest_errors", ours, found.lower, found.proved_lower, found.upper])
+    print_row(
+        ["Data", "Size", "Errors, proved", "Time", "big-M's errors", "Its time", "Ratio"],
+        header=True,
+    )
+    for name, X, y in problems(quick):
+        ours = timed(partial(sep.fewest_errors, X, y), repeats=3)
+        assert ours.value.verify(X, y)
+        limit = min(max(1, 20 * ours.seconds), 10)
         peer = timed(partial(big_m, X, y, limit), repeats=0)
-        print_row([*cells, f"big-M, M = {BIG_M:,}", peer, peer.value[0], "none", peer.value[1]])
+        peer = peer._replace(finished=peer.seconds < limit)
+        size, found = "{:,} × {}".format(*X.shape), bounds(ours.value.lower, ours.value.upper)
+        print_row([name, size, found, ours, bounds(*peer.value), peer, speedup(ours, peer)])

@@ -12,14 +12,18 @@ w with A w > 0. A witness is rows with weights λ > 0 and Aᵀλ = 0, so that no
 import json
 import math
 import struct
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
+from operator import mul
 from typing import Any
 
 Record = dict[str, Any]
 Vector = list[Fraction]
+# Rays, each with a bit for every cut that it lies on; lines; and the next cut's bit.
+Cone = tuple[list[tuple[list[int], int]], list[list[int]], int]
 
 
 class Unproved(Exception):
@@ -280,9 +284,9 @@ def dependency(rows: list[Vector]) -> Vector:
     return [e[-1] for e in solved]
 
 
-def check_conflict(data: Data, rows: Sequence[int]) -> None:
-    weights = dependency([data.row(i) for i in rows])
-    require(min(weights) >= 0)
+def witness_deltas(data: Data, deltas: Vector) -> Vector:
+    """Half precision is too coarse to refute anything, and moves only as float64 does."""
+    return [d if d <= 2**-21 or not data.asked.get("rule") else Fraction(1, 2**50) for d in deltas]
 
 
 def check_witness(data: Data, witness: Record, deltas: Vector) -> None:
@@ -295,8 +299,7 @@ def check_witness(data: Data, witness: Record, deltas: Vector) -> None:
         raise NotImplementedError("version 2 has no certificate for a witness up to rounding")
     else:
         claimed = [Fraction(delta) for delta in witness["deltas"]]
-        # Half precision is too coarse to refute anything, and moves only as float64 does.
-        allowed = [d if d <= 2**-21 or not data.asked.get("rule") else 2**-50 for d in deltas]
+        allowed = witness_deltas(data, deltas)
         require(all(0 <= a <= b for a, b in zip(claimed, allowed, strict=True)))
         weights = weights_up_to_rounding(data, witness, claimed)
         if witness.get("irreducible", True):
@@ -401,23 +404,110 @@ def check_widest(answer: Record, X: list[list[Any]], y: list[Any] | None) -> Non
 
 
 def check_errors(answer: Record, X: list[list[Any]], y: list[Any] | None) -> None:
-    """`fewest_errors`. Any plane fails a row of each witness. So if no row carries more than m of
-    the witnesses' shares, it fails at least the total of the shares over m."""
-    data, rows = Data(answer["question"], X, y), answer["rows"]
-    check_plane(data, answer["hyperplane"], data.deltas, rows)
-    require(0 <= answer["proved_lower"] <= answer["lower"] <= answer["upper"] == len(rows))
-    conflicts, loads = answer.get("conflicts", []), dict.fromkeys(data.signs, 0)
-    for members in answer["witnesses"] + conflicts:
-        check_conflict(data, members)
-    require(len({i for members in conflicts for i in members}) == sum(map(len, conflicts)))
-    for members, share in zip(answer["witnesses"], answer["shares"], strict=True):
-        require(type(share) is int and share > 0)
-        for i in members:
-            loads[i] += share
+    """`fewest_errors`. The plane proves the upper bound, and a tree proves the lower one."""
+    data, bound = Data(answer["question"], X, y), answer["lower"]
+    check_plane(data, answer["hyperplane"], data.deltas, answer["rows"])
+    require(0 <= answer["proved_lower"] == bound <= answer["upper"] == len(answer["rows"]))
+    conflicts, nearly = answer.get("conflicts", []), answer.get("roundings", [])
+    require(len({i for rows in conflicts for i in rows}) == sum(map(len, conflicts)))
+    for witness in nearly:
+        check_witness(data, witness, data.deltas)
+    for rows in answer["witnesses"] + conflicts:
+        require(
+            rows in [w["rows"] for w in nearly] or min(dependency([data.row(i) for i in rows])) >= 0
+        )
+    if "cones" in answer:
+        return check_cones(data, answer["cones"][::-1], answer.get("deltas", []), bound)
+    shares = list(zip(range(len(answer["witnesses"])), answer["shares"], strict=True))
+    leaves, cases = iter(answer.get("leaves", [shares])), [(set[int](), set[int]())]
+    for row in answer.get("cases", [-1]):  # a branch takes its row as right, and then as wrong
+        wrong, right = cases.pop()
+        if row != -1:
+            cases += [(wrong | {row}, right), (wrong, right | {row})]
+            continue
+        # The other errors meet every other witness, and none meets more than the busiest row.
+        unmet = [(answer["witnesses"][k], share) for k, share in next(leaves, [])]
+        unmet = [
+            (set(rows) - right, share)
+            for rows, share in unmet
+            if share > 0 and wrong.isdisjoint(rows)
+        ]
+        loads = [
+            sum(share for rows, share in unmet if i in rows)
+            for i in {i for rows, _ in unmet for i in rows}
+        ]
+        total = sum(share for _, share in unmet)
+        require(len(wrong) >= bound or total > (bound - len(wrong) - 1) * max(loads, default=0))
+    return require(not cases)
+
+
+def check_cones(data: Data, tree: list[int], deltas: list[float], bound: int) -> None:
+    """Each branch cuts a cone of w by a row. In each leaf, enough rows are wrong throughout."""
     require(
-        answer["proved_lower"]
-        <= math.ceil(Fraction(sum(answer["shares"]), max(loads.values()) or 1))
+        data.asked["lift"] is None and (not deltas or deltas == witness_deltas(data, data.deltas))
     )
+    A, width = {i: tuple(data.row(i)) for i in data.signs}, len(data.terms)
+    counts = Counter(A.values())
+    opposed = {a: counts[tuple(-x for x in a)] if any(a) else 0 for a in counts}
+    paired = sum(min(counts[a], opposed[a]) for a in counts) // 2  # each such pair holds an error
+    axes = [[int(i == j) for i in range(width)] for j in range(width)]
+    # Once the signs of w are fixed, the worst move of each row is too. So each has its own tree.
+    for moves in product(*([d, -d] if d else [0] for d in map(Fraction, deltas or [0]))):
+        moves += (0,) * (width - len(moves))
+        moved = {a: whole([x - m * abs(x) for x, m in zip(a, moves, strict=True)]) for a in counts}
+        cone: Cone = [], axes, 1
+        for axis, move in zip(axes, moves, strict=True):
+            cone = cut(cone, [x if move > 0 else -x for x in axis]) if move else cone
+        rows = [(moved[a], counts[a] - opposed[a]) for a in counts if counts[a] > opposed[a]]
+        cones = [(cone, rows, paired)]
+        while cones:
+            cone, rows, wrong = cones.pop()
+            spanning = (
+                [ray for ray, _ in cone[0]] + cone[1] + [[-x for x in line] for line in cone[1]]
+            )
+            scores = [[sum(map(mul, a, v)) for v in spanning] for a, _ in rows]
+            wrong += sum(n for (_, n), s in zip(rows, scores, strict=True) if max(s) <= 0)
+            rows = [row for row, s in zip(rows, scores, strict=True) if min(s) < 0 < max(s)]
+            if (i := tree.pop()) == -1:
+                require(wrong >= bound)
+            else:
+                require(any(a == moved[A[i]] for a, _ in rows))
+                cones += [
+                    (cut(cone, [side * x for x in moved[A[i]]]), rows, wrong) for side in (-1, 1)
+                ]
+    require(not tree)
+
+
+def cut(cone: Cone, a: list[int]) -> Cone:
+    """The part of a cone with a·w ≥ 0, by the double description method."""
+    rays, lines, bit = cone
+
+    def level(u: list[int], v: list[int]) -> list[int]:
+        """Where a·w = 0, on adding a multiple of u, which has a·u > 0, to v."""
+        return whole(
+            [sum(map(mul, a, u)) * q - sum(map(mul, a, v)) * p for p, q in zip(u, v, strict=True)]
+        )
+
+    for k, line in enumerate(lines):
+        if score := sum(map(mul, a, line)):
+            up = line if score > 0 else [-x for x in line]
+            rays = [(level(up, ray), on | bit) for ray, on in rays] + [(up, bit - 1)]
+            return rays, [level(up, other) for other in lines[:k] + lines[k + 1 :]], 2 * bit
+    scored = [(ray, on, sum(map(mul, a, ray))) for ray, on in rays]
+    kept = [(ray, on if score else on | bit) for ray, on, score in scored if score >= 0]
+    for (u, on_u, above), (v, on_v, below) in product(scored, scored):
+        shared = on_u & on_v  # two rays span an edge if no third lies on all the cuts they share
+        if below < 0 < above and sum(on & shared == shared for _, on in rays) == 2:
+            kept.append((level(u, v), shared | bit))
+    return kept, lines, 2 * bit
+
+
+def whole(vector: Sequence[Fraction | int]) -> list[int]:
+    """The same direction, in the smallest integers."""
+    common = math.lcm(*(x.denominator for x in vector))
+    integers = [int(x * common) for x in vector]
+    divisor = math.gcd(*integers) or 1
+    return [x // divisor for x in integers]
 
 
 # Each format's check, and its newest version.

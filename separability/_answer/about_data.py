@@ -89,6 +89,8 @@ def restate(asked: Question, X: Any, y: Any) -> Restated | None:
     """The system of a question, or None if this data has another shape, columns or classes."""
     if asked.labelled != (y is not None):
         raise InputError("verify needs X and y" if asked.labelled else "verify needs A alone")
+    if asked.rule and not asked.robust:
+        return None
     if asked.labelled:
         require_aligned(X, y=y)
     if asked.coding is None:

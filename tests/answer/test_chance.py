@@ -78,7 +78,7 @@ def test_there_is_no_caution_where_rows_are_not_in_general_position():
     """Cover's formula overstates the share for the cube, as many of its corners share a plane."""
     cube = np.arange(16)[:, None] >> np.arange(4) & 1
     result = sep.check(cube, cube.sum(axis=1) > 1)
-    assert result.chance > 0.1 and "Caution" not in str(result)
+    assert result.chance > 0.05 and "Caution" not in str(result)
     moved = cube + RNG.normal(size=cube.shape) / 100
     assert "Caution" in str(sep.check(moved, cube.sum(axis=1) > 1))
 

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 from copy import deepcopy
-from fractions import Fraction
 from itertools import combinations
 
 import numpy as np
@@ -14,7 +13,7 @@ import pytest
 import separability as sep
 from separability import checker
 from tests.support import ROOT
-from tests.support.oracles import strictly_feasible
+from tests.support.oracles import is_feasible
 
 EPS = 2.0**-52
 WIDE = [[0.5, 0.25], [0.0, 1.0], [1.0, 0.1], [1.0, 2 / 3], [3.0, 3.0], [4.0, 0.0]]
@@ -37,6 +36,13 @@ CASES = {
     "no halfspace": (sep.find_halfspace, [[1.0, 2.0], [0.0, 1.0], [-1.0, -2.0]], None, {}),
     "margin": (sep.max_margin, WIDE, SPLIT, {}),
     "no margin": (sep.max_margin, THIRDS, [0, 1, 0], {}),
+    "errors in a plane": (
+        sep.fewest_errors,
+        [[float(k % 3), float(k // 3)] for k in range(8)],
+        [0, 1, 0, 1, 0, 1, 0, 1],
+        {},
+    ),
+    "errors up to rounding": (sep.fewest_errors, THIRDS, [0, 1, 0], {}),
     "errors": (
         sep.fewest_errors,
         [[float(x)] for x in (1, 2, 3, 4, 5, 6, 7)],
@@ -110,16 +116,17 @@ def assert_true(record, X, y):
         ]
 
     def separate(rows, deltas=data.deltas):
-        return strictly_feasible(sorted({*map(tuple, corners(rows, deltas))}))
+        return is_feasible(sorted({*map(tuple, corners(rows, deltas))}))
 
     kept = [i for i in signs if i not in record.get("rows", ())]
     if plane is not None:
         w = checker.fractions(plane["exact"])[: len(data.terms)]
         assert all(checker.dot(row, w) > 0 for row in corners(kept, data.deltas))
-        least = min(checker.dot(data.row(i), w) for i in kept) / Fraction(
-            np.hypot.reduce(plane["coef"])
+    if plane is not None and record.get("margin") is not None:
+        least = float(min(checker.dot(data.row(i), w) for i in kept)) / np.hypot.reduce(
+            plane["coef"]
         )
-        assert record.get("margin") in (None, pytest.approx(float(least), rel=1e-5, abs=1e-15))
+        assert record["margin"] == pytest.approx(least, rel=1e-5, abs=1e-15)
     if "separable" in record:
         assert record["separable"] is (witness is None) is separate(signs)
     if witness is not None:

@@ -66,7 +66,7 @@ def test_an_answer_of_the_second_release_keeps_its_question(case):
     if case["name"] not in ("suspects", "kernel"):
         X, y = pd.DataFrame(case["X"], dtype=case["dtype"]), case["y"]
         assert answer.verify(X, y)
-        assert not answer.verify(X.assign(a=X.a * -3 + X.index % 2 * 50), y)
+        assert not answer.verify(X.assign(a=X.a * (-3 + X.index % 2 * 5)), y)
 
 
 def test_a_loaded_answer_is_written_from_its_fields():

@@ -11,24 +11,9 @@ from scipy import sparse
 import separability as sep
 from separability import checker
 from tests.proof.cases import fractions, seeded
+from tests.support.oracles import is_feasible
 
 EPS = 2.0**-52
-
-
-def is_feasible(rows):
-    """Whether A w > 0 has a solution: Bland's simplex looks for weights that cancel the rows."""
-    table = [[*column, Fraction(0)] for column in zip(*rows, strict=True)]
-    table = fractions(np.array([*table, [1] * (len(rows) + 1)], object))
-    cost, basis = table.sum(axis=0), list(range(len(rows), len(rows) + len(table)))
-    while cost[-1] and (cost[:-1] > 0).any():
-        j = int((cost > 0).argmax())
-        i = min(
-            np.flatnonzero(table[:, j] > 0), key=lambda i: (table[i, -1] / table[i, j], basis[i])
-        )
-        pivot = table[i] / table[i, j]
-        table, cost = table - np.outer(table[:, j], pivot), cost - cost[j] * pivot
-        table[i], basis[i] = pivot, j
-    return bool(cost[-1])
 
 
 def corners(point, shares):

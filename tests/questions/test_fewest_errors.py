@@ -59,8 +59,8 @@ def test_closes_its_gap_on_iris():
     X, y = load_iris(return_X_y=True)
     result = sep.fewest_errors(X[50:], y[50:], time_limit=None, decimal=True)
     assert (result.proved_lower, result.upper, result.separable) == (1, 1, False)
-    assert "Fewest errors: 1." in str(result) and "HiGHS" not in str(result)
-    assert f"Drop: {result.rows[0] + 2}." in result.summary(lines=np.arange(100) + 2)
+    assert "Fewest errors: 1 (proved)." in str(result)
+    assert f"Drop line {result.rows[0] + 2}." in result.summary(lines=np.arange(100) + 2)
 
 
 @pytest.mark.parametrize("pool", [2**21, 2**13], ids=["whole", "sampled"])
@@ -111,7 +111,7 @@ def test_conflicts_pair_off_equal_rows(form):
     X[[1, 2, 3, 11]], y[:4], y[10:12] = X[[0, 0, 0, 10]], [0, 1, 1, 0], [0, 1]
     found = sep.load(sep.fewest_errors(form(X), y).to_json())
     assert found.conflicts[:3] == ((0, 1), (2, 3), (10, 11)) and found.verify(form(X), y)
-    assert "(2, 3), (4, 5), (12, 13)" in found.summary(lines=np.arange(60) + 2)
+    assert "(2, 3), (4, 5), (12, 13)" in found.details(lines=np.arange(60) + 2)
     for forged in ((0, 1), (0, 2)), ((0, 3),):
         assert not replace(found, conflicts=forged).verify(form(X), y)
 
@@ -125,9 +125,9 @@ def test_spambase_has_many_small_conflicts(shared_data, monkeypatch):
     monkeypatch.setattr(nearby, "_SIZES", nearby._SIZES[:3])
     X = pd.read_csv(shared_data / "real" / "spambase.csv")
     search = searched(X, X.pop("type"))
-    search._first_bounds()
+    search._first_bounds(thorough=True)
     search._find_nearby_witnesses(ScaledRows(search.system, np.arange(len(X)), search.budget))
-    assert search.proved_lower == len(search.conflicts) >= 20 and search.upper < 300
+    assert search.lower == len(search.conflicts) >= 20 and search.upper < 300
 
 
 def test_the_first_fits_beat_a_linear_svm_on_sparse_text():
@@ -135,20 +135,21 @@ def test_the_first_fits_beat_a_linear_svm_on_sparse_text():
     X = sparse.csr_array(rng.random((2000, 80)) * (rng.random((2000, 80)) < 0.05))
     y = X @ rng.normal(size=80) + rng.normal(size=2000) > 0.5
     search = searched(X, y)
-    search._first_bounds()
+    search._first_bounds(thorough=True)
     assert search.upper < np.sum(LinearSVC().fit(X, y).predict(X) != y)
 
 
 def test_hard_cases_get_consistent_bounds():
     for case in list(hard_cases.cases(1))[::5]:
-        result = sep.fewest_errors(case.X, case.y, time_limit=0.2)
+        result = sep.fewest_errors(case.X, case.y, time_limit=0.2, robust=False)
         assert result.separable in (case.separable, None), case.name
         assert result.verify(case.X, case.y), case.name
 
 
 def test_decimals_are_read_as_typed():
     X, y = [[0.1, 0.3], [0.2, 0.2], [0.3, 0.1]], [0, 1, 0]
-    assert sep.fewest_errors(X, y).upper == 0
+    assert sep.fewest_errors(X, y, robust=False).upper == 0
+    assert sep.fewest_errors(X, y).lower == 1
     assert sep.fewest_errors(X, y, decimal=True).lower == 1
 
 
@@ -160,6 +161,7 @@ def test_rows_of_zeros_all_fail_without_an_intercept():
 def test_verify_rejects_forgeries():
     X, y, _ = far_flips(400, 2, 4)
     result = sep.fewest_errors(X, y)
+    result = replace(result, cones=None, witnesses=result.conflicts, shares=(1,) * 4)
     harmless = tuple(np.setdiff1d(np.arange(9), result.rows)[:4].tolist())
     assert result.verify(X, y) and result.proved_lower == 4
     for change in (

@@ -11,6 +11,7 @@ from scipy.optimize import linprog
 import separability as sep
 from separability._budget import Budget, OutOfTime
 from separability._data.question import pose
+from separability._proof import column_screens
 from separability._proof.column_screens import likely_pairs
 from separability._questions.fewest_features import columns, search
 from tests.support import hard_cases
@@ -70,7 +71,8 @@ def test_numbers_that_share_a_float_are_told_apart():
 
 @pytest.mark.parametrize("held", [2**24, 0])
 def test_three_planted_columns_are_found_among_too_many_to_pair(held, monkeypatch):
-    monkeypatch.setattr(search, "MOST_PAIRED", 20)
+    for module in search, column_screens:
+        monkeypatch.setattr(module, "MOST_PAIRED", 20)
     monkeypatch.setattr(columns, "_MOST_HELD", held)
     X = np.random.default_rng(0).normal(size=(150, 200))
     y = X[:, 5] + X[:, 77] > X[:, 130]
@@ -108,7 +110,7 @@ def test_verify_rejects_forgeries():
 
 def test_hard_cases_keep_their_verdicts():
     for case in islice(hard_cases.cases(1), 0, 40, 5):
-        found = sep.fewest_features(case.X, case.y, time_limit=0.3)
+        found = sep.fewest_features(case.X, case.y, time_limit=0.3, robust=False)
         assert found.separable in (case.separable, None), case.name
         assert found.separable is None or found.verify(case.X, case.y), case.name
 

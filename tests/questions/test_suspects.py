@@ -65,7 +65,7 @@ def test_rows_are_equal_only_if_their_exact_numbers_are(monkeypatch):
     for X in [2**60, 2**60 + 1, 2**60], [third, third + Fraction(1, 10**40), third]:
         ranked = sep.suspects(X, [0, 1, 1])
         assert sorted(ranked.row[ranked.reason == EQUAL]) == [0, 2]
-    monkeypatch.setattr(duplicates, "_hashes", lambda block, _: np.zeros(len(block), np.uint64))
+    monkeypatch.setattr(duplicates, "row_hashes", lambda block: np.zeros(len(block), np.uint64))
     points, codes = read_points([1, 2, 3, 2, 1]).source, np.array([0, 0, 1, 1, 0])
     assert [r.tolist() for r in duplicates.conflicting_duplicates(points, codes, Budget())] == [
         [1, 3]

@@ -27,6 +27,22 @@ def strictly_feasible(rows):
     return not rows
 
 
+def is_feasible(rows):
+    """Whether A w > 0 has a solution: Bland's simplex looks for weights that cancel the rows."""
+    table = [[*column, Fraction(0)] for column in zip(*rows, strict=True)]
+    table = np.array([[*map(Fraction, row)] for row in [*table, [1] * (len(rows) + 1)]], object)
+    cost, basis = table.sum(axis=0), list(range(len(rows), len(rows) + len(table)))
+    while cost[-1] and (cost[:-1] > 0).any():
+        j = int((cost > 0).argmax())
+        i = min(
+            np.flatnonzero(table[:, j] > 0), key=lambda i: (table[i, -1] / table[i, j], basis[i])
+        )
+        pivot = table[i] / table[i, j]
+        table, cost = table - np.outer(table[:, j], pivot), cost - cost[j] * pivot
+        table[i], basis[i] = pivot, j
+    return bool(cost[-1])
+
+
 def plane_separates(plane, X, y, read=Fraction):
     rows = signed_rows(X, y, read=read)
     return all(sum(a * w for a, w in zip(row, plane.exact, strict=True)) > 0 for row in rows)

@@ -51,7 +51,12 @@ def sections(found: "Explanation", cite: Citing) -> Iterator[Section]:
     if found.pairs is not None:
         yield _pairs(found.pairs, len(found.verdict.question.classes or ()))
     if found.errors is not None and found.errors.question.labelled:
-        yield Section("Fewest errors", list(_errors(found.errors, cite)))
+        nearly = (
+            found.errors.up_to_rounding
+            if found.errors.proved_lower
+            else _is_up_to_rounding(found.verdict)
+        )
+        yield Section("Fewest errors", list(_errors(found.errors, nearly, cite)))
         if found.errors.conflicts:
             yield Section("Smallest conflicts", list(_conflicts(found.errors, cite)))
     if found.suspects is not None and len(found.suspects):
@@ -129,10 +134,11 @@ def _held_out(scored: HeldOut, found: "Explanation") -> Iterator[str]:
     yield f"This is an estimate, from the widest planes of {part}{scored.planned} folds."
 
 
-def _errors(errors: FewestErrors, cite: Citing) -> Iterator[str]:
+def _errors(errors: FewestErrors, nearly: bool, cite: Citing) -> Iterator[str]:
     noun, rows = cite.noun, cite.numbers(errors.rows)
     share = errors.upper / errors.question.shape[0]
-    yield f"Every plane fails at least {counted(max(1, errors.proved_lower), 'row')} (proved)."
+    least, kind = counted(max(1, errors.proved_lower), "row"), ", up to rounding" * nearly
+    yield f"Every plane fails at least {least}{kind} (proved)."
     if errors.lower > max(1, errors.proved_lower):
         yield f"An integer program raises that to {errors.lower:,} (not checked by verify)."
     best = "The best plane" if errors.optimal else "The best plane found"
@@ -142,7 +148,9 @@ def _errors(errors: FewestErrors, cite: Citing) -> Iterator[str]:
 
 def _conflicts(errors: FewestErrors, cite: Citing) -> Iterator[str]:
     count = len(errors.conflicts)
-    apart = ", with no row in common" * (count > 1)
+    apart = ", with no row in common" * (count > 1) + ", some up to rounding" * bool(
+        errors.roundings
+    )
     yield f"A conflict is a set of rows that no plane splits. Found {count:,}{apart} (proved)."
     for conflict in errors.conflicts[:_CONFLICTS]:
         noun, rows = cite.noun, cite.numbers(np.array(conflict))

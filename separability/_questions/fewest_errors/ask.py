@@ -1,12 +1,16 @@
 """`fewest_errors`."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from separability._answer.terms import heaviest_terms
+from separability._budget import GRACE, Budget, OutOfTime
 from separability._data.question import Question, outline, pose
 from separability._numeric.arrays import Array
+from separability._proof.survival import prove_plane
 from separability._questions.asking import Progress, asking, data_options
 from separability._questions.fewest_errors.answer import FewestErrors
 from separability._questions.fewest_errors.search import ErrorSearch, constant_plane
@@ -30,7 +34,8 @@ def fewest_errors(
     """Find the fewest rows to drop so that a plane separates the rest: the least training error.
 
     The problem is NP-hard, so this works to a time limit. It always returns a set of rows, a plane
-    proved for the others, and a lower bound. A row on the plane counts as an error.
+    proved for the others, and a proved lower bound. With a few columns the bounds soon meet. A row
+    counts as an error if it is on the plane, or if rounding could move it across.
 
     Parameters
     ----------
@@ -54,19 +59,28 @@ def fewest_errors(
         system, question = problem
         search = ErrorSearch(system, call.budget, seed)
         search.run()
-        search.failing.flags.writeable = False
-        found = FewestErrors(
-            search.failing,
-            search.lower,
-            search.proved_lower,
-            search.plane,
-            *search.packing,
-            seconds=call.seconds,
-            question=question,
-            conflicts=search.conflicts,
-            heaviest=heaviest_terms(system, search.plane),
-        )
-        return found._in_callers_rows()
+        return replace(_found(search), seconds=call.seconds, question=question)._in_callers_rows()
+
+
+def _found(search: ErrorSearch) -> FewestErrors:
+    system, plane, rows = search.system, search.plane, search.failing
+    rows.flags.writeable = False
+    with suppress(OutOfTime):  # for the digits that it is printed with
+        kept = np.delete(np.arange(system.shape[0]), rows)
+        if len(kept) and (proved := prove_plane(system.subset(kept), plane, Budget(GRACE))):
+            plane = proved.plane
+    used = {*search.proof["witnesses"], *search.conflicts}
+    return FewestErrors(
+        rows,
+        search.lower,
+        search.lower,
+        plane,
+        **search.proof,
+        conflicts=search.conflicts,
+        heaviest=heaviest_terms(system, plane),
+        roundings=tuple(witness for key, witness in search.roundings.items() if key in used),
+        ended=search.stop,
+    )
 
 
 def _unread(signs: Array | None, question: Question, seconds: float) -> FewestErrors:

@@ -1,21 +1,27 @@
 """The search for the fewest errors: planes lower one bound, and witnesses raise the other."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
+from separability._account import Stop
 from separability._budget import GRACE, Budget, OutOfMemory, OutOfTime
 from separability._data.duplicates import conflicting_duplicates
+from separability._data.moved import is_coarse, witness_deltas
 from separability._data.system import System
-from separability._numeric.arrays import Array, Floats, Indices, used_columns
-from separability._proof.hyperplane import Hyperplane, plane_from, vector_of
-from separability._proof.packing import Packing, WitnessRows, disjoint
+from separability._numeric.arrays import TINY, Array, Floats, Indices, used_columns
+from separability._proof.cones import MOST_MOVING
+from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from, vector_of
+from separability._proof.packing import Packing, Shares, WitnessRows, cases_hold, disjoint
 from separability._proof.survival import frail_rows
-from separability._proof.witness import prove_witness
+from separability._proof.witness import Witness, prove_witness
 from separability._questions.fewest_errors import hitting_sets
+from separability._questions.fewest_errors.cone_search import ConeSearch
 from separability._questions.fewest_errors.hitting_sets import Relaxation
 from separability._questions.fewest_errors.nearby import likely_witnesses
 from separability._questions.fewest_errors.penalised import PenalisedFits
@@ -26,10 +32,14 @@ from separability._solve.driver import decide
 _POOL_ENTRIES = 2**21
 _FEW = 30  # up to this many errors, it pays to look at each one and to solve integer programs
 _REFITS, _VARIATIONS, _PACKED = 4, 20, 500  # in each round
+# The ranks of A at which cones come before all else, and at which they still get a turn.
+_CONES_FIRST, _CONES_TOO = 5, 8
+_BEFORE_CONES = 2.5  # seconds at most, for the witnesses at the ranks between
+_WIDEST_FOR_CONES, _MOST_EXACT_ENTRIES = 40, 2**20
 
 
 class _BoundsMet(Exception):
-    """The bounds have met."""
+    """The bounds have met, or rounding keeps them apart for good."""
 
 
 def constant_plane(signs: Array, width: int, intercept: bool) -> tuple[Hyperplane, Floats]:
@@ -56,7 +66,10 @@ class ErrorSearch:
         self.duplicates: list[WitnessRows] = []
         self.conflicts: tuple[WitnessRows, ...] = ()
         self.appearances: Counter[int] = Counter()
-        self.packing, self.proved_lower, self.lower = Packing(), 0, 0
+        self.roundings: dict[WitnessRows, Witness] = {}  # those that hold only up to rounding
+        self.lower, self.suggested = 0, 0  # the proved bound, and the integer program's
+        self.proof: dict[str, Any] = {"witnesses": (), "shares": ()}  # as `FewestErrors` holds it
+        self.stop = Stop.TIME_LIMIT
         self.whole: ScaledRows | None = None  # all the rows, where NNLS finds witnesses soonest
 
     @property
@@ -68,24 +81,92 @@ class ErrorSearch:
         with suppress(_BoundsMet, OutOfTime):
             self._search()
         with suppress(_BoundsMet):
-            self._offer_conflicts(self.packing.witnesses)
+            self._offer_conflicts(self.proof["witnesses"])
 
     def _search(self) -> None:
+        rank = self._rank()
+        fits = self._first_bounds(thorough=rank > _CONES_FIRST)
+        if rank <= _CONES_FIRST:
+            try:
+                with self._share(0.9):
+                    self._search_cones()
+            finally:
+                self._find_some_conflicts()
+        elif rank <= _CONES_TOO:
+            with self._share(1 / 4, most=_BEFORE_CONES):
+                self._search_witnesses(fits)
+            with self._share(0.9):
+                self._search_cones()
+        self._search_witnesses(fits)
+
+    def _rank(self) -> float:
         count, width = self.system.shape
-        started = perf_counter()
-        fits = self._first_bounds()
+        if width > _WIDEST_FOR_CONES or count * width > _MOST_EXACT_ENTRIES:
+            return np.inf
+        if width <= _CONES_FIRST:
+            return width
+        A = self.system.dense()
+        return int(np.linalg.matrix_rank(A / np.abs(A).max(axis=0).clip(TINY)))
+
+    def _search_cones(self) -> None:
+        """On the exact numbers; and again with rounding, if their best plane does not survive it."""
+        deltas = witness_deltas(self.system, self.budget)
+        for moves in [None, deltas][: 1 + (0 < np.count_nonzero(deltas) <= MOST_MOVING)]:
+            search = ConeSearch(self.system, moves, self.upper, int(self.rng.integers(2**32)))
+            search.run(self.budget)
+            bound, tree = search.certificate()
+            if search.plane is not None:
+                self._offer_polished(plane_from(search.plane, self.system.intercept))
+            self._offer_bound(
+                bound, witnesses=(), shares=(), cones=np.array(tree, np.intp), deltas=moves
+            )
+            self.budget.check()
+        if is_coarse(self.system):
+            self.stop = Stop.TOO_COARSE
+            raise _BoundsMet
+
+    def _offer_polished(self, plane: Hyperplane) -> None:
+        """First try a plane of plain floats that keeps well off the rows that this one passes."""
+        count = self.system.shape[0]
+        failing = inspect_plane(self.system, plane, self.grace, enough=count + 1).failing
+        if len(kept := np.setdiff1d(np.arange(count), failing)):
+            roomy = decide(self.system.subset(kept), self.grace).hyperplane
+            self._offer_plane(roomy or plane)
+        self._offer_plane(plane)
+
+    def _find_some_conflicts(self) -> None:
+        """Cones bound the errors, but conflicts say where they lie."""
+        with suppress(_BoundsMet), self._share(1):
+            dropped = [row for pair in self.duplicates for row in pair]
+            found: list[WitnessRows] = []
+            self.whole = self._pool()[1]
+            while len(found) + len(self.duplicates) < min(self.upper, _FEW) and (
+                witness := self._witness_without(dropped)
+            ):
+                found.append(witness)
+                dropped += witness
+            self._offer_conflicts(found)
+
+    def _pool(self) -> tuple[ScaledRows, ScaledRows | None]:
+        """As many rows as are quick to fit; and the same again if they are all, and suit NNLS."""
+        count, width = self.system.shape
         size = max(4 * width, int(_POOL_ENTRIES / (self.system.points.entries_per_row + 1)))
         rows = np.arange(count) if count <= size else np.sort(self.rng.choice(count, size, False))
         pool = ScaledRows(self.system, rows, self.budget)
-        self.whole = pool if count <= size and pool.suits_nnls else None
-        if fits is not None and size < count and self.upper > _FEW:  # the pool misses too much
+        return pool, pool if count <= size and pool.suits_nnls else None
+
+    def _search_witnesses(self, fits: PenalisedFits | None) -> None:
+        self._report_bounds()
+        started, (pool, self.whole) = perf_counter(), self._pool()
+        misses_rows = len(pool.rows) < self.system.shape[0]
+        if fits is not None and misses_rows and self.upper > _FEW:
             fits.go_further()
             with self._share(2 / 3):
                 self._fit_all_rows(fits, stages=len(fits.stages))
         with self._share(1 / 2):
             self._find_nearby_witnesses(pool)
         with self._share(1 / 2):
-            everything = np.ones(len(rows), bool)
+            everything = np.ones(len(pool.rows), bool)
             self._offer_best_fit(pool, pool.trimmed_fits(everything, None, self.budget))
         with self._share(1 / 2):
             self._offer_best_fit(pool, pool.annealed_fits(pool.scaled(self._w), 0.3, self.budget))
@@ -100,14 +181,16 @@ class ErrorSearch:
             self._find_disjoint_witnesses(relaxation)
             if self.upper <= _FEW:
                 self._find_missed_witnesses(cover)
+            if not self.witnesses:
+                continue
             seconds = max(1.0, (perf_counter() - started) / 3)
             relaxation = hitting_sets.relax(list(self.witnesses), self._seconds_allowed(seconds))
             if relaxation is not None:
                 self._offer_packing(relaxation.packing)
-            if self.upper - self.lower <= _FEW:
+            if self.upper - self.suggested <= _FEW:
                 cover = self._solve_hitting_set(seconds)
 
-    def _first_bounds(self) -> PenalisedFits | None:
+    def _first_bounds(self, thorough: bool) -> PenalisedFits | None:
         """What is quick on any data comes before the verdict, which on some data is slow."""
         system, fits = self.system, None
         with self._share(1 / 3):
@@ -119,16 +202,16 @@ class ErrorSearch:
             with self._share(1 / 5):
                 self._witness_without([])
         self._offer_conflicts()
-        if fits is not None:
+        if fits is not None and thorough:
             with self._share(2 / 3):
                 self._fit_all_rows(fits, stages=len(fits.stages))
         return fits
 
     @contextmanager
-    def _share(self, share: float) -> Iterator[None]:
+    def _share(self, share: float, most: float = np.inf) -> Iterator[None]:
         """A step that may take only this share of the time left, so that later ones get a turn."""
         whole = self.budget
-        self.budget = Budget(share * whole.remaining, whole.report)
+        self.budget = Budget(min(most, share * whole.remaining), whole.report)
         try:
             with suppress(OutOfTime, OutOfMemory):
                 yield
@@ -144,10 +227,9 @@ class ErrorSearch:
         return min(seconds, self.budget.remaining)
 
     def _report_bounds(self) -> None:
-        if self.lower > self.upper:  # a proved plane outranks the solver's word
-            self.lower = self.proved_lower
         self.budget.report(f"between {self.lower:,} and {self.upper:,} rows")
         if self.lower == self.upper:
+            self.stop = Stop.PROVED
             raise _BoundsMet
 
     # The upper bound
@@ -223,8 +305,14 @@ class ErrorSearch:
             decision = decide(system, self.budget, seed=seed)
             if decision.hyperplane is not None:
                 self._offer_plane(decision.hyperplane)
-            elif decision.witness is not None and not decision.witness.up_to_rounding:
+            elif decision.witness is not None:
                 rows = rest[decision.witness.rows]
+                if decision.witness.up_to_rounding:
+                    self.roundings[tuple(rows.tolist())] = replace(decision.witness, rows=rows)
+            elif decision.frail is not None and len(dropped) <= self.lower:
+                self.stop = decision.stop  # no witness can raise the bound, and no plane meets it
+                self._offer_plane(decision.frail)
+                raise _BoundsMet
             elif isinstance(decision.last.plane, np.ndarray):  # its best when time ran out
                 self._offer_vector(decision.last.plane)
         return None if rows is None else self._record(rows.tolist())
@@ -311,15 +399,36 @@ class ErrorSearch:
         self._offer_packing(packing)
 
     def _offer_packing(self, packing: Packing) -> None:
-        if (bound := packing.bound) > self.proved_lower:
-            self.packing, self.proved_lower = packing, bound
-            self.lower = max(self.lower, bound)
+        self._offer_bound(packing.bound, witnesses=packing.witnesses, shares=packing.shares)
+
+    def _offer_bound(self, bound: int, **proof: Any) -> None:
+        if bound > self.lower:
+            self.lower, self.suggested, self.proof = bound, max(bound, self.suggested), proof
             self._report_bounds()
 
     def _solve_hitting_set(self, seconds: float) -> list[int]:
-        """Raise the solver's bound, and return a hitting set smaller than the best set, if any."""
-        self.lower, rows = hitting_sets.smallest_cover(
-            list(self.witnesses), self.lower, self.upper - 1, self._seconds_allowed(seconds)
+        """Prove what the integer program suggests, and return any hitting set below the best set."""
+        witnesses, least = tuple(self.witnesses), min(self.suggested, self.upper)
+        self.suggested, rows = hitting_sets.smallest_cover(
+            witnesses, least, self.upper - 1, self._seconds_allowed(seconds)
         )
-        self._report_bounds()
+        if (bound := min(self.suggested, self.upper)) > self.lower:
+            with self._share(1, most=np.inf if bound == self.upper else seconds / 4):
+                if (cases := hitting_sets.cases_for(witnesses, bound, self.budget)) is None:
+                    self.suggested = self.lower
+                elif cases_hold(witnesses, *cases, bound):
+                    self._offer_bound(bound, **_in_use(witnesses, *cases))
         return [] if rows is None else rows.tolist()
+
+
+def _in_use(
+    witnesses: Sequence[WitnessRows], tree: list[int], leaves: list[Shares]
+) -> dict[str, Any]:
+    """A tree of cases, with only the witnesses that its leaves use."""
+    used = {k: place for place, k in enumerate(sorted({k for leaf in leaves for k, _ in leaf}))}
+    return {
+        "witnesses": tuple(witnesses[k] for k in used),
+        "shares": (0,) * len(used),
+        "cases": np.array(tree, np.intp),
+        "leaves": tuple(tuple((used[k], share) for k, share in leaf) for leaf in leaves),
+    }
