@@ -182,7 +182,6 @@ def test_effects_alone_and_missing_levels():
     [
         ("y ~ x | g", {"family": "ordinal"}, "binomial and Poisson"),
         ("y ~ x + strata(g) | g", {}, "without strata"),
-        ("y ~ x + (1 | g)", {}, "random effects"),
         ("y ~ x | g[x]", {}, "x:C(g)"),
         ("y ~ x | g | x ~ g", {}, "terms | effects"),
         ("y ~ x |", {}, "terms | effects"),

@@ -36,7 +36,7 @@ def test_fixest_s_i_is_a_factor():
 
 
 def test_calls_keep_their_names():
-    names = design_of("y ~ log(Sepal.Length) + I(age^2) + as.numeric(dose > 2) + {dose+1}").names
+    names = design_of("y ~ log (Sepal.Length) + I(age^2) + as.numeric(dose > 2) + {dose+1}").names
     assert names[1:] == ["log(Sepal.Length)", "I(age ** 2)", "as.numeric(dose > 2)", "dose + 1"]
 
 

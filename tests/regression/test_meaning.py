@@ -191,6 +191,9 @@ REFUSED = {
     "fit is penalised": lambda: sm.GLM(SPLIT, LINE, sm.families.Poisson()).fit_regularized(
         alpha=0.1, refit=True
     ),
+    "a penalty can": lambda: sm.GEE(
+        [0, 1] * 3, LINE, GROUPS, family=sm.families.Binomial()
+    ).fit_regularized(0.1),
     "PenalizedLogit": penalised_class,
     "constrained": lambda: sm.GLM(SPLIT, LINE, sm.families.Binomial()).fit_constrained("x1 = 0"),
     "remove_data": without_data,

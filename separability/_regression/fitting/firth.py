@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ from separability._regression.fitting.table import Estimates
 from separability._regression.model.reading import Study
 from separability._regression.pacing import require_products
 
-# numba's backend would first compile for a minute, and cannot be stopped by a time limit.
-_SOLVER = {"backend": "numpy", "max_iter": 1000, "max_halfstep": 25, "gtol": 1e-5, "xtol": 1e-6}
+# numba's backend would first have to compile, and Ctrl-C cannot stop it.
+_SOLVER = {"backend": "numpy", "max_iter": 1000, "max_halfstep": 25}
+_TOLERANCES = 1e-6, 1e-4  # at the first, rounding sometimes stalls the line search
 _PROFILE = {"method": "pl", "features": 0, "max_iter": 1000, "tol": 1e-7}
 
 
@@ -36,15 +38,12 @@ def firth_fit(study: Study, solution: Solution, level: float, budget: Budget) ->
         # The fit is the same in any basis, but firthmodels caps its steps and tolerances in the
         # given one. In this orthogonal one, the first coefficient is a multiple of the j-th.
         turn, size = linalg.qr(combination[:, None])
+        ends, p = np.full(2, np.nan), np.nan
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            try:
-                model = fit((Z @ turn)[rows])
-                ends = model.conf_int(1 - level, **_PROFILE)[0] * size[0, 0]
+            model = _converged(fit, (Z @ turn)[rows])
+            with suppress(np.linalg.LinAlgError):  # far out, the information rounds to singular
                 p = model.lrt(0).lrt_pvalues_[0]
-            except np.linalg.LinAlgError:
-                model = None
-        if model is None or not model.converged_:
-            raise UndecidedError("Firth's fit did not converge in floating point")
+                ends = model.conf_int(1 - level, **_PROFILE)[0] * size[0, 0]
         estimate, se = model.coef_[0] * size[0, 0], model.bse_[0] * abs(size[0, 0])
         table[j] = estimate, se, *ends[:: int(np.sign(size[0, 0]))], p
         log_likelihood = model.loglik_ - np.linalg.slogdet(change)[1]  # in the model's own columns
@@ -53,7 +52,15 @@ def firth_fit(study: Study, solution: Solution, level: float, budget: Budget) ->
     return Estimates(dict(zip(names, table, strict=True)), float(log_likelihood), predictor)
 
 
-def _logit(study: Study) -> tuple[Indices, Callable[[Floats], Any]]:
+def _converged(fit: Callable[..., Any], Z: Floats) -> Any:
+    for tolerance in _TOLERANCES:
+        with suppress(np.linalg.LinAlgError):
+            if (model := fit(Z, gtol=10 * tolerance, xtol=tolerance, **_SOLVER)).converged_:
+                return model
+    raise UndecidedError("Firth's fit did not converge in floating point")
+
+
+def _logit(study: Study) -> tuple[Indices, Callable[..., Any]]:
     """Rows, and the fit to them. A row with both outcomes is given once for each."""
     firth = import_extra("firthmodels", "fit").FirthLogisticRegression
     response, in_use = study.model.response, study.design.in_use
@@ -63,14 +70,14 @@ def _logit(study: Study) -> tuple[Indices, Callable[[Floats], Any]]:
     if not np.ptp(y):
         raise UndecidedError("firthmodels needs both outcomes, and every row has the same one")
     weights, offset = counts[rows, y] * in_use.weights[rows], in_use.offset[rows]
-    return rows, lambda Z: firth(fit_intercept=False, **_SOLVER).fit(Z, y, weights, offset)
+    return rows, lambda Z, **how: firth(fit_intercept=False, **how).fit(Z, y, weights, offset)
 
 
-def _cox(study: Study) -> tuple[Indices, Callable[[Floats], Any]]:
+def _cox(study: Study) -> tuple[Indices, Callable[..., Any]]:
     """Under Breslow's rule for ties, a whole weight is the same as repeating the row."""
     firth = import_extra("firthmodels", "fit").FirthCoxPH
     response, weights = study.model.response, study.design.in_use.weights
     require_memory(100 * weights.sum(), "Firth's fit with these weights")
     rows = np.repeat(np.arange(len(weights)), weights.astype(np.intp))
     y = response.codes[rows] == 1, np.asarray(response.amounts)[rows] + 1
-    return rows, lambda Z: firth(**_SOLVER).fit(Z, y)
+    return rows, lambda Z, **how: firth(**how).fit(Z, y)

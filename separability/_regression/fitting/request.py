@@ -72,10 +72,12 @@ class Request(NamedTuple):
                 raise InputError(Argument("cov_type"), f" must be a name, not {self.cov_type!r}")
             is_gee = settings.is_gee and self.cov_type in _GEE_TYPES
             keywords = settings.cov_kwds if is_gee else {}
-            settings = replace(
-                settings, cov_type=self.cov_type, cov_kwds=keywords, is_gee=is_gee, scale=None
-            )
+            settings = replace(settings, cov_type=self.cov_type, cov_kwds=keywords, is_gee=is_gee)
+        if self.method == "firth" and self.cov_type == "nonrobust":
+            settings = replace(settings, scale=None)
         if self.cov_kwds is not None:
+            if not isinstance(self.cov_kwds, Mapping):
+                raise InputError(Argument("cov_kwds"), " must be a dict, such as {'groups': ids}")
             if unknown := [name for name in self.cov_kwds if name not in _KEYWORDS]:
                 raise InputError(Argument("cov_kwds"), f" takes no {unknown[0]!r}")
             if settings.cov_type == "nonrobust" and self.cov_kwds:
@@ -176,9 +178,9 @@ def remedy(study: Study) -> str:
         return "your own tool, such as pyfixest, on the rows that are not separated"
     if study.model.limbs:
         return "smaller numbers: subtract a starting point"
-    limit = "--fit" if str(Argument("method")) != "method" else "fit()"
-    firth = str(Argument("method", "firth"))
-    firth = firth if limit == "--fit" else f"fit({firth})"
+    limit, firth = "fit()", 'fit(method="firth")'
+    if str(Argument("fit")) != "fit":  # on the command line
+        limit, firth = str(Argument("fit")), str(Argument("method", "firth"))
     if not firth_obstacle(study):
         return f"{firth} for Firth's finite estimates"
     elsewhere = f"Firth's fit ({'coxphf' if study.model.compares_rows else 'brglm2'} in R)"
@@ -214,13 +216,8 @@ def _per_row(design: Design, value: Any, argument: str) -> pd.DataFrame:
         raise InputError(
             Argument(argument), " cannot name a column, as the model has no data frame"
         )
-    if hasattr(value, "iloc") and in_use.index.is_unique and not value.index.equals(in_use.index):
-        is_reordered = value.index.is_unique and len(value) == len(in_use.index)
-        value = (
-            value.loc[in_use.index]
-            if is_reordered and value.index.isin(in_use.index).all()
-            else value
-        )
+    if hasattr(value, "iloc") and value.index.is_unique and in_use.index.isin(value.index).all():
+        value = value.loc[in_use.index]  # pandas pairs rows by their labels
     if design.own_rows is not None and np.shape(value)[:1] == design.own_rows.shape:
         own = Observations.every(pd.Index(design.own_rows), False)
         return own.table(value, argument).set_axis(own.index).reindex(range(len(in_use.index)))

@@ -128,8 +128,9 @@ class LimitingFit(Answer):
 
     def _lines(self, table: pd.DataFrame) -> Iterator[str]:
         is_firth, rows = self.method == "firth", counted(self.observations, "row")
-        model = f"{'Firth' if is_firth else 'Limiting'} {self.link or self.family} fit"
-        model = model.replace("cox", "Cox").replace("log fit", "log-binomial fit")
+        name = {"log": "log-binomial", "cox": "Cox", "poisson": "Poisson"}
+        model = name.get(own := self.link or self.family, own)
+        model = f"{'Firth' if is_firth else 'Limiting'} {model} fit"
         outcome = f" of {self.outcome}" * bool(self.outcome)
         yield f"{model}{outcome}, with {self.separated_rows:,} of {rows} separated."
         cells = [["", *table.columns], *map(_cells, table.itertuples(name=None))]

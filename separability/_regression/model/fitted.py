@@ -122,7 +122,9 @@ def _settings(given: Any, model: Any, in_use: Observations) -> FitSettings:
 
 def _require_plain_fit(results: Any) -> None:
     kind = type(results).__name__
-    if kind.startswith(("L1", "Regularized")) or getattr(results, "regularized", False):
+    is_marked = kind.startswith(("L1", "Regularized")) or getattr(results, "regularized", False)
+    # A penalised GEE has no mark, but lacks what the plain fit leaves.
+    if is_marked or (kind == "GEEResults" and not hasattr(results, "cov_naive")):
         raise InputError(
             "this fit is penalised, and a penalty can keep finite what the data does not; "
             "to ask about the unpenalised model, pass results.model"

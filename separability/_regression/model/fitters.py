@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from separability._budget import Budget
 from separability._errors import Argument, InputError
@@ -49,7 +48,64 @@ def of_pyfixest(fit: Any, data: Any) -> FormulaFit:
     return FormulaFit(fit._fml, family, weights, offset, settings)
 
 
+class _CoxRoles(NamedTuple):
+    """The columns that a lifelines fitter read beside its predictors."""
+
+    times: list[str]  # the entry or start, if there is one, and the stop
+    event: str | None
+    weights: str | None
+    strata: list[str]
+
+    @classmethod
+    def of(cls, state: dict[str, Any]) -> "_CoxRoles":
+        def named(*keys: str) -> list[str]:
+            return [str(state[key]) for key in keys if state.get(key) is not None]
+
+        times = named("entry_col", "start_col", "duration_col", "stop_col")
+        event, weights = (next(iter(named(key)), None) for key in ("event_col", "weights_col"))
+        strata = [] if state["strata"] is None else np.atleast_1d(state["strata"]).tolist()
+        return cls(times, event, weights, list(map(str, strata)))
+
+    def formula(self, terms: str) -> str:
+        response = ", ".join(map(_quoted, filter(None, [*self.times, self.event])))
+        response += f", {self.times[-1]} < Inf" * (self.event is None and len(self.times) == 2)
+        strata = f" + strata({', '.join(map(_quoted, self.strata))})" * bool(self.strata)
+        return f"Surv({response}) ~ {terms}{strata}"
+
+
 def from_lifelines(fitter: Any, data: Any, budget: Budget) -> tuple[Design, FitSettings]:
+    state = _fitted_state(fitter)
+    roles, regressors = _CoxRoles.of(state), state["regressors"]
+    spec = regressors.mappings["beta_"]  # formulaic's, or a list of columns
+    if data is None:
+        terms = state["formula"] or " + ".join(map(_quoted, spec))
+        raise _needs_data(roles.formula(terms), "cox", weights=roles.weights)
+    needed = [*roles.times, *roles.strata, *filter(None, [roles.event, roles.weights])]
+    frame = columns_of(data, list(dict.fromkeys(needed)), budget)
+    with formula_errors():
+        X = regressors.transform_df(data)["beta_"]
+    has_the_rows = len(X) == len(frame) == state.get("_n_examples", len(X))
+    if not (has_the_rows and np.allclose(X.mean(), state["_norm_mean"])):
+        raise InputError(Argument("data"), " is not the data that this model was fitted to")
+
+    y = frame[roles.times].copy()
+    y[roles.event or "event"] = True if roles.event is None else frame[roles.event] != 0
+    in_use = Observations.every(frame.index, False, timed=True)
+    in_use = in_use.weighted(None if roles.weights is None else frame[roles.weights])
+    if len(roles.times) == 2:  # lifelines accepts an interval of no length, which is never at risk
+        in_use = in_use.keeping(in_use.pick(y.iloc[:, 0] != y.iloc[:, 1]).to_numpy())
+    design = from_matrix(X.to_numpy(), list(map(str, X.columns)), y, in_use, budget)
+    if not isinstance(spec, list):
+        design = replace(design, terms=spec_terms(spec, design.in_use.pick(data), design))
+    if roles.strata:
+        strata = Grouping.of("^".join(roles.strata), design.in_use.pick(frame[roles.strata]))
+        design = replace(design, strata=strata)
+    is_robust = state["robust"] or state.get("cluster_col") is not None
+    return design, FitSettings(FOREIGN) if is_robust else FitSettings()
+
+
+def _fitted_state(fitter: Any) -> dict[str, Any]:
+    """The attributes of a plain Cox model. A CoxPHFitter keeps them in an inner fitter."""
     _known_class(fitter, "lifelines", _LIFELINES)
     if np.any(np.asarray(fitter.penalizer) != 0):
         raise InputError(
@@ -58,59 +114,13 @@ def from_lifelines(fitter: Any, data: Any, budget: Budget) -> tuple[Design, FitS
         )
     if (baseline := vars(fitter).get("baseline_estimation_method", "breslow")) != "breslow":
         raise InputError(f"a {baseline} baseline has a full likelihood, not a Cox model's")
-    own = vars(vars(fitter).get("_model", fitter))
-    if "_norm_mean" not in own:
+    state = vars(vars(fitter).get("_model", fitter))
+    if "_norm_mean" not in state:
         raise InputError(
             "this fitter keeps no model, as it was never fitted or its fit failed; write "
             'diagnose("Surv(time, event) ~ x", data=frame), or Surv(start, stop, event)'
         )
-    times = [
-        own.get("entry_col", own.get("start_col")),
-        own.get("duration_col", own.get("stop_col")),
-    ]
-    times, event, weights = (
-        [name for name in times if name is not None],
-        own["event_col"],
-        own["weights_col"],
-    )
-    strata = (
-        [] if own["strata"] is None else np.atleast_1d(np.array(own["strata"], object)).tolist()
-    )
-    mapping = own["regressors"].mappings["beta_"]
-    if data is None:
-        terms = own["formula"] or " + ".join(map(_quoted, mapping))
-        terms += f" + strata({', '.join(map(_quoted, strata))})" * bool(strata)
-        response = ", ".join(map(_quoted, [*times, event] if event is not None else times))
-        raise _needs_data(f"Surv({response}) ~ {terms}", "cox", weights=weights)
-
-    roles = [name for name in [*times, event, weights, *strata] if name is not None]
-    frame = columns_of(data, None, budget)
-    columns_of(frame, list(map(str, roles)), budget)
-    with formula_errors():
-        X = own["regressors"].transform_df(data if isinstance(data, pd.DataFrame) else frame)[
-            "beta_"
-        ]
-    is_same = len(X) == len(frame) == own.get("_n_examples", len(X))
-    if not (is_same and np.allclose(X.mean(), own["_norm_mean"])):
-        raise InputError(Argument("data"), " is not the data that this model was fitted to")
-    y = frame[list(map(str, times))].assign(
-        **{str(event or "event"): event is None or frame[str(event)] != 0}
-    )
-    in_use = Observations.every(frame.index, False, timed=True)
-    in_use = in_use.weighted(None if weights is None else frame[str(weights)])
-    if len(times) == 2:  # lifelines accepts an interval of no length, which is never at risk
-        in_use = in_use.keeping(in_use.pick(y.iloc[:, 0] != y.iloc[:, 1]).to_numpy())
-    design = from_matrix(X.to_numpy(), list(map(str, X.columns)), y, in_use, budget)
-    rows = design.in_use.pick(frame)
-    design = replace(
-        design,
-        terms=design.terms if isinstance(mapping, list) else spec_terms(mapping, rows, design),
-        strata=Grouping.of("^".join(map(str, strata)), rows[list(map(str, strata))])
-        if strata
-        else None,
-    )
-    is_robust = own["robust"] or own.get("cluster_col") is not None
-    return design, FitSettings(FOREIGN) if is_robust else FitSettings()
+    return dict(state)
 
 
 def _known_class(fit: Any, library: str, known: Any) -> str:

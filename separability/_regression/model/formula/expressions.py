@@ -57,8 +57,14 @@ class Variable(NamedTuple):
 
 
 def tokens_of(text: str) -> list[str]:
-    """Without the names of R's packages, as in splines::ns."""
-    return [token for token in _TOKEN.findall(text) if not re.fullmatch(r"\w+::", token)]
+    """Without the names of R's packages, as in splines::ns, and the space in `log (x)`."""
+    tokens: list[str] = []
+    for token in _TOKEN.findall(text):
+        if token == "(" and len(tokens) > 1 and tokens[-1].isspace() and tokens[-2][-1].isalnum():
+            tokens.pop()
+        if not re.fullmatch(r"\w+::", token):
+            tokens.append(token)
+    return tokens
 
 
 def outside_brackets(tokens: list[str]) -> Iterator[str]:
@@ -80,31 +86,35 @@ def closing(tokens: list[str], opening: int) -> int:
 def variable_of(tokens: list[str], known: Collection[str]) -> Variable:
     """`known` has the data's columns."""
     tokens = tokens[1:-1] if tokens[:1] == ["{"] else tokens
-    words, columns = [token for token in tokens if not token.isspace()], []
-    brackets: list[str] = []
+    words = [token for token in tokens if not token.isspace()]
+    columns: dict[str, int] = {}
     code, position = [], 0
     while position < len(words):
         word, after = words[position], words[position + 1 : position + 3]
         used, name, rest = _column_at(word, after, known)
         if name is not None:
-            columns += [name] * (name not in columns)
-            word = f"_{columns.index(name)}{rest}"
-        elif word.isdecimal() and after[:1] == [":"] and brackets[-1:] in ([], ["("]):
-            used, word = 3, f"seq({word}, {after[-1]})"
+            word = f"_{columns.setdefault(name, len(columns))}{rest}"
+        elif span := _range_at(words, position):
+            used, word = len(span), f"seq({''.join(span).replace(':', ',')})"
         elif word[0].isidentifier() and (after[:1] == ["="] or word.replace(".", "_") in FUNCTIONS):
             word = word.replace(".", "_")  # na.rm, as.numeric
         elif word[0].isdecimal():
             word = word.removesuffix("L")
-        brackets = (
-            [*brackets, word]
-            if _DEPTH.get(word) == 1
-            else brackets[: -1 if word in _DEPTH else None]
-        )
         code.append(_RESPELLED.get(word, word))
         position += used
     with formula_errors():
         tree = _Vectorised().visit(ast.parse(" ".join(code).strip(), mode="eval").body)
     return Variable(_name(tokens), tuple(columns), ast.unparse(tree))
+
+
+def _range_at(words: list[str], position: int) -> list[str]:
+    """The words of a range such as -1:3 that starts here. In [] or {} a colon is Python's."""
+    before = words[:position]
+    is_sign = words[position] == "-" and (not before or before[-1][-1] in "(,=%")
+    span = words[position : position + 3 + is_sign]
+    if not re.fullmatch(r"-?\d+:\d+", "".join(span)) or (span[0] == "-") != is_sign:
+        return []
+    return [] if sum(_DEPTH[word] for word in before if word in "[]{}") else span
 
 
 def _column_at(word: str, after: list[str], known: Collection[str]) -> tuple[int, str | None, str]:

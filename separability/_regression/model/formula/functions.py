@@ -189,6 +189,11 @@ def quantile(
     return _state.setdefault("value", np.nanquantile(x, probs))
 
 
+def seq(start: float, to: float, by: float | None = None) -> list[float]:
+    by = (1 if to >= start else -1) if by is None else by
+    return [start + by * step for step in range(int((to - start) / by + 1 + 1e-10))]
+
+
 def _log(x: Any, base: float | None = None) -> Any:
     exact: dict[Any, Any] = {None: np.log, 2: np.log2, 10: np.log10}
     return exact[base](x) if base in exact else np.log(x) / np.log(base or 0)
@@ -230,9 +235,7 @@ FUNCTIONS: dict[str, Any] = {
     "as_character": lambda x: _column(x).astype(object).map(_text, na_action="ignore"),
     "is_na": _is_na,
     "c": lambda *values: [value for some in values for value in _listed(some)],
-    "seq": lambda start, to, by=1: (
-        start + by * np.arange(int((to - start) / by + 1 + 1e-10))
-    ).tolist(),
+    "seq": seq,
     "TRUE": True,
     "FALSE": False,
     "T": True,

@@ -66,10 +66,13 @@ class _Value(NamedTuple):
             return len(self.table.cat.categories)
         return int(self.table.nunique()) if self.is_factor else 1
 
+    def unknown(self, rows: int) -> Array:
+        """A mask of the rows that it has no entry for."""
+        return np.bincount(self.table.index, minlength=rows) == 0
+
     def gaps(self, rows: int) -> Array:
-        absent, gaps = self.table.isna().to_numpy(), np.ones(rows, bool)
-        gaps[self.table.index] = absent.any(axis=1) if absent.ndim == 2 else absent
-        return gaps
+        """The same, and those whose entry is missing."""
+        return self._replace(table=self.table.dropna()).unknown(rows)
 
     def on(self, rows: Indices) -> "_Value":
         table = self.table if len(rows) == len(self.table) else self.table.loc[rows]
@@ -98,7 +101,7 @@ class _Evaluator:
             return sources[variable.name]
         known = np.ones(len(self.frame), bool)
         for source in sources.values() if "lag(" not in variable.code else ():  # lag counts gaps
-            known &= ~source.gaps(len(known))
+            known &= ~source.unknown(len(known))
         rows = np.flatnonzero(known)
         given = {n: v.table.reindex(rows).reset_index(drop=True) for n, v in sources.items()}
         result = variable.evaluate(given, self.states.setdefault(variable, {}))
@@ -150,7 +153,7 @@ def from_formula(
     """`frame`, and a response that is not in the formula, hold all of the caller's rows."""
     evaluator, variables, count = _Evaluator(frame, budget), parts.variables(), len(frame)
     gaps = {
-        name: in_use.pick(evaluator.column(name).gaps(count)) for name in columns_read(variables)
+        name: in_use.pick(evaluator.column(name).unknown(count)) for name in columns_read(variables)
     }
     gaps |= {} if response is None else response_gaps(in_use.pick(response))
     in_use = in_use.without_missing(gaps)

@@ -72,7 +72,8 @@ def parse(formula: str, columns: Sequence[str], reserved: Sequence[str] = ()) ->
     reader = _Reader(columns)
     left, *rights = _split(tokens_of(formula), "~")
     if len(rights) != 1 or not "".join(left).strip():
-        raise InputError(f"the formula must read 'response ~ terms', not {formula!r}")
+        shape = "response ~ terms" + " | effects" * ("|" in formula)
+        raise InputError(f"the formula must read {shape!r}, not {formula!r}")
     right, *absorbed = _split(rights[0], "|")
     if len(absorbed) > 1 or (absorbed and not "".join(absorbed[0]).strip()):
         raise InputError(f"the formula must read 'response ~ terms | effects', not {formula!r}")
