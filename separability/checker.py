@@ -169,7 +169,7 @@ class Data:
         require(type(i) is int)
         x = self.points[i] if point is None else point
         products = ((math.prod(x[j] for j in factors) for factors in sums) for sums in self.terms)
-        return [self.signs[i] * sum(terms, Fraction(0)) for terms in products]
+        return [Fraction(self.signs[i] * sum(terms)) for terms in products]
 
 
 def signs_of(labels: dict[int, Any], asked: Record) -> dict[int, int]:
@@ -260,7 +260,7 @@ def check_margin(data: Data, w: Vector, margin: Any) -> None:
     reach = max(dot(map(abs, data.row(i)), map(abs, w)) for i in data.signs)
     nearest = (score for score in scores if score <= min(scores) + reach / 2**20)
     shown, slack = Fraction(min(margin, 2**1024)), Fraction(margin) / 10**6 + Fraction(4, 2**1074)
-    low, high = max(0, shown - slack) ** 2 * square, (shown + slack) ** 2 * square
+    low, high = max(Fraction(0), shown - slack) ** 2 * square, (shown + slack) ** 2 * square
     require(margin >= 0 and any(low <= score**2 <= high for score in nearest))
 
 
@@ -371,7 +371,7 @@ def check_result(answer: Record, X: list[list[Any]], y: list[Any] | None) -> Non
         is_fragile = plane is None and answer["witness"].get("up_to_rounding", False)
         require(fragile is is_fragile and evidence is None)
     elif fragile is True:
-        check_witness(data, evidence, deltas)
+        check_witness(data, answer["rounding_witness"], deltas)
     else:
         survives = not failing(data, read_plane(data, plane), deltas)
         require(evidence is None and (survives if fragile is False else fragile is None))
@@ -452,8 +452,8 @@ def check_cones(data: Data, tree: list[int], deltas: list[float], bound: int) ->
     paired = sum(min(counts[a], opposed[a]) for a in counts) // 2  # each such pair holds an error
     axes = [[int(i == j) for i in range(width)] for j in range(width)]
     # Once the signs of w are fixed, the worst move of each row is too. So each has its own tree.
-    for moves in product(*([d, -d] if d else [0] for d in map(Fraction, deltas or [0]))):
-        moves += (0,) * (width - len(moves))
+    shares = [Fraction(delta) for delta in deltas + [0] * (width - len(deltas))]
+    for moves in product(*([d, -d] if d else [d] for d in shares)):
         moved = {a: whole([x - m * abs(x) for x, m in zip(a, moves, strict=True)]) for a in counts}
         cone: Cone = [], axes, 1
         for axis, move in zip(axes, moves, strict=True):

@@ -135,10 +135,11 @@ def test_running_out_of_memory_is_an_input_error(row, monkeypatch):
 
 WITHOUT_SOLVERS = """
 import pickle, sys
-for name in ("separability._solve", "separability.methods", "scipy.optimize", "cvxpy", "highspy", "numba"):
-    sys.modules[name] = None
+solvers = "separability._solve separability.methods scipy.optimize cvxpy highspy numba"
+sys.modules.update(dict.fromkeys(solvers.split()))
 import separability as sep
-print({name: sep.load(text).verify(*data) for name, (text, data) in pickle.load(sys.stdin.buffer).items()})
+stored = pickle.load(sys.stdin.buffer)
+print({name: sep.load(text).verify(*data) for name, (text, data) in stored.items()})
 """
 
 

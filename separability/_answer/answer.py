@@ -108,7 +108,3 @@ def _lines_at(answer: Any, attribute: str, cite: Citing) -> list[Any] | None:
             return None
     is_nested = len(answer) and np.ndim(answer[0])
     return [cite.numbers(rows) for rows in answer] if is_nested else cite.numbers(answer)
-
-
-def always_true(answer: Any, field: str) -> bool:
-    return True

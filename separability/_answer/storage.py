@@ -50,7 +50,8 @@ def jsonable(value: Any) -> Any:
     ):
         value = value.tolist()
     if _is_ours(value):
-        exact = _exact_fields(type(value))
+        kind: type = type(value)
+        exact = _exact_fields(kind)
         return {
             f.name: (hexadecimal if f.name in exact else jsonable)(getattr(value, f.name))
             for f in _written_fields(value)

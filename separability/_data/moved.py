@@ -55,7 +55,7 @@ def exact_points(system: System, rows: Indices) -> Array:
     points = own_points(system)
     places, order = np.unique(own_rows(system, rows), return_inverse=True)
     exact = points.exact(places, np.arange(points.shape[1]))
-    return np.frompyfunc(Fraction, 2, 1)(*exact)[order]
+    return np.asarray(np.frompyfunc(Fraction, 2, 1)(*exact))[order]
 
 
 def reread(system: System, reading: Callable[[Source], Source]) -> System:

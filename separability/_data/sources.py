@@ -174,7 +174,7 @@ class Stored(Source):
 
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
         cells = self._cells(rows, columns)
-        meanings = self.rule and self.rule.meanings(Budget())
+        meanings = None if self.rule is None else self.rule.meanings(Budget())
         if meanings is None or not (typed := meanings.typed[columns]).any():
             return rationals(cells, self.decimal)
         exact = Rationals(np.empty(cells.shape, object), np.empty(len(columns), object))
@@ -207,7 +207,7 @@ class Stored(Source):
             among[self._failing(test, slice(start, start + step), among)] = False
             start += step
             step = max(
-                1, min(8 * step, int(_TESTED_AT_ONCE / min(count, self.entries_per_row + 1)))
+                1, min(8 * step, int(_TESTED_AT_ONCE / min(int(count), self.entries_per_row + 1)))
             )
         return among
 

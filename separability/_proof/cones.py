@@ -141,7 +141,7 @@ class Arrangement:
     def _with_lines(self, cone: Cone) -> Cone:
         """A line on which every row scores zero, as dependent columns give, changes nothing."""
         along = self._scores(cone.rows, cone.lines)
-        matters = along.any(axis=1)
+        matters = np.count_nonzero(along, axis=1) > 0
         lines = [line for line, kept in zip(cone.lines, matters, strict=True) if kept]
         scores = [self._scores(cone.rows, cone.rays), along[matters], -along[matters]]
         return self._sifted(cone._replace(lines=lines, scores=np.concatenate(scores)))

@@ -183,7 +183,8 @@ def test_edited_data_passes_only_if_every_claim_is_still_true(case):
 def test_the_checker_works_when_it_is_copied_alone(tmp_path):
     shutil.copy(ROOT / "separability" / "checker.py", tmp_path)
     cases = [(json.dumps(record), X, y) for record, X, y in map(asked, CASES)]
-    code = f"import sys; sys.path.insert(0, '.'); from checker import holds; print([holds(*c) for c in {cases!r}])"
+    code = "import sys; sys.path.insert(0, '.'); from checker import holds\n"
+    code += f"print([holds(*case) for case in {cases!r}])"
     done = subprocess.run(
         [sys.executable, "-I", "-S", "-c", code], cwd=tmp_path, capture_output=True, text=True
     )

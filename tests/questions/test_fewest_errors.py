@@ -160,8 +160,8 @@ def test_rows_of_zeros_all_fail_without_an_intercept():
 
 def test_verify_rejects_forgeries():
     X, y, _ = far_flips(400, 2, 4)
+    X = np.column_stack([X, np.zeros((len(X), 40))])  # too wide for cones
     result = sep.fewest_errors(X, y)
-    result = replace(result, cones=None, witnesses=result.conflicts, shares=(1,) * 4)
     harmless = tuple(np.setdiff1d(np.arange(9), result.rows)[:4].tolist())
     assert result.verify(X, y) and result.proved_lower == 4
     for change in (

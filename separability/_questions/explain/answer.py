@@ -136,7 +136,7 @@ class Explanation(Answer, Predicting):
             return False
         if len(sides) != len(pairs) or (pairs and self.question.classes is None):
             return False
-        claims = filter(_claims, [self.verdict, *if_apart, self.errors, *pairs])
+        claims: Iterator[Any] = filter(_claims, [self.verdict, *if_apart, self.errors, *pairs])
         return all(self._is_about(part.question) and part.verify(X, y) for part in claims)
 
     def _is_about(self, other: Question) -> bool:

@@ -178,6 +178,6 @@ class FewestErrors(AboutData, Predicting):
             return Packing(self.witnesses, self.shares).bound >= bound
         is_allowed = deltas is None or (
             np.array_equal(deltas, witness_deltas(system, Budget()))
-            and np.count_nonzero(deltas) <= MOST_MOVING
+            and len(deltas.nonzero()[0]) <= MOST_MOVING
         )
         return is_allowed and tree_holds(system, self.cones.tolist(), deltas, bound)

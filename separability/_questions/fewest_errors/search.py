@@ -109,7 +109,7 @@ class ErrorSearch:
         return int(np.linalg.matrix_rank(A / np.abs(A).max(axis=0).clip(TINY)))
 
     def _search_cones(self) -> None:
-        """On the exact numbers; and again with rounding, if their best plane does not survive it."""
+        """On the exact numbers; and again with rounding, if their best plane does not survive."""
         deltas = witness_deltas(self.system, self.budget)
         for moves in [None, deltas][: 1 + (0 < np.count_nonzero(deltas) <= MOST_MOVING)]:
             search = ConeSearch(self.system, moves, self.upper, int(self.rng.integers(2**32)))
@@ -407,7 +407,7 @@ class ErrorSearch:
             self._report_bounds()
 
     def _solve_hitting_set(self, seconds: float) -> list[int]:
-        """Prove what the integer program suggests, and return any hitting set below the best set."""
+        """Prove the integer program's bound, and return any hitting set below the best set."""
         witnesses, least = tuple(self.witnesses), min(self.suggested, self.upper)
         self.suggested, rows = hitting_sets.smallest_cover(
             witnesses, least, self.upper - 1, self._seconds_allowed(seconds)
