@@ -66,6 +66,8 @@ def is_series(data: Any) -> bool:
     """Whether this is one column of pandas, polars or Arrow, with one value in each cell."""
     if type(data) in (np.ndarray, list):
         return False
+    if hasattr(type(data), "iloc"):
+        return bool(data.ndim == 1)
     cell_shape = getattr(_dtype(data), "shape", None)  # polars' Array type is a matrix
     if cell_shape or hasattr(type(data), "dims") or is_frame(data) or not hasattr(data, "__len__"):
         return False
@@ -109,9 +111,10 @@ def read_column(values: Any, name: str, budget: Budget | None = None, place: str
     """A series of any library, a list or an array. `place` is what a refusal calls it."""
     budget, place = budget or Budget(), place or name
     if is_series(values):
-        values = values.compute() if hasattr(values, "__dask_graph__") else values
+        values = values.compute() if hasattr(type(values), "__dask_graph__") else values
         if not isinstance(_dtype(values), np.dtype):
             return _read_series(values, name, budget, place)
+        values = values.to_numpy()
     cells = read_array(values, place, budget)
     if cells.ndim != 1:
         raise InputError(f"{place} must hold one value for each row, not the shape {cells.shape}")

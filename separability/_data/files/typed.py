@@ -33,7 +33,7 @@ _ARFF_SCALAR = re.compile(
     re.I | re.M,
 )
 _NO_ANSWER = re.compile(
-    r"(?i)refus|declin|missing|unknown|skipped|(in|not )applicable|(n.?t|not) (know|sure)|unsure"
+    r"(?i)refus|declin|missing|unknown|skipped|(in|not )applicable|(n.?t|not) know"
     r"|no (answer|response|data)|not (answered|asked|ascertained|stated|to say)|^(n/?a|dk|ref)$"
 )
 _OPEN_END = re.compile(r"(?i)\bor (more|less|older|over|above|higher|fewer)|and (over|up|above)|\+")
@@ -105,7 +105,9 @@ def _labelled(
     for code in () if "" in (reading.na or ()) else filter(labels.__contains__, codes):
         label, number = labels[code], as_text(code)
         is_nines = re.fullmatch("9+[6-9]|8{2,}", number) and code > 1.2 * plain[-1]
-        is_apart = (is_nines or code < 0 < plain[0]) and not _OPEN_END.search(label)
+        is_apart = (is_nines or (code < 0 <= plain[0] and len(plain) > 2)) and not _OPEN_END.search(
+            label
+        )
         if is_apart or _NO_ANSWER.search(label):
             row = int(np.argmax((column.values == code) & ~column.missing))
             raise InputError(
