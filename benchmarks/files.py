@@ -18,7 +18,7 @@ print(len(frame), time.perf_counter() - started)
 """
 
 _CHECK = """
-import sys, time, pandas
+import sys, time, pandas, flint, scipy.optimize
 import separability._cli.certificates, separability._questions.check
 import separability._data.files.formats, separability._data.files.delimited
 from separability._cli import app

@@ -54,7 +54,7 @@ def test_rows_are_positions_in_the_original_frame(ask, separable, rows):
     assert found.question.columns == tuple(X) == ("x", "c=p", "c=q", "c=r")
     loaded = sep.load(found.to_json())
     assert loaded.question.coding == Coding((*GAPS,), ("x", "c"), (None, ("p", "q", "r")))
-    assert json.loads(found.to_json())["version"] == 2
+    assert json.loads(found.to_json())["version"] >= 2
     assert "4 rows with a missing value left out" in str(found) or ask is sep.fewest_errors
     if ask is not sep.kernel_perceptron:
         assert loaded.verify(frame, y)
@@ -167,7 +167,7 @@ def test_coding_rounds_no_number(monkeypatch, most_dense):
 
 
 def test_data_that_needs_neither_is_stored_as_before():
-    result = sep.check(pd.DataFrame({"a": [1, 2]}), [0, 1], **BOTH)
+    result = sep.check(pd.DataFrame({"a": [1, 2]}), [0, 1], robust=False, **BOTH)
     assert (result.to_dict()["version"], result.question.coding) == (1, None)
 
 

@@ -93,7 +93,7 @@ def test_bad_input_names_the_place(X, y, options, message):
     ],
 )
 def test_numbers_that_float64_cannot_hold_are_not_rounded(X):
-    result = sep.check(X, [0, 1])
+    result = sep.check(X, [0, 1], robust=False)
     assert result.separable is True
     assert result.verify(X, [0, 1])
 

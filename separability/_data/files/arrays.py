@@ -194,7 +194,7 @@ def _key(names: list[str], load: Callable[[str], Any], wanted: str | None) -> st
         if wanted.strip("/") not in names:
             raise InputError(f"--key {quoted(wanted)} is not among the arrays: {listing(names)}")
         return wanted.strip("/")
-    found: list[str] = [name for name in ("X", "x") if name in names][:1]
+    found = sorted({"X", "x"}.intersection(names))[:1]
     if not found:
         others = [name for name in names if name.rpartition("/")[2] not in _LABEL_NAMES]
         shapes = {}
