@@ -35,7 +35,7 @@ class Answer:
 
     def _say(self, cite: Citing) -> Iterator[str]:
         """The answer in one line; then why, and what to do; and any `Aside`s. Escape nothing."""
-        return (line.strip() for line in self.summary().splitlines())
+        raise NotImplementedError
 
     def _outcome(self) -> bool | None:
         """What an `if` sees: the verdict, or True for a success. None if undecided or failed."""

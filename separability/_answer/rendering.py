@@ -1,5 +1,6 @@
 """What an answer says, as text and as HTML. All of it is made inert here, wherever it came from."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -12,6 +13,7 @@ from separability._text import counted, listing, printable
 _CARD = "border-left:3px solid #888;padding:.3em .8em;max-width:60em;text-align:left"
 _LINE = "white-space:pre-wrap;overflow-wrap:anywhere"
 _MOST_CITED = 12
+_NUMBER = re.compile(r"[-+<>≥≤ ]*([\d,.]+(e[-+]\d+)?%?|inf|nan|)")
 
 
 class Aside(str):
@@ -48,10 +50,13 @@ class Citing:
 
 
 def aligned(table: Sequence[Sequence[Any]]) -> Iterator[Aligned]:
-    """Rows of cells, the header first, in straight columns."""
-    rows = [[printable(cell) for cell in row] for row in table]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return (Aligned("  ".join(map(str.ljust, row, widths)).rstrip()) for row in rows)
+    """Rows of cells, the header first, in straight columns. Numbers line up on the right."""
+    columns = []
+    for header, *cells in zip(*([printable(cell) for cell in row] for row in table), strict=True):
+        pad = str.rjust if all(map(_NUMBER.fullmatch, cells)) else str.ljust
+        width = max(map(len, [header, *cells]))
+        columns.append([pad(cell, width) for cell in (header, *cells)])
+    return (Aligned("  ".join(row).rstrip()) for row in zip(*columns, strict=True))
 
 
 def as_text(said: Iterable[str], with_asides: bool = False) -> str:

@@ -135,9 +135,5 @@ def _vector(values: np.ndarray) -> str:
     return f"({listing([f'{value:.6g}' for value in values.tolist()], MOST_TERMS)})"
 
 
-def cited(rows: np.ndarray, lines: object) -> tuple[str, list[int]]:
-    return Citing(lines).noun, Citing(lines).numbers(rows)
-
-
 def lines_of(rows: np.ndarray, lines: object) -> list[int]:
     return Citing(lines).numbers(rows)

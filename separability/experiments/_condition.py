@@ -8,13 +8,8 @@ from separability._budget import Budget
 from separability._data.question import pose_bare
 from separability._numeric.arrays import Floats, Indices, row_norms
 from separability._questions.margin.ask import widest
-from separability.methods._compiled.dictionary import (
-    OPTIMAL,
-    STEEPEST_EDGE,
-    UNBOUNDED,
-    Dictionary,
-    Pivoting,
-)
+from separability.methods._compiled.dictionary import Dictionary, Pivoting
+from separability.methods._compiled.pivot_codes import OPTIMAL, STEEPEST_EDGE, UNBOUNDED
 
 _SMALL = 10**5  # m d², up to which a longer search costs little beside the proof
 

@@ -12,14 +12,13 @@ from separability._numeric.arrays import Floats
 from separability._programs.program import Program
 from separability._questions.asking import Progress, asking
 from separability.experiments._exact_shadow import exact_shadow_size, most_pivots, too_large
-from separability.methods._compiled.dictionary import (
+from separability.methods._compiled.dictionary import Dictionary, Pivoting
+from separability.methods._compiled.pivot_codes import (
     INFEASIBLE,
     OPTIMAL,
     SHADOW_VERTEX,
     STEEPEST_EDGE,
     UNBOUNDED,
-    Dictionary,
-    Pivoting,
 )
 from separability.methods._function import DEFAULT_CAP
 

@@ -13,15 +13,14 @@ from separability._errors import require_choice
 from separability._numeric.arrays import Floats, Indices
 from separability._numeric.scaling import rescale
 from separability._solve.protocol import Proposal
-from separability.methods._compiled.dictionary import (
+from separability.methods._compiled.dictionary import Dictionary, Pivoting
+from separability.methods._compiled.pivot_codes import (
     BROKEN,
     INFEASIBLE,
     OPTIMAL,
     RULES,
     UNBOUNDED,
     UNFINISHED,
-    Dictionary,
-    Pivoting,
 )
 from separability.methods._compiled.stepping import DEFAULT_PASSES, UNLIMITED, fits, require_cap
 

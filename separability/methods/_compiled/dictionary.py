@@ -6,11 +6,14 @@ import numpy as np
 
 from separability._budget import Budget, require_memory
 from separability._numeric.arrays import Floats, Indices, largest
-
-RULES = ("dantzig", "bland", "steepest-edge", "random-edge", "shadow-vertex")
-DANTZIG, BLAND, STEEPEST_EDGE, RANDOM_EDGE, SHADOW_VERTEX = range(len(RULES))
-UNFINISHED, OPTIMAL, UNBOUNDED, INFEASIBLE, BROKEN, STALE = range(6)
-FREE = -1
+from separability.methods._compiled.pivot_codes import (
+    BROKEN,
+    FREE,
+    INFEASIBLE,
+    OPTIMAL,
+    UNBOUNDED,
+    UNFINISHED,
+)
 
 _ENTRIES_AT_ONCE = 2 * 10**7  # that pivots update between looks at the clock
 _ROUNDING = 1e-12  # of its first value, below which the first phase's variable is 0

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from separability._numeric.arrays import Floats, Indices
-from separability.methods._compiled.dictionary import (
+from separability.methods._compiled.kernels import compiled, internal
+from separability.methods._compiled.pivot_codes import (
     BLAND,
     DANTZIG,
     FREE,
@@ -16,7 +17,6 @@ from separability.methods._compiled.dictionary import (
     UNBOUNDED,
     UNFINISHED,
 )
-from separability.methods._compiled.kernels import compiled, internal
 
 _CANCELLED = 1e-11  # a difference this small beside its terms is a zero that rounding has blurred
 # Beside the largest change of a slack along an edge, at a constraint that is all but tight:
