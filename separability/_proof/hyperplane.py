@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from separability._budget import Budget
+from separability._data.sources import Source
 from separability._data.system import System
 from separability._numeric.algebra import integer_combination
-from separability._numeric.arrays import TINY, UNIT_ROUNDOFF, Block, Floats, Indices, matvec
-from separability._numeric.blocked import pieces
+from separability._numeric.arrays import TINY, UNIT_ROUNDOFF, Array, Block, Floats, Indices, matvec
+from separability._numeric.blocked import matmul, pieces
 from separability._proof.precise import PreciseRows
 
 _EXACT_ENTRIES_AT_ONCE = 2**16
@@ -77,9 +78,7 @@ class ScoreError:
         self.longest_reach = points.magnitude * total + self.offset
         self.swaying = deltas * self.sizes
         self.longest_sway = points.magnitude * float(self.swaying.sum())
-        # Rounding in the sum, in w and in the entries; then underflow in each of the three.
-        self.relative = (width + 2) * UNIT_ROUNDOFF + relative_error
-        self.absolute = TINY * (1 + points.magnitude) * width + points.absolute_error * (total + 1)
+        self.relative, self.absolute = _roundings(points, width, relative_error, total)
 
     def reach(self, points: Block) -> Floats:
         return matvec(abs(points), self.sizes) + self.offset
@@ -91,6 +90,37 @@ class ScoreError:
         # Doubling covers second-order terms and the sway's own rounding, as δ is under 1. It also
         # makes the bound infinite before a sum overflows.
         return (2 * reach) * self.relative + 4 * self.absolute
+
+
+def _roundings(points: Source, width: int, relative_error: float, total: Any) -> tuple[float, Any]:
+    """Rounding in the sum, in w and in the entries; then underflow in each of the three."""
+    relative = (width + 2) * UNIT_ROUNDOFF + relative_error
+    return relative, TINY * (1 + points.magnitude) * width + points.absolute_error * (total + 1)
+
+
+@np.errstate(all="ignore")
+def proved_margins(points: Source, signs: Array, planes: Floats, budget: Budget) -> Floats:
+    """The margins of many planes, a column for each with its intercept last, in two products.
+
+    A margin is NaN unless floats alone prove, by the bound of `ScoreError`, that the plane
+    separates its column of `signs`, survives δ, and has this margin to seven digits.
+    """
+    relative_error, deltas = points.accuracy(budget)
+    coefs, offsets = np.ascontiguousarray(planes[:-1]), planes[-1]
+    sizes = np.abs(coefs)
+    relative, absolute = _roundings(points, len(planes), relative_error, sizes.sum(axis=0))
+    both = np.hstack([sizes, deltas[:, None] * sizes])
+
+    def extremes(block: Block, part: Array) -> tuple[Floats, Floats, Floats]:
+        scores = (matmul(block, coefs) + offsets) * part
+        reach, sway = np.hsplit(matmul(abs(block), both), 2)
+        return scores.min(axis=0), (scores - sway).min(axis=0), -reach.max(axis=0)
+
+    parts = [found for _, found in points.map(extremes, signs, budget)]
+    least, spare, reach = np.min(parts, axis=0)
+    doubt = (2 * (np.abs(offsets) - reach)) * relative + 4 * absolute
+    margins = least / np.hypot.reduce(sizes, axis=0)
+    return np.where((spare > doubt) & (least > 1e7 * doubt) & (least < np.inf), margins, np.nan)
 
 
 def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int = 1) -> Inspection:

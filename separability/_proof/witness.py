@@ -1,7 +1,9 @@
 """The certificate of "not separable": rows with weights λ > 0 and Aᵀλ = 0, and its check."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +43,30 @@ class Witness:
     exact: tuple[Fraction, ...] = field(default=(), repr=False, metadata={"since": 3})
     moved: tuple[tuple[Fraction, ...], ...] = field(default=(), repr=False, metadata={"since": 3})
     planes: Floats | None = field(default=None, repr=False, metadata={"since": 3})
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether its rows have yet to be worked out, which reading them will do."""
+        return type(self) is PendingWitness
+
+
+class PendingWitness(Witness):
+    """An exact witness that is proved to exist. It turns into one when it is first read."""
+
+    def __init__(self, find: Callable[[], Witness]) -> None:
+        vars(self)["_find"] = find
+
+    def __getattribute__(self, name: str) -> Any:
+        if name not in ("up_to_rounding", "is_pending", "__class__", "__dict__"):
+            state = vars(self)
+            if (find := state.get("_find")) is not None:  # or another thread came first
+                state.update(vars(find()))
+                object.__setattr__(self, "__class__", Witness)
+                state.pop("_find", None)
+        return object.__getattribute__(self, name)
+
+    def __repr__(self) -> str:
+        return "Witness(its rows are worked out when they are first read)"
 
 
 def prove_witness(

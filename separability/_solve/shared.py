@@ -1,0 +1,135 @@
+"""One factorisation of some rows, on which a block of labellings is solved and proved."""
+
+import math
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from separability._budget import Budget, OutOfMemory
+from separability._data.moved import moves_freely, reread, witness_deltas
+from separability._data.snapshot import snapshot
+from separability._data.sources import Source, WithDeltas
+from separability._data.system import System
+from separability._errors import UndecidedError
+from separability._numeric.arrays import Array, Floats, Indices
+from separability._numeric.reflections import Projector, WideProjector, reflections, times
+from separability._numeric.span import span_of
+from separability._proof.balance import Balance, centred
+from separability._proof.witness import Witness
+from separability._solve.driver import decide
+
+LARGEST_ORDER = 5_000  # of a Gram matrix
+_PATIENCE = 0.15  # the share of a lone solve's cost that the iteration may spend on a labelling
+_SWAYS = 1e-5  # a δ from which on planes are likely to need aiming, so as to survive it
+
+
+def lone_cost(points: Source) -> float:
+    """Roughly the multiplications that `decide` takes, which works on a few rows for each column."""
+    count, width = points.shape
+    entries = min(count, 6 * width) * points.entries_per_row
+    return 2e7 + entries * (1e4 + 5 * min(count, points.entries_per_row))
+
+
+def sharing_cost(points: Source, count: int) -> float:
+    """The same for the factorisation of this many rows."""
+    order = min(count, points.shape[1])
+    return 2e7 + 3 * order**3 + 3 * count * points.entries_per_row * order
+
+
+class Kept(NamedTuple):
+    """A copy of some of the caller's rows, which no later change to X can reach."""
+
+    points: Source
+    rows: Indices
+    intercept: bool
+
+    def system(self, signs: Array) -> System:
+        return System(self.points, signs[self.rows], self.intercept)
+
+    def witness(self, signs: Array, seed: int) -> Witness:
+        """The exact witness that these rows were proved to hold, counted among them."""
+        exact = reread(self.system(signs), lambda own: WithDeltas(own, np.zeros(own.shape[1])))
+        found = decide(exact, Budget(), seed=seed)
+        if found.witness is None:
+            raise UndecidedError(f"the witness could not be worked out. {found.stop.advice}")
+        return found.witness
+
+
+class Attempt(NamedTuple):
+    """What the iteration found, with a column for each labelling."""
+
+    steps: Array
+    separates: Array  # not yet proved
+    planes: Floats  # each a w for A
+    is_refuted: Array  # proved, with an exact witness
+    nearly: Array  # the weights cancel the rows in floats, but are not proved to
+    weights: Array
+
+
+class Shared:
+    """Everything about some rows that does not depend on their labels."""
+
+    def __init__(
+        self, points: Source, rows: Indices, intercept: bool, refutes: bool, budget: Budget
+    ) -> None:
+        self.kept = Kept(snapshot(points, rows, budget), rows, intercept)
+        system = System(self.kept.points, np.ones(len(rows), np.int8), intercept)
+        form, self._balance = centred(system), None
+        self._change, self._worth = form.change, _PATIENCE * lone_cost(self.kept.points)
+        count, width = form.P.shape
+        across = span_of(form.P.T, budget) if count <= width else None
+        if across is not None and (2 * len(across.basis) > count or width > LARGEST_ORDER):
+            self._projector: Projector = WideProjector(form.P, across, budget)
+        else:
+            span = span_of(form.P, budget)
+            with suppress(OutOfMemory):
+                self._balance = Balance(system, form, span, budget) if refutes else None
+            beside = self._thin_columns(system, len(span.basis), budget)
+            self._projector = Projector(form.P, span, budget, beside)
+        self._swaying = self._aim(form.columns, budget)
+
+    def _thin_columns(self, system: System, rank: int, budget: Budget) -> Floats | None:
+        """An exact witness must cancel these too. Where they are so many that the stored bits may
+        separate, the answer is left to be one up to rounding."""
+        if self._balance is None or not (thin := self._balance.thin):
+            return None
+        may_round = moves_freely(system) and witness_deltas(system, budget).any()
+        if may_round and 10 * thin > rank and system.shape[0] < 2.5 * (rank + thin):
+            self._balance = None
+            return None
+        return self._balance.stretched[0]
+
+    def _aim(self, columns: Indices, budget: Budget) -> Array | None:
+        """Penalise a plane by about the sum of its rows' squared sways, if those matter."""
+        points = self.kept.points
+        if (deltas := points.accuracy(budget).deltas).max() < _SWAYS:
+            return None
+        sizes = abs(points.take(slice(None))).astype(np.float32)
+        typical = np.append(deltas * np.asarray(sizes.mean(axis=0)), 0.0)[columns]
+        scales = self._change[columns, np.arange(len(columns))]
+        spread = math.sqrt(points.shape[0] * points.entries_per_row / 2)
+        self._projector.penalise(typical * scales * spread, budget)
+        self._deltas = 1.01 * deltas[:, None]
+        return sizes
+
+    def _sway(self, planes: Floats) -> Array:
+        coefs = (self._change @ planes)[: len(self._deltas)]
+        return times(self._swaying, (self._deltas * np.abs(coefs)).astype(np.float32))
+
+    def attempt(self, signs: Array, budget: Budget) -> Attempt:
+        """`signs` has a row for each of the caller's."""
+        signs = signs if len(signs) == len(self.kept.rows) else signs[self.kept.rows]
+        sway = None if self._swaying is None else self._sway
+        with np.errstate(all="ignore"):
+            found = reflections(self._projector, signs, self._worth, budget, sway)
+            planes = self._change @ found.planes
+        is_refuted, overlaps = np.zeros_like(found.overlaps), found.overlaps
+        if self._balance is not None and overlaps.any():
+            try:
+                chosen = signs[:, overlaps], found.weights[:, overlaps]
+                is_refuted[overlaps] = self._balance.refutes(*chosen)
+            except OutOfMemory:
+                self._balance = None
+        nearly = overlaps & ~is_refuted
+        return Attempt(found.steps, found.separates, planes, is_refuted, nearly, found.weights)
