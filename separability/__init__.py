@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     from separability._questions.fewest_features.ask import fewest_features as fewest_features
     from separability._questions.kernel_perceptron import KernelFit as KernelFit
     from separability._questions.kernel_perceptron import kernel_perceptron as kernel_perceptron
+    from separability._questions.many.ask import check_many as check_many
+    from separability._questions.many.table import LabellingTable as LabellingTable
     from separability._questions.margin.answer import MaxMargin as MaxMargin
     from separability._questions.margin.ask import max_margin as max_margin
     from separability._questions.permutations.answer import PermutationTest as PermutationTest
@@ -63,6 +65,8 @@ _HOMES = {
     "_answer.surface": ("Polynomial", "Quadric", "Scores", "Sphere"),
     "_questions.check": ("check", "find_halfspace", "is_separable"),
     "_loading": ("load",),
+    "_questions.many.ask": ("check_many",),
+    "_questions.many.table": ("LabellingTable",),
     "_questions.classes.ask": ("check_classes",),
     "_questions.classes.table": ("ClassTable",),
     "_questions.explain.answer": ("Explanation",),

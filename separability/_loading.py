@@ -20,6 +20,7 @@ _READERS = {
     "separability-explanation": "separability:Explanation.from_json",
     "separability-kernel-fit": "separability:KernelFit.from_json",
     "separability-classes": "separability:ClassTable.from_json",
+    "separability-labellings": "separability:LabellingTable.from_json",
     "separability-diagnosis": "separability:Diagnosis.from_json",
     "separability-fit": "separability:LimitingFit.from_json",
     "separability-lp": "separability:LPResult.from_json",

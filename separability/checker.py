@@ -183,8 +183,9 @@ def signs_of(labels: dict[int, Any], asked: Record) -> dict[int, int]:
 
     positive = rows_of(asked["positive"])
     negative = set(labels) - positive if asked["negative"] is None else rows_of(asked["negative"])
-    require(positive and negative and not positive & negative)
-    require(asked["pair_only"] or len(positive | negative) == len(labels))
+    require((positive or negative) and not positive & negative)
+    is_whole = len(positive | negative) == len(labels)
+    require((positive and negative) if asked["pair_only"] else is_whole)
     return {i: 1 if i in positive else -1 for i in sorted(positive | negative)}
 
 
@@ -364,7 +365,8 @@ def check_result(answer: Record, X: list[list[Any]], y: list[Any] | None) -> Non
     fragile, evidence = answer["fragile"], answer.get("rounding_witness")
     require(answer["stop"] == "proved")
     check_verdict(data, answer, plane)
-    if answer["margin"] is not None:
+    is_constant = answer["margin"] == "inf" and not any(plane["coef"])  # all rows on one side
+    if answer["margin"] is not None and not is_constant:
         check_margin(data, read_plane(data, plane), answer["margin"])
     deltas = [last_bits(data.asked)] * len(data.deltas)
     if plane is None or data.asked.get("robust"):

@@ -39,6 +39,11 @@ QUESTIONS = {
     "check, not separable": Row(sep.check, (X, MIXED), (X, SPLIT)),
     "find_halfspace": Row(sep.find_halfspace, (X + 1,), (X,)),
     "check_classes": Row(sep.check_classes, (X, [*SPLIT[:4], "c"]), (X, [*MIXED[:4], "c"])),
+    "check_many": Row(
+        sep.check_many,
+        (X, pd.DataFrame({MARKUP: SPLIT, "mixed": MIXED, "constant": True})),
+        (X, pd.DataFrame({MARKUP: MIXED, "mixed": SPLIT, "constant": True})),
+    ),
     "max_margin": Row(sep.max_margin, (X, SPLIT), (X, MIXED)),
     "max_margin, not separable": Row(sep.max_margin, (X, MIXED), (X, SPLIT)),
     "fewest_errors": Row(sep.fewest_errors, (X, MIXED), (X, SPLIT)),

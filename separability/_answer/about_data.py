@@ -109,7 +109,7 @@ def restate(asked: Question, X: Any, y: Any) -> Restated | None:
     elif asked.classes is not None:
         system = _joint(asked, points, read_labels(y, points.shape[0]))
     else:
-        system, tested = _two_sided(asked, points, read_labels(y, points.shape[0]))
+        system, tested = _two_sided(asked, points, read_labels(y, points.shape[0], least=1))
     if system is None or asked.shape[0] != (points.shape[0] if tested is None else len(tested)):
         return None
 
@@ -126,12 +126,21 @@ def _two_sided(
     asked: Question, points: Source, labels: Labels
 ) -> tuple[System | None, Indices | None]:
     if (positive := positive_code(asked, labels)) is None:
-        return None, None
+        return _one_sided(asked, points, labels), None
     system = System(points, labels.signs(positive), asked.intercept)
     if not asked.pair_only:
         return system, None
     rows = labels.rows_in_pair(positive, labels.find(asked.negative))
     return system.subset(rows), rows
+
+
+def _one_sided(asked: Question, points: Source, labels: Labels) -> System | None:
+    """A labelling of `check_many` may have every row on the same side."""
+    is_lone, is_positive = len(labels.classes) == 1, labels.find(asked.positive) is not None
+    is_named = is_lone and (is_positive or labels.find(asked.negative) is not None)
+    if asked.pair_only or not (is_named or (asked.negative is None and not is_positive)):
+        return None
+    return System(points, np.full(points.shape[0], 2 * is_positive - 1, np.int8), asked.intercept)
 
 
 def _joint(asked: Question, points: Source, labels: Labels) -> System | None:

@@ -60,6 +60,8 @@ def shuffled_probability(rows: int, columns: int, smaller: int | None) -> float:
     """
     if smaller is None or rows <= columns:
         return cover_probability(rows, columns)
+    if not smaller:
+        return 1.0
     return NormalDist(*_columns_needed(rows, smaller)).cdf(columns) if columns > 1 else 0.0
 
 
@@ -93,10 +95,14 @@ def smaller_class(system: System) -> int | None:
 
     It is the intercept that lets a plane cut a few rows off from the rest.
     """
+    return _telling(system, int(np.count_nonzero(system.signs > 0)))
+
+
+def _telling(system: System, positives: int) -> int | None:
     count, width = system.shape
-    smaller = min(positives := int(np.count_nonzero(system.signs > 0)), count - positives)
+    smaller = min(positives, count - positives)
     # Cover's labellings themselves have classes that differ by about the root of the count.
-    if not (system.intercept and 0 < 2 * smaller < count - math.sqrt(count)):
+    if not (system.intercept and 2 * smaller < count - math.sqrt(count)):
         return None
     return smaller if shuffled_probability(count, width, smaller) >= _NEGLIGIBLE else None
 
@@ -124,14 +130,29 @@ class Luck(NamedTuple):
 def luck_of(system: System, budget: Budget, separable: bool = True) -> Luck:
     """Repeated rows and general position are looked into only where there may be a caution."""
     system = _points_of(system)
-    rows = _distinct_rows(system, budget) if separable else None
+    rows = distinct_rows(system, budget) if separable and _may_matter(system, budget) else None
     system = system if rows is None else system.subset(rows)
-    rank, smaller, count = reduced_rank(system, budget), smaller_class(system), system.shape[0]
+    positives = int(np.count_nonzero(system.signs > 0))
+    return lucks_of(system, rows is not None, [positives], budget, separable)[0]
+
+
+def lucks_of(
+    system: System, has_repeats: bool, positives: list[int], budget: Budget, separable: bool = True
+) -> list[Luck]:
+    """For labellings of these distinct rows, by the sizes of their positive classes."""
+    count, smaller = system.shape[0], [_telling(system, size) for size in positives]
+    rank = _reduced_rank(system, set(smaller), budget)
     dimension = system.shape[1] if rank is None else rank
-    matters = separable and dimension < count and not budget.expired
-    matters = matters and shuffled_probability(count, dimension, smaller) >= WORTH_A_CAUTION / 5
-    generic = not (matters and _shares_a_plane(system, dimension))
-    return Luck(rank, None if rows is None else count, smaller, generic)
+    may_matter = separable and dimension < count and not budget.expired
+    matters = [
+        may_matter and shuffled_probability(count, dimension, size) >= WORTH_A_CAUTION / 5
+        for size in smaller
+    ]
+    is_special = any(matters) and _shares_a_plane(system, dimension)
+    return [
+        Luck(rank, count if has_repeats else None, size, not (is_special and it_matters))
+        for size, it_matters in zip(smaller, matters, strict=True)
+    ]
 
 
 def luck_holds(claimed: Luck, system: System) -> bool:
@@ -140,14 +161,15 @@ def luck_holds(claimed: Luck, system: System) -> bool:
         return True
     system = _points_of(system)
     if claimed.distinct is not None:
-        rows = _distinct_rows(system, Budget())
+        rows = distinct_rows(system, Budget())
         if rows is None or len(rows) != claimed.distinct:
             return False
         system = system.subset(rows)
-    if claimed.rank is not None:
-        rank = reduced_rank(system, Budget())
-        if rank is None or not rank <= claimed.rank < min(system.shape):
-            return False
+    if claimed.rank is not None and not (
+        _can_look(system, Budget())
+        and _rank(system, slice(None), Budget()) <= claimed.rank < min(system.shape)
+    ):
+        return False
     return claimed.smaller_class in (None, smaller_class(system)) and (
         claimed.generic or _shares_a_plane(system, claimed.rank or system.shape[1])
     )
@@ -157,19 +179,28 @@ def _points_of(system: System) -> System:
     return system.points.base if isinstance(system.points, RivalRows) else system
 
 
-def _distinct_rows(system: System, budget: Budget) -> Indices | None:
-    """The first of each set of equal rows; None if none repeats, or too many differ to matter."""
-    points, (count, width) = system.points, system.shape
-    if budget.expired or count * points.entries_per_row > _MOST_ENTRIES:
+def _can_look(system: System, budget: Budget) -> bool:
+    return not budget.expired and system.shape[0] * system.points.entries_per_row <= _MOST_ENTRIES
+
+
+def _may_matter(system: System, budget: Budget) -> bool:
+    """False if the first rows alone show so many that differ that the chance is negligible."""
+    plenty = 3 * system.shape[1] + 60
+    if system.shape[0] <= plenty or smaller_class(system) is not None:
+        return True
+    first = slice(plenty + plenty // 4)
+    return _can_look(system, budget) and len(set(row_hashes(system.points.take(first)))) < plenty
+
+
+def distinct_rows(system: System, budget: Budget) -> Indices | None:
+    """The first of each set of equal rows; None if none repeats, or there are too many to see."""
+    if not _can_look(system, budget):
         return None
-    plenty = 3 * width + 60  # for the chance to be negligible
-    if count > plenty and smaller_class(system) is None:
-        first = points.take(slice(plenty + plenty // 4))
-        if len(set(row_hashes(first).tolist())) >= plenty:
-            return None
-    hashes = np.concatenate([row_hashes(points.take(rows)) for rows in points.spans()])
+    hashes = np.concatenate(
+        [row_hashes(system.points.take(part)) for part in system.points.spans()]
+    )
     rows = np.sort(np.unique(hashes, return_index=True)[1])
-    return rows if len(rows) < count else None
+    return rows if len(rows) < len(hashes) else None
 
 
 def _shares_a_plane(system: System, rank: int) -> bool:
@@ -212,7 +243,7 @@ def _verb(chance: float) -> str:
     return "would probably" if chance >= 0.5 else "could well"
 
 
-def reduced_rank(system: System, budget: Budget) -> int | None:
+def _reduced_rank(system: System, smaller: set[int | None], budget: Budget) -> int | None:
     """The rank of A up to rounding, if it is found to be low enough to change the chance.
 
     The share is all but 0 or 1 unless the rank is near the columns needed. So most tall data needs
@@ -220,15 +251,13 @@ def reduced_rank(system: System, budget: Budget) -> int | None:
     would be too much, the pattern of nonzero entries gives an upper bound instead.
     """
     count, width = system.shape
-    smaller = smaller_class(system)
-    if smaller is None and _is_out_of_reach(count, width):
-        return None
-    if budget.expired or count * system.points.entries_per_row > _MOST_ENTRIES:
+    sizes = [size for size in smaller if size]
+    if (not sizes and _is_out_of_reach(count, width)) or not _can_look(system, budget):
         return None
     # By Hoeffding's inequality, the share is within _NEGLIGIBLE of 1 from here on.
     enough = min(count, width, math.ceil(count / 2 + 4 * math.sqrt(count)))
-    if smaller is not None and _is_out_of_reach(count, width):
-        mean, deviation = _columns_needed(count, smaller)
+    if _is_out_of_reach(count, width):
+        mean, deviation = _columns_needed(count, max(sizes))
         enough = min(enough, math.ceil(mean + 8 * deviation))
     size, rank = enough + enough // 16 + 2, 0
     if size < max(count, width) / 1.5 and system.points.entries_per_row >= width - 1:

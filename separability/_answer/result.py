@@ -136,7 +136,7 @@ class Result(AboutData, Predicting):
         asked = self.question
         yield sentences.separated(asked)
         yield from sentences.boundary(asked, plane, self.heaviest)
-        if self.margin is not None and asked.classes is None:
+        if self.margin is not None and asked.classes is None and plane.coef.any():
             space = "" if asked.lift is None else " among the lifted points"
             yield f"Its margin is {self.margin:.3g}{space}, which may not be the widest."
         if self.fragile:

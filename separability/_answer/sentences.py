@@ -103,6 +103,9 @@ def refuted(question: Question, witness: Witness, cite: Citing) -> Iterator[str]
 
 
 def conflict(question: Question, witness: Witness, cite: Citing) -> Iterator[str]:
+    if witness.is_pending:
+        yield "Read witness.rows for the rows that show it."
+        return
     rows, noun = np.unique(witness.rows), cite.noun
     nearly = " up to rounding" * witness.up_to_rounding
     if len(witness.rows) == 1:
@@ -133,7 +136,3 @@ def conflict(question: Question, witness: Witness, cite: Citing) -> Iterator[str
 
 def _vector(values: np.ndarray) -> str:
     return f"({listing([f'{value:.6g}' for value in values.tolist()], MOST_TERMS)})"
-
-
-def lines_of(rows: np.ndarray, lines: object) -> list[int]:
-    return Citing(lines).numbers(rows)

@@ -22,7 +22,7 @@ from separability._text import listing
 
 
 class Labels(NamedTuple):
-    classes: list[Any]  # in a categorical's own order, or else sorted; at least two
+    classes: list[Any]  # in a categorical's own order, or else sorted
     codes: Array  # each row's position in `classes`
 
     def find(self, label: Any) -> int | None:
@@ -69,7 +69,8 @@ class Labels(NamedTuple):
         return code, self.signs(code)
 
 
-def read_labels(y: Any, rows: int, budget: Budget | None = None) -> Labels:
+def read_labels(y: Any, rows: int, budget: Budget | None = None, least: int = 2) -> Labels:
+    """With `least=1`, a single class is not refused."""
     budget = budget or Budget()
     column = label_column(y, rows, budget)
     if column.missing.any():
@@ -82,7 +83,7 @@ def read_labels(y: Any, rows: int, budget: Budget | None = None) -> Labels:
     for code, label in enumerate(labels.classes):
         if isinstance(label, float | np.floating | Decimal) and abs(label) == np.inf:
             raise InputError(f"y, row {np.argmax(labels.codes == code)}: the label is infinite")
-    if len(labels.classes) < 2:
+    if len(labels.classes) < least:
         raise InputError(
             Argument("y"), f" has only one class ({labels.classes[0]!r}); two are needed"
         )

@@ -31,8 +31,7 @@ class Projector:
     """Onto the range of P, whose columns should be centred and of one size.
 
     Dense rows are kept as an orthonormal basis Q, in single precision. Sparse rows stay sparse.
-    Planes use only the columns of the `span`'s basis. Weights also cancel the columns `beside`,
-    which must be orthogonal to those.
+    Planes use only the columns of the `span`'s basis. Weights also cancel the columns `beside`.
     """
 
     def __init__(self, P: Block, span: Span, budget: Budget, beside: Floats | None = None) -> None:
@@ -44,6 +43,8 @@ class Projector:
         self._shrinking: Array | None = None
         self._beside = None
         if beside is not None and beside.size:
+            basis = take_columns(P, span.basis)
+            beside = beside - product(basis, span.fit(basis, beside, budget), budget)
             self._beside = linalg.qr(beside, mode="economic")[0].astype(np.float32)
         if not self._is_dense:
             self._rows = take_columns(P, span.basis)

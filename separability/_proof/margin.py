@@ -116,6 +116,21 @@ def ceiling_of(
     return Fraction(math.isqrt(top * bottom << 128) + 1, bottom << 64) / (common * hulls)
 
 
+@np.errstate(all="ignore")
+def ceiling_by_means(system: System, budget: Budget) -> float:
+    """No margin exceeds half the distance between the class means, which takes only one pass."""
+    is_positive, points = system.signs > 0, system.points
+    sizes = np.where(is_positive, is_positive.sum(), (~is_positive).sum())
+    weights = system.signs / (2 * sizes if system.intercept else len(sizes))
+    parts = points.map(lambda block, shares: matvec(block.T, shares), weights, budget)
+    gap = np.sum([total for _, total in parts], axis=0)
+    # The weights' sizes sum to 1. So this is the rounding in the entries, and then in the sums.
+    entry_error = points.magnitude * (points.relative_error + 2 * len(weights) * UNIT_ROUNDOFF)
+    underflow = (len(weights) + 2) * TINY
+    error = (entry_error + points.absolute_error + underflow) * math.sqrt(len(gap))
+    return math.hypot(*gap.tolist()) * (1 + 8 * UNIT_ROUNDOFF) + 2 * error
+
+
 def _widened(length: float, width: int) -> Fraction:
     """At least the norm of a vector whose nearest floats have this `math.hypot`."""
     return Fraction(math.nextafter(length * (1 + 8 * UNIT_ROUNDOFF) + width * TINY, math.inf))

@@ -98,7 +98,7 @@ def exact_weights(system: System, rows: Indices, budget: Budget) -> Array | None
     return only_dependency(_integer_rows(system, rows, budget), budget)
 
 
-def witness_of(system: System, rows: Indices, weights: Floats, **flags: bool) -> Witness:
+def witness_of(system: System, rows: Indices, weights: Floats, **flags: Any) -> Witness:
     """Add the point that proved weights give."""
     positive = system.signs[rows] > 0
     if positive.all() or not positive.any():

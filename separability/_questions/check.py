@@ -7,13 +7,14 @@ from separability._budget import Budget
 from separability._data.lifts import Lift
 from separability._data.question import Question, pose, pose_bare
 from separability._data.system import System
-from separability._questions.asking import Progress, asking, data_options
+from separability._questions.asking import Progress, asking, data_options, naming_settings
 from separability._questions.run import not_begun, run
 from separability._questions.start import Start, read_start
 from separability._solve.protocol import Method
 from separability.methods._table import MethodLike, resolve
 
 
+@naming_settings
 def check(
     X: Any,
     y: Any,
@@ -100,6 +101,7 @@ def is_separable(X: Any, y: Any, **options: Any) -> bool:
     return bool(check(X, y, **options))
 
 
+@naming_settings
 def find_halfspace(
     A: Any,
     *,

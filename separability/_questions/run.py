@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from separability._account import Stop
-from separability._answer.chance import luck_of
+from separability._answer.chance import Luck, luck_of
 from separability._answer.result import BestPlane, Result
 from separability._answer.terms import heaviest_terms
 from separability._budget import GRACE, Budget, OutOfMemory, OutOfTime
@@ -31,6 +31,13 @@ def run(
     start: Array | None = None,
 ) -> Result:
     found = decide(system, budget, method, seed, start=start)
+    luck = luck_of(system, budget, found.hyperplane is not None)
+    return result_of(system, question, method, found, luck)
+
+
+def result_of(
+    system: System, question: Question, method: Method, found: Decision, luck: Luck
+) -> Result:
     last, proved = found.last, found.stop is Stop.PROVED
     fragile, evidence = _fragility(system, question, found)
     return Result(
@@ -52,7 +59,7 @@ def run(
         question=question,
         heaviest=heaviest_terms(system, found.hyperplane) if question.classes is None else (),
         rounding_witness=as_cited(system, evidence),
-        **luck_of(system, budget, found.hyperplane is not None)._asdict(),
+        **luck._asdict(),
     )
 
 

@@ -11,14 +11,15 @@ import numpy as np
 
 from separability._account import Seconds, Stop
 from separability._budget import GRACE, Budget, OutOfMemory, OutOfTime
+from separability._data.duplicates import row_hashes
 from separability._data.moved import moves_freely, witness_deltas
 from separability._data.sources import Source
 from separability._data.system import System
 from separability._numeric.arrays import Array, Floats, Indices
-from separability._data.duplicates import row_hashes
 from separability._proof.hyperplane import proved_margins
 from separability._proof.witness import Witness, prove_witness
 from separability._solve.auto import Auto
+from separability._solve.direct import MOST_WORK
 from separability._solve.driver import Decision, decide
 from separability._solve.near_witness import near_witness
 from separability._solve.protocol import Method, Proposal
@@ -28,7 +29,6 @@ from separability._solve.workers import run_jobs
 SignsOf: TypeAlias = Callable[[Indices], Array]  # int8 ±1, with a column for each labelling
 
 _BLOCK_ENTRIES, _LEAST_BLOCK, _MOST_ENTRIES = 2**17, 64, 2**25
-_TINY = 2e4  # rows × columns², up to which a worker costs more than a solve
 _MOST_KNOWN, _LONGEST_KNOWN = 512, 16  # witnesses that are tried on other labellings; their rows
 
 
@@ -164,7 +164,7 @@ class _Batch:
         stages = [self._constants]
         if isinstance(self.method, Auto):
             stages += [self._known_witnesses, self._equal_rows, self._on_a_sample, self._on_all]
-            stages += [self._in_turn] * (self.points.shape[0] * self._width**2 <= _TINY)
+            stages += [self._in_turn] * (self.points.shape[0] * self._width**2 <= MOST_WORK)
         for stage in stages:
             if len(block):
                 yield from stage(block)
@@ -266,7 +266,7 @@ class _Batch:
     def _may_round(self) -> bool:
         system = self.solver.system(np.ones(0, np.int8))
         moves = moves_freely(system) and bool(witness_deltas(system, self.budget).any())
-        return moves and not self.with_witnesses and self.points.shape[0] * self._width**2 > _TINY
+        return moves and not self.with_witnesses and self.points.shape[0] * self._width**2 > MOST_WORK
 
     def _in_turn(self, block: _Open) -> Iterator[Verdicts]:
         """Among few rows, one labelling's witness refutes many others."""

@@ -17,6 +17,7 @@ from separability._numeric.reflections import Projector, WideProjector, reflecti
 from separability._numeric.span import span_of
 from separability._proof.balance import Balance, centred
 from separability._proof.witness import Witness
+from separability._solve.direct import MOST_WORK
 from separability._solve.driver import decide
 
 LARGEST_ORDER = 5_000  # of a Gram matrix
@@ -25,10 +26,11 @@ _SWAYS = 1e-5  # a δ from which on planes are likely to need aiming, so as to s
 
 
 def lone_cost(points: Source) -> float:
-    """Roughly the multiplications that `decide` takes, which works on a few rows for each column."""
+    """Roughly the multiplications that `decide` takes, on a few rows for each column."""
     count, width = points.shape
     entries = min(count, 6 * width) * points.entries_per_row
-    return 2e7 + entries * (1e4 + 5 * min(count, points.entries_per_row))
+    calls = 2e7 if count * width**2 <= MOST_WORK else 1e8
+    return calls + entries * (1e4 + 5 * min(count, points.entries_per_row))
 
 
 def sharing_cost(points: Source, count: int) -> float:

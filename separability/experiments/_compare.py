@@ -9,6 +9,7 @@ import numpy as np
 
 from separability._account import Stop
 from separability._answer.result import Result
+from separability._answer.result_table import verdict_column
 from separability._budget import Budget
 from separability._data.lifts import Lift
 from separability._data.points import read_points
@@ -17,7 +18,6 @@ from separability._data.system import System
 from separability._errors import Argument, InputError, require_integer
 from separability._numeric.arrays import row_norms
 from separability._questions.asking import Progress, asking, data_options
-from separability._questions.classes.table import verdict_column
 from separability._questions.margin.ask import widest
 from separability._questions.run import run
 from separability._solve.protocol import Method

@@ -13,6 +13,7 @@ from separability._numeric.normal_equations import (
     upper_factor,
 )
 from separability._numeric.reflections import Projector, reflections
+from separability._numeric.span import span_of
 from tests.support.smooth_cases import spline
 
 
@@ -50,14 +51,11 @@ def test_reflections_settle_labellings_of_dependent_columns(form):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 29))
     P = np.c_[X, X[:, :3] @ rng.normal(size=(3, 5)), np.zeros(60), np.ones(60)]
-    signs, verdicts = rng.choice([-1, 1], (60, 40)), {}
-    for found in reflections(Projector(form(P), Budget()), signs, 200, Budget()):
-        for j, w, weights in zip(found.labellings, found.planes.T, found.weights.T, strict=True):
-            A, verdicts[j] = P * signs[:, [j]], found.separable
-            if found.separable:
-                assert (A @ w).min() > 0
-            elif found.separable is False:
-                assert weights.min() > 0 and np.abs(weights @ A).max() < 1e-4 * weights.sum()
-                assert not sep.is_separable(X, signs[:, j])
-    assert sorted(verdicts) == list(range(40))
-    assert min(list(verdicts.values()).count(verdict) for verdict in (True, False)) > 10
+    signs, span = rng.choice([-1, 1], (60, 40)), span_of(form(P), Budget())
+    found = reflections(Projector(form(P), span, Budget()), signs, np.inf, Budget())
+    assert ((signs * (P @ found.planes))[:, found.separates] > 0).all()
+    weights = found.weights[:, found.overlaps]
+    left = P.T @ (weights * signs[:, found.overlaps])
+    assert weights.min() > 0 and (np.abs(left) < 1e-4 * weights.sum(axis=0)).all()
+    assert not any(sep.is_separable(X, y) for y in signs.T[found.overlaps])
+    assert min(found.separates.sum(), found.overlaps.sum()) > 10

@@ -165,7 +165,7 @@ def test_joint_on_wide_data(flipped):
 
 def test_a_narrow_terminal_still_shows_the_verdicts():
     with pd.option_context("display.width", 40, "display.max_columns", 4):
-        assert "separable" in repr(sep.check_classes(*LINE)).splitlines()[0]
+        assert "separable" in repr(sep.check_classes(*LINE)).splitlines()[1]
 
 
 def test_a_joint_summary_names_its_lift():

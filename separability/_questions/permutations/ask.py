@@ -1,10 +1,10 @@
 """`permutation_test`."""
 
-import math
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,15 +15,18 @@ from separability._data.labels import label_column, require_aligned
 from separability._data.question import Question, pose
 from separability._data.system import System
 from separability._errors import Argument, InputError, require_integer, require_jobs
-from separability._numeric.arrays import TINY, Array, Block, Floats, Indices, matvec
-from separability._questions.asking import Progress, asking, data_options
+from separability._numeric.arrays import Array, Indices
+from separability._proof.margin import ceiling_by_means
+from separability._questions.asking import Done, Progress, asking, data_options
 from separability._questions.margin.answer import MaxMargin
 from separability._questions.margin.ask import widest
 from separability._questions.permutations.answer import PermutationTest
 from separability._solve.driver import decide
+from separability._solve.many import decide_many
 from separability._solve.workers import run_jobs
 
-_ROUNDING = 1e-6  # a bound in floating point must clear the margin by this share
+# A shuffle's verdict, and whether its margin may be as wide as the real labels'.
+_Outcome: TypeAlias = tuple[bool | None, bool]
 
 
 def permutation_test(
@@ -86,10 +89,10 @@ def permutation_test(
             observed = widest(system, budget, seed=seed)
         observed = replace(observed, question=question, seconds=call.seconds)._in_callers_rows()
         drawing = _Drawing(system, shuffle, observed.lower if observed.separable else None, seed)
-        tally: Counter[tuple[bool | None, bool]] = Counter()
-        for outcome in run_jobs(drawing.outcome, range(draws), n_jobs, budget):
+        tally: Counter[_Outcome] = Counter()
+        for outcome in drawing.outcomes(draws, n_jobs, budget):
             tally[outcome] += 1
-            budget.report(f"{tally.total():,} of {draws:,} shuffles done")
+            budget.report(Done.of(tally.total(), draws, "shuffles"))
         return PermutationTest(
             observed,
             requested=int(draws),
@@ -147,37 +150,37 @@ class _Drawing:
     margin: float | None  # to be matched
     seed: int
 
-    def outcome(self, draw: int, budget: Budget) -> tuple[bool | None, bool]:
-        """A shuffle's verdict, and whether its margin may be as wide as the real labels'."""
-        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(draw,)))
-        system = replace(self.system, signs=self.shuffle.of(self.system.signs, rng))
+    def outcomes(self, draws: int, n_jobs: int | None, budget: Budget) -> Iterator[_Outcome]:
+        """In the order drawn, until time is up. Leaving out only the hard ones would bias p."""
+        system, known = self.system, np.full(draws, None)
+        share = Budget(budget.remaining / 2)
+        batch = system.points, system.intercept, self._signs, draws, share
+        for verdicts in decide_many(*batch, seed=self.seed, n_jobs=n_jobs):
+            known[verdicts.labellings] = verdicts.separable
+        is_done = [v is False or (v is True and self.margin is None) for v in known]
+        rest = [(draw, known[draw]) for draw in range(draws) if not is_done[draw]]
+        later = run_jobs(self._outcome, rest, n_jobs if rest else 1, budget)
+        for draw in range(draws):
+            if (outcome := (known[draw], False) if is_done[draw] else next(later, None)) is None:
+                return
+            yield outcome
+
+    def _signs(self, draws: Indices) -> Array:
+        seeds = (np.random.SeedSequence(self.seed, spawn_key=(draw,)) for draw in draws.tolist())
+        signs = self.system.signs
+        return np.column_stack([self.shuffle.of(signs, np.random.default_rng(s)) for s in seeds])
+
+    def _outcome(self, job: tuple[int, bool | None], budget: Budget) -> _Outcome:
+        draw, separable = job
+        system = replace(self.system, signs=self._signs(np.array([draw]))[:, 0])
         with suppress(OutOfTime):
-            decision = decide(system, budget, seed=self.seed)
-            if decision.hyperplane is None:
-                return (False if decision.witness else None), False
-            if self.margin is None or _margin_bound(system, budget) < self.margin:
+            if not separable and not (found := decide(system, budget, seed=self.seed)).hyperplane:
+                return (False if found.witness else None), False
+            if self.margin is None or ceiling_by_means(system, budget) < self.margin:
                 return True, False
             for tol in 1e-2, 1e-6:
-                found = widest(system, budget, tol, self.seed)
-                if not found.lower < self.margin <= found.upper:
+                bounds = widest(system, budget, tol, self.seed)
+                if not bounds.lower < self.margin <= bounds.upper:
                     break
-            return True, found.upper >= self.margin
+            return True, bounds.upper >= self.margin
         return None, False
-
-
-@np.errstate(all="ignore")
-def _margin_bound(system: System, budget: Budget) -> float:
-    """No margin exceeds half the distance between the class means, which is far cheaper to find."""
-    is_positive = system.signs > 0
-    sizes = np.where(is_positive, is_positive.sum(), (~is_positive).sum())
-    weights = system.signs / (2 * sizes if system.intercept else len(sizes))
-
-    def part(block: Block, shares: Floats) -> Floats:
-        return matvec(block.T, shares)
-
-    points = system.points
-    gap = np.sum([total for _, total in points.map(part, weights, budget)], axis=0)
-    entry_error = points.magnitude * (points.relative_error + len(weights) * 2.0**-52)
-    underflow = (len(weights) + 2) * TINY
-    error = (entry_error + points.absolute_error + underflow) * math.sqrt(len(gap))
-    return math.hypot(*gap.tolist()) * (1 + _ROUNDING) + error

@@ -1,0 +1,1 @@
+"""Many labellings of the same points, as a table of proved results."""
