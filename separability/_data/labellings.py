@@ -92,9 +92,9 @@ def read_labellings(Y: Table, positive: Any, may_drop: bool, budget: Budget) -> 
 
     found = [[label for _, label in key] for key in classes]
     if positive is not None and all(_place(positive, known) is None for known in found):
-        known = listing(list(dict.fromkeys(c for pair in found for c in pair if c is not None)))
+        shown = listing(list(dict.fromkeys(c for pair in found for c in pair if c is not None)))
         raise InputError(
-            Argument("positive", positive, is_users=True), f" is not among the labels: {known}"
+            Argument("positive", positive, is_users=True), f" is not among the labels: {shown}"
         )
     for kind, known in enumerate(found):
         read.sides.append(sides := _sides(known, positive, found))

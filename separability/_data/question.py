@@ -156,7 +156,7 @@ def pose(X: Any, y: Any, *, positive: Any = None, **options: Any) -> tuple[Syste
 
 
 def pose_bare(
-    A: Any, *, decimal: bool = False, robust: bool = False, budget: Budget | None = None
+    A: Any, *, decimal: bool = False, robust: bool | None = False, budget: Budget | None = None
 ) -> tuple[System, Question]:
     rows, columns = read_points(A, decimal=decimal, argument="A", budget=budget)
     rows, asked = _read_numbers(rows, Question(rows.shape, columns, decimal=bool(decimal)), robust)

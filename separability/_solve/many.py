@@ -164,7 +164,7 @@ class _Batch:
         stages = [self._constants]
         if isinstance(self.method, Auto):
             stages += [self._known_witnesses, self._equal_rows, self._on_a_sample, self._on_all]
-            stages += [self._in_turn] * (self.points.shape[0] * self._width**2 <= MOST_WORK)
+            stages += [self._in_turn] * self._is_tiny
         for stage in stages:
             if len(block):
                 yield from stage(block)
@@ -174,6 +174,11 @@ class _Batch:
     @property
     def _width(self) -> int:
         return self.points.shape[1] + self.intercept
+
+    @property
+    def _is_tiny(self) -> bool:
+        """Whether a solve costs less than sending it to a worker."""
+        return self.points.shape[0] * self._width**2 <= MOST_WORK
 
     def _constants(self, block: _Open) -> Iterator[Verdicts]:
         """The intercept alone puts every row on one side, whatever the numbers are."""
@@ -266,7 +271,7 @@ class _Batch:
     def _may_round(self) -> bool:
         system = self.solver.system(np.ones(0, np.int8))
         moves = moves_freely(system) and bool(witness_deltas(system, self.budget).any())
-        return moves and not self.with_witnesses and self.points.shape[0] * self._width**2 > MOST_WORK
+        return moves and not (self.with_witnesses or self._is_tiny)
 
     def _in_turn(self, block: _Open) -> Iterator[Verdicts]:
         """Among few rows, one labelling's witness refutes many others."""

@@ -64,7 +64,7 @@ def test_joint_with_an_overlapping_pair_cites_that_pair():
     (result,) = sep.check_classes(X, y, "joint").result
     assert set(y[result.witness.rows]) == {1, 2}
     assert result.verify(X, y)
-    assert "no linear scores" in str(result)
+    assert "no set of linear scores" in str(result)
 
 
 def test_joint_on_labels_made_by_many_scores():
@@ -106,6 +106,23 @@ def test_no_test_is_begun_once_time_is_up(monkeypatch):
     assert table.rows.tolist() == [3, 2, 3]
     assert table.negative.tolist() == list("aab")
     assert table.result[2].stop is sep.methods.Stop.TIME_LIMIT
+
+
+def test_pairs_that_never_began_cost_nothing(monkeypatch):
+    begun = []
+    monkeypatch.setattr(Budget, "expired", property(lambda _: len(begun) > 1))
+    monkeypatch.setattr("separability._questions.classes.ask.not_begun", None)
+    X, y = np.arange(2000), np.arange(2000) // 2
+    table = sep.check_classes(X, y, progress=begun.append)
+    monkeypatch.undo()
+    assert len(table) == 499_500 and table.separable[:3].tolist() == [True, True, None]
+    assert "Undecided (time limit): 499,498" in str(table) and table.head(2).verify(X, y)
+    assert table.result.iloc[-1].question.positive == table.positive.iloc[-1] == 999
+    assert str(sep.load(table.head(4).to_json())) == str(table.head(4))
+
+
+def test_the_margin_is_said_not_to_be_the_widest():
+    assert "max_margin gives the widest" in str(sep.check_classes(*LINE))
 
 
 def test_numpy_scalars_as_arguments():

@@ -8,6 +8,7 @@ from scipy.stats import binomtest
 import separability as sep
 from separability._budget import Budget, OutOfTime
 from separability._data.question import pose
+from separability._proof.margin import ceiling_by_means
 from separability._questions.permutations import ask as permutations
 
 RNG = np.random.default_rng(0)
@@ -50,7 +51,7 @@ def test_labels_that_do_not_separate_are_never_significant():
 @pytest.mark.parametrize("intercept", [True, False])
 def test_the_cheap_bound_is_above_the_margin(intercept):
     X, y = RNG.normal(size=(7, 20)) + 3, np.arange(7) < 2
-    bound = permutations._margin_bound(pose(X, y, intercept=intercept)[0], Budget())
+    bound = ceiling_by_means(pose(X, y, intercept=intercept)[0], Budget())
     assert sep.max_margin(X, y, intercept=intercept).lower <= bound
 
 
@@ -79,6 +80,8 @@ def test_groups_follow_the_rows_that_are_kept():
 
 
 def test_undecided_draws_count_against_the_real_labels(monkeypatch):
+    monkeypatch.setattr(permutations, "decide_many", lambda *_, **__: ())
+
     def late(*arguments, **options):
         raise OutOfTime
 

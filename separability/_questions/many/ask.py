@@ -94,7 +94,7 @@ def check_many(
         names, sizes = names_of(Y), pd.array(np.full(Y.shape[1], np.nan), "Int64")
         columns = Columns(len(names), not_begun(solver, "while reading the data"))
         table = call.read(_as_points, X, Y, decimal)
-        read = table and call.read(read_labellings, Y, positive, may_drop)
+        read = None if table is None else call.read(read_labellings, Y, positive, may_drop)
         for chosen, gaps in read.groups() if read else ():
             options = intercept, lift, decimal, robust, one_hot, may_drop
             if read is None or (posed := call.read(_posed, table, gaps, *options)) is None:
