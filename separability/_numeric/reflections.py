@@ -40,12 +40,13 @@ class Projector:
         self._is_dense = isinstance(P, np.ndarray)
         require_memory(32 * rank**2 + 4 * count * rank * self._is_dense, "an orthonormal basis")
         self._inverse = _inverse_triangle(span)  # P[:, basis] times its transpose is Q
+        self.penalty: Array | None = None  # the ridge, in Q's coordinates
         self._shrinking: Array | None = None
-        self._beside = None
+        self.beside: Array | None = None
         if beside is not None and beside.size:
             basis = take_columns(P, span.basis)
             beside = beside - product(basis, span.fit(basis, beside, budget), budget)
-            self._beside = linalg.qr(beside, mode="economic")[0].astype(np.float32)
+            self.beside = linalg.qr(beside, mode="economic")[0].astype(np.float32)
         if not self._is_dense:
             self._rows = take_columns(P, span.basis)
             self.entries = 4 * self._rows.nnz + rank**2
@@ -59,10 +60,15 @@ class Projector:
         """Fit planes by ridge regression, which leads to the one with the least ‖penalties ∘ w‖."""
         root = self._inverse * penalties[self._basis]
         if np.square(root).sum() > _CLEAR:
-            factor = cholesky(gram(root.T, budget, np.eye(len(root), order="F")), budget)
+            lower = np.tril(gram(root.T, budget))
+            factor = cholesky(np.asfortranarray(lower + np.eye(len(root))), budget)
             if len(factor.kept) == len(root):
-                lower = np.tril(lapack.dpotri(factor.L, lower=1)[0]).astype(np.float32)
-                self._shrinking = lower + np.tril(lower, -1).T
+                self.penalty = _symmetric(lower)
+                self._shrinking = _symmetric(np.tril(lapack.dpotri(factor.L, lower=1)[0]))
+
+    @property
+    def Q(self) -> Array | None:
+        return self._rows if self._is_dense else None
 
     def project(self, V: Array) -> tuple[Array, Array]:
         """The coordinates in Q of the left half of V; its image, and the right half's remainder."""
@@ -78,8 +84,8 @@ class Projector:
         else:
             image = (self._rows @ self._in_basis(C)).astype(np.float32)
         np.subtract(V[:, half:], image[:, half:], out=image[:, half:])
-        if self._beside is not None:
-            image[:, half:] -= times(self._beside, times(self._beside.T, V[:, half:]))
+        if self.beside is not None:
+            image[:, half:] -= times(self.beside, times(self.beside.T, V[:, half:]))
         return C[:, :half], image
 
     def planes(self, C: Array) -> Floats:
@@ -108,6 +114,11 @@ class WideProjector(Projector):
     def planes(self, C: Array) -> Floats:
         shares = blas.dtrmm(1.0, self._turn, super().planes(C), lower=1, trans_a=1)
         return product(self._spanning, shares, Budget())
+
+
+def _symmetric(lower: Floats) -> Array:
+    single = lower.astype(np.float32)
+    return single + np.tril(single, -1).T
 
 
 def _inverse_triangle(span: Span) -> Floats:

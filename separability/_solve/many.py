@@ -12,11 +12,12 @@ import numpy as np
 from separability._account import Seconds, Stop
 from separability._budget import GRACE, Budget, OutOfMemory, OutOfTime
 from separability._data.duplicates import row_hashes
-from separability._data.moved import moves_freely, witness_deltas
+from separability._data.moved import is_coarse
 from separability._data.sources import Source
 from separability._data.system import System
 from separability._numeric.arrays import Array, Floats, Indices
-from separability._proof.hyperplane import proved_margins
+from separability._proof.hyperplane import plane_from, proved_margins
+from separability._proof.survival import prove_plane
 from separability._proof.witness import Witness, prove_witness
 from separability._solve.auto import Auto
 from separability._solve.direct import MOST_WORK
@@ -259,19 +260,18 @@ class _Batch:
                 places, parts = places[holds], (planes[:, holds], margins[holds])
                 is_done[places] = True
                 yield Verdicts(labellings[places], True, found.steps[places], *parts, kept=kept)
-        for place in np.flatnonzero(found.nearly) if self._may_round else ():
+        for place in np.flatnonzero(found.is_frail & ~is_done) if size == len(signs) else ():
+            system, steps = self.solver.system(signs[:, place]), int(found.steps[place])
+            if decision := _too_coarse(system, found.planes[:, place], steps, self.lenient):
+                is_done[place] = True
+                yield _lone(labellings[place], decision)
+        for place in np.flatnonzero(found.nearly):
             system, weights = self.solver.system(signs[:, place]), found.weights[:, place]
             if decision := _up_to_rounding(system, kept.rows, weights, self.budget):
                 is_done[place] = True
                 yield _lone(labellings[place], decision)
         block.starts = np.where(np.isfinite(found.planes).all(axis=0), found.planes, 0)
         block.pop(is_done)
-
-    @cached_property
-    def _may_round(self) -> bool:
-        system = self.solver.system(np.ones(0, np.int8))
-        moves = moves_freely(system) and bool(witness_deltas(system, self.budget).any())
-        return moves and not (self.with_witnesses or self._is_tiny)
 
     def _in_turn(self, block: _Open) -> Iterator[Verdicts]:
         """Among few rows, one labelling's witness refutes many others."""
@@ -283,6 +283,14 @@ class _Batch:
             yield (verdicts := self.solver.alone((j, signs, None), self.budget))
             if verdicts.decision and (witness := verdicts.decision.witness):
                 yield from self._learn(block, witness, signs)
+
+
+def _too_coarse(system: System, w: Floats, steps: int, budget: Budget) -> Decision | None:
+    """Given a plane that seems to separate only the stored numbers, and that no other does more."""
+    found = Decision(Proposal(steps, "no plane survives rounding"), Stop.TOO_COARSE)
+    if is_coarse(system) and np.isfinite(w).all():
+        found.accept(prove_plane(system, plane_from(w, system.intercept), budget))
+    return found if found.frail else None
 
 
 def _up_to_rounding(

@@ -1,19 +1,27 @@
 """One factorisation of some rows, on which a block of labellings is solved and proved."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from separability._budget import Budget, OutOfMemory
+from separability._budget import Budget, OutOfMemory, OutOfTime
 from separability._data.moved import moves_freely, reread, witness_deltas
 from separability._data.snapshot import snapshot
 from separability._data.sources import Source, WithDeltas
 from separability._data.system import System
 from separability._errors import UndecidedError
 from separability._numeric.arrays import Array, Floats, Indices
-from separability._numeric.reflections import Projector, WideProjector, reflections, times
+from separability._numeric.reflections import (
+    Projector,
+    Reflected,
+    WideProjector,
+    reflections,
+    times,
+)
+from separability._numeric.smoothed_hinge import POSITIVE, Iterate, newton_steps
 from separability._numeric.span import span_of
 from separability._proof.balance import Balance, centred
 from separability._proof.witness import Witness
@@ -22,6 +30,7 @@ from separability._solve.driver import decide
 
 LARGEST_ORDER = 5_000  # of a Gram matrix
 _PATIENCE = 0.15  # the share of a lone solve's cost that the iteration may spend on a labelling
+_WORTH_NEWTON, _NEWTON_COST = 64, 1.5  # columns; its multiplications, in rows × columns²
 _SWAYS = 1e-5  # a δ from which on planes are likely to need aiming, so as to survive it
 
 
@@ -63,9 +72,10 @@ class Attempt(NamedTuple):
 
     steps: Array
     separates: Array  # not yet proved
+    is_frail: Array  # its plane seems to separate the stored numbers, and none to survive δ
     planes: Floats  # each a w for A
     is_refuted: Array  # proved, with an exact witness
-    nearly: Array  # the weights cancel the rows in floats, but are not proved to
+    nearly: Array  # the weights seem to cancel the rows up to rounding
     weights: Array
 
 
@@ -78,6 +88,7 @@ class Shared:
         self.kept = Kept(snapshot(points, rows, budget), rows, intercept)
         system = System(self.kept.points, np.ones(len(rows), np.int8), intercept)
         form, self._balance = centred(system), None
+        self.rounds = False  # whether weights are meant to cancel some columns only up to rounding
         self._change, self._worth = form.change, _PATIENCE * lone_cost(self.kept.points)
         count, width = form.P.shape
         across = span_of(form.P.T, budget) if count <= width else None
@@ -89,16 +100,21 @@ class Shared:
                 self._balance = Balance(system, form, span, budget) if refutes else None
             beside = self._thin_columns(system, len(span.basis), budget)
             self._projector = Projector(form.P, span, budget, beside)
-        self._swaying = self._aim(form.columns, budget)
+        self._sizes = self._aim(form.columns, budget)
+        Q = self._projector.Q
+        self._finishes = Q is not None and _WORTH_NEWTON <= Q.shape[1] < count
+        if self._finishes:
+            self._worth = min(self._worth, _NEWTON_COST * count * min(count, width) ** 2 + 2e7)
 
     def _thin_columns(self, system: System, rank: int, budget: Budget) -> Floats | None:
         """An exact witness must cancel these too. Where they are so many that the stored bits may
         separate, the answer is left to be one up to rounding."""
         if self._balance is None or not (thin := self._balance.thin):
             return None
-        may_round = moves_freely(system) and witness_deltas(system, budget).any()
+        is_small = system.shape[0] * system.shape[1] ** 2 <= MOST_WORK  # and so cheap to do exactly
+        may_round = moves_freely(system) and witness_deltas(system, budget).any() and not is_small
         if may_round and 10 * thin > rank and system.shape[0] < 2.5 * (rank + thin):
-            self._balance = None
+            self._balance, self.rounds = None, True
             return None
         return self._balance.stretched[0]
 
@@ -107,7 +123,8 @@ class Shared:
         points = self.kept.points
         if (deltas := points.accuracy(budget).deltas).max() < _SWAYS:
             return None
-        sizes = abs(points.take(slice(None))).astype(np.float32)
+        self._singles = points.take(slice(None)).astype(np.float32)
+        sizes = abs(self._singles)
         typical = np.append(deltas * np.asarray(sizes.mean(axis=0)), 0.0)[columns]
         scales = self._change[columns, np.arange(len(columns))]
         spread = math.sqrt(points.shape[0] * points.entries_per_row / 2)
@@ -117,14 +134,18 @@ class Shared:
 
     def _sway(self, planes: Floats) -> Array:
         coefs = (self._change @ planes)[: len(self._deltas)]
-        return times(self._swaying, (self._deltas * np.abs(coefs)).astype(np.float32))
+        return times(self._sizes, (self._deltas * np.abs(coefs)).astype(np.float32))
 
     def attempt(self, signs: Array, budget: Budget) -> Attempt:
         """`signs` has a row for each of the caller's."""
         signs = signs if len(signs) == len(self.kept.rows) else signs[self.kept.rows]
-        sway = None if self._swaying is None else self._sway
+        sway = None if self._sizes is None else self._sway
         with np.errstate(all="ignore"):
             found = reflections(self._projector, signs, self._worth, budget, sway)
+            is_frail = np.zeros_like(found.overlaps)
+            with suppress(OutOfTime):
+                for j in np.flatnonzero(~(found.separates | found.overlaps) & self._finishes):
+                    is_frail[j] = self._finish(signs[:, j], found, j, budget)
             planes = self._change @ found.planes
         is_refuted, overlaps = np.zeros_like(found.overlaps), found.overlaps
         if self._balance is not None and overlaps.any():
@@ -133,5 +154,57 @@ class Shared:
                 is_refuted[overlaps] = self._balance.refutes(*chosen)
             except OutOfMemory:
                 self._balance = None
-        nearly = overlaps & ~is_refuted
-        return Attempt(found.steps, found.separates, planes, is_refuted, nearly, found.weights)
+        nearly = overlaps & self.rounds
+        return Attempt(
+            found.steps, found.separates, is_frail, planes, is_refuted, nearly, found.weights
+        )
+
+    def _finish(self, signs: Array, found: Reflected, j: int, budget: Budget) -> bool:
+        """Go on with an open labelling by Newton's method. True if its plane is left frail."""
+        projector, penalty = self._projector, self._projector.penalty
+        A = projector.Q * signs[:, None].astype(np.float32)
+
+        def until(is_done: Callable[[Iterate], bool], ridge: Array | None = None) -> bool:
+            nonlocal last
+            for last in newton_steps(A, last.c, ridge, budget):  # noqa: B020
+                found.steps[j] += 1
+                if is_done(last):
+                    return True
+            return False
+
+        def survives(iterate: Iterate) -> bool:
+            sway = self._sway(projector.planes(iterate.c[:, None]))[:, 0]
+            return bool((iterate.scores > sway).all())
+
+        last, is_aimed = Iterate(np.zeros(A.shape[1], np.float32), np.zeros(1), np.zeros(1)), False
+        if penalty is not None:
+            ridge = penalty * np.float32(2 / len(A))
+            is_ended = until(
+                lambda it: (
+                    self._cancel_within_deltas(signs, it.weights) or (it.separates and survives(it))
+                ),
+                ridge,
+            )
+            is_aimed = not is_ended or (last.separates and survives(last))
+        if not is_aimed:  # what is left to tell is whether the stored numbers separate
+            until(lambda it: it.separates or it.overlaps)
+        found.planes[:, j], found.separates[j] = (
+            projector.planes(last.c[:, None])[:, 0],
+            last.separates,
+        )
+        if last.overlaps and projector.beside is not None:
+            A = np.hstack([A, projector.beside * signs[:, None]])
+            last = last._replace(c=np.pad(last.c, (0, projector.beside.shape[1])))
+            until(lambda it: it.separates or it.overlaps)
+        if last.overlaps and not is_aimed:
+            found.overlaps[j], found.weights[:, j] = True, last.weights
+        return penalty is not None and not is_aimed and bool(found.separates[j])
+
+    def _cancel_within_deltas(self, signs: Array, weights: Floats) -> bool:
+        """By a clear share, in which case no plane survives. Nothing that is proved rests on it."""
+        weights, is_positive = np.maximum(weights, 0), signs > 0
+        if self.kept.intercept:
+            weights /= np.bincount(is_positive, weights, 2)[is_positive.astype(np.intp)]
+        reach = times(self._sizes.T, weights[:, None].astype(np.float32))
+        left = times(self._singles.T, (signs * weights)[:, None].astype(np.float32))
+        return bool((np.abs(left) <= (0.8 * self._deltas + POSITIVE) * reach).all())
