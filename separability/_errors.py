@@ -90,7 +90,7 @@ def require_number(name: str, value: object, *, allow_zero: bool = False) -> Non
 def require_flags(**flags: object) -> None:
     """Truth alone will not do: the text "False" is true."""
     for name, value in flags.items():
-        if not (isinstance(value, Hashable) and value in {True, False}):
+        if type(value) is not bool and not (isinstance(value, Hashable) and value in {True, False}):
             raise InputError(Argument(name), f" must be True or False, not {value!r}")
 
 

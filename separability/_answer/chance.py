@@ -39,6 +39,7 @@ _LARGEST_ORDER, _LARGEST_SPARSE_ORDER, _MOST_ENTRIES = 3_000, 600, 2**25
 _COLUMNS_FOR_TIES = 32
 
 
+@lru_cache(maxsize=256)  # loops ask about one shape thousands of times
 def cover_probability(rows: int, columns: int) -> float:
     """The share of labellings of `rows` generic points that a plane through the origin separates.
 
@@ -65,6 +66,7 @@ def shuffled_probability(rows: int, columns: int, smaller: int | None) -> float:
     return NormalDist(*_columns_needed(rows, smaller)).cdf(columns) if columns > 1 else 0.0
 
 
+@lru_cache(maxsize=256)
 def _columns_needed(rows: int, smaller: int) -> tuple[float, float]:
     """The mean and deviation of the number of Gaussian columns at which the classes separate.
 
@@ -130,7 +132,10 @@ class Luck(NamedTuple):
 def luck_of(system: System, budget: Budget, separable: bool = True) -> Luck:
     """Repeated rows and general position are looked into only where there may be a caution."""
     system = _points_of(system)
-    rows = distinct_rows(system, budget) if separable and _may_matter(system, budget) else None
+    may_repeat = separable and _may_matter(system, budget)
+    if not may_repeat and _is_out_of_reach(*system.shape) and smaller_class(system) is None:
+        return Luck()
+    rows = distinct_rows(system, budget) if may_repeat else None
     system = system if rows is None else system.subset(rows)
     positives = int(np.count_nonzero(system.signs > 0))
     return lucks_of(system, rows is not None, [positives], budget, separable)[0]
@@ -188,8 +193,12 @@ def _may_matter(system: System, budget: Budget) -> bool:
     plenty = 3 * system.shape[1] + 60
     if system.shape[0] <= plenty or smaller_class(system) is not None:
         return True
-    first = slice(plenty + plenty // 4)
-    return _can_look(system, budget) and len(set(row_hashes(system.points.take(first)))) < plenty
+    if not _can_look(system, budget):
+        return False
+    first = system.points.take(slice(plenty + plenty // 4))
+    if isinstance(first, np.ndarray) and len(set(first[:, 0].tolist())) >= plenty:
+        return False
+    return len(set(row_hashes(first).tolist())) < plenty
 
 
 def distinct_rows(system: System, budget: Budget) -> Indices | None:
@@ -268,7 +277,6 @@ def _reduced_rank(system: System, smaller: set[int | None], budget: Budget) -> i
     return rank if rank < enough else None
 
 
-@lru_cache(maxsize=256)  # loops ask about one shape thousands of times
 def _is_out_of_reach(rows: int, columns: int) -> bool:
     return cover_probability(rows, columns) < _NEGLIGIBLE
 

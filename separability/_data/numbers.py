@@ -5,7 +5,8 @@ column stands for any numbers within the share δ of its entries. The values cho
 array's type, so a cast to a wider type changes nothing. `checker.py` states the same rule again.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -45,17 +46,22 @@ class Meanings(NamedTuple):
     @property
     def relative_error(self) -> float:
         """How far a float may be from its decimal."""
-        return 2.0**-24 if self.narrow.any() else UNIT_ROUNDOFF if self.typed.any() else 0.0
+        if not np.count_nonzero(self.typed):
+            return 0.0
+        return 2.0**-24 if np.count_nonzero(self.narrow) else UNIT_ROUNDOFF
 
 
 class Rule:
     """The meanings of some columns of floats, each worked out when it is first needed."""
 
-    def __init__(self, numbers: Numbers, itemsize: int) -> None:
+    def __init__(self, numbers: Numbers, itemsize: int, heads: Sequence[list[float]] = ()) -> None:
+        """`heads` may list the first entries of every column, which often settle them all."""
         self._numbers, self._is_single = numbers, itemsize <= 4
         self._bounds: Meanings | None = None
         self._settled: Meanings | None = None
-        self._double: Array = np.zeros(0, bool)
+        self._double: Array = np.zeros(numbers.shape[1], bool)
+        if heads and all(any(map(_needs_double, head)) for head in heads):
+            self._settled = Meanings(self._double + DOUBLE, self._double, self._double)
 
     def meanings(self, budget: Budget, roughly: bool = False) -> Meanings:
         """`roughly` spares a look at the digits of float64 columns: it takes each to be typed
@@ -112,6 +118,12 @@ def _written_from_single(among: Array, passing: Callable[..., Array]) -> Array:
 def as_typed(values: Floats) -> Floats:
     """Entries of a `narrow` column as the floats nearest to their decimals."""
     return np.where(_is_exactly_whole(values), values, _rounded(values, _KEPT_BY_SINGLE))
+
+
+def _needs_double(value: float) -> bool:
+    """Whether this one entry shows that its column was computed in float64."""
+    is_long = float(f"{value:.{_TYPED_IN_DOUBLE}g}") != value
+    return is_long and bool(value % 1 and math.frexp(value)[0] * 2**24 % 1)
 
 
 def _is_whole(values: Floats) -> Array:

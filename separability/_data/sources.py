@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 _BLOCK_ENTRIES = 2**19  # a float64 block stays in cache, and still pays for the Python around it
 _FIRST_ROWS = 8  # which show nearly every computed column for what it is
+_FEW_COLUMNS = 32  # Python looks at their first entries sooner than numpy does
 _TESTED_AT_ONCE = 2**16
 
 
@@ -156,9 +157,11 @@ class Stored(Source):
     def under_rule(self) -> Source:
         if self.values.dtype.kind != "f" or self.rule is not None:
             return self
-        ruled = copy(self)
-        ruled._origin, ruled.rule = self, Rule(self, self.values.dtype.itemsize)
-        ruled.by_rule = True
+        is_narrow = type(self) is Stored and self.shape[1] <= _FEW_COLUMNS
+        heads = self.values[:_FIRST_ROWS].T.tolist() if is_narrow else ()
+        ruled = object.__new__(type(self))
+        rule = Rule(self, self.values.dtype.itemsize, heads)
+        vars(ruled).update(vars(self), _origin=self, rule=rule, by_rule=True)
         for name in ("relative_error", "deltas"):
             vars(ruled).pop(name, None)
         return ruled

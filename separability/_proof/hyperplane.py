@@ -18,7 +18,8 @@ from separability._numeric.blocked import matmul, pieces
 from separability._proof.precise import PreciseRows
 
 _EXACT_ENTRIES_AT_ONCE = 2**16
-_ZERO = Fraction(0)
+_TINY = 4096  # entries, up to which a pass costs less than arranging it in blocks
+_ZERO, _NO_ROWS = Fraction(0), np.zeros(0, np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ def plane_from(w: Floats | Sequence[Fraction], intercept: bool) -> Hyperplane:
 
 
 def vector_of(plane: Hyperplane, system: System) -> Floats:
-    return np.append(plane.coef, plane.intercept) if system.intercept else plane.coef
+    return np.concatenate([plane.coef, [plane.intercept]]) if system.intercept else plane.coef
 
 
 class Inspection(NamedTuple):
@@ -91,6 +92,10 @@ class ScoreError:
         # makes the bound infinite before a sum overflows.
         return (2 * reach) * self.relative + 4 * self.absolute
 
+    def room(self, least: float) -> float:
+        """See `Inspection`. `least` is the lowest score, which must be above the error."""
+        return float((least - self.at(self.longest_reach)) / (1.01 * self.longest_reach))
+
 
 def _roundings(points: Source, width: int, relative_error: float, total: Any) -> tuple[float, Any]:
     """Rounding in the sum, in w and in the entries; then underflow in each of the three."""
@@ -129,7 +134,12 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     Rows that clear the error bound are proved in floating point; the rest get exact arithmetic.
     """
     error = ScoreError(system, plane, budget, roughly=True)
-    any_error = error.at(error.longest_reach)
+    any_error, length = error.at(error.longest_reach), math.hypot(*plane.coef.tolist())
+    if system.shape[0] * system.shape[1] <= _TINY and error.longest_reach < 1e300:
+        scores = matvec(system.points.take(slice(None)), plane.coef) + plane.intercept
+        least = float((scores * system.signs).min())
+        if least > 2**26 * any_error + error.longest_sway:
+            return Inspection(_NO_ROWS, _distance(least, length), error.room(least), True)
 
     def sift(block: Block, scores: Floats) -> tuple[Indices, Indices, bool, float, int]:
         """Rows that surely fail, rows in doubt, whether all are sturdy, and the lowest."""
@@ -156,11 +166,10 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
             least, least_row = score, start + row
 
     rows = np.sort(np.concatenate(doubtful))
-    length = math.hypot(*plane.coef.tolist())
     has_room = not len(rows) and any_error < least < math.inf
-    room = float((least - any_error) / (1.01 * error.longest_reach)) if has_room else 0.0
+    room = error.room(least) if has_room else 0.0
     if has_room and not failing and 2**26 * any_error < least:
-        return Inspection(rows, _distance(Fraction(least), length), room, all_sturdy)
+        return Inspection(rows, _distance(float(least), length), room, all_sturdy)
 
     # The exact numbers are needed from here on, and finding them may take a pass.
     all_sturdy |= not system.points.accuracy(budget).deltas.any()
@@ -223,8 +232,8 @@ def exact_scores(system: System, rows: Indices, w: Sequence[Fraction]) -> tuple[
     return integer_combination(numerators, denominators, [w[j] for j in columns])
 
 
-def _distance(score: Fraction, length: float) -> float:
+def _distance(score: Fraction | float, length: float) -> float:
     if not 0 < length < math.inf:
         return 0.0 if length else math.inf
-    distance = score / Fraction(length)
+    distance = score / (length if isinstance(score, float) else Fraction(length))
     return float(distance) if distance < 2**1023 else math.inf

@@ -6,15 +6,26 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from separability._budget import Budget
 from separability._data.system import System
 from separability._numeric.algebra import only_dependency
-from separability._numeric.arrays import Array, Floats, Indices, densified, matvec, used_columns
+from separability._numeric.arrays import (
+    UNIT_ROUNDOFF,
+    Array,
+    Floats,
+    Indices,
+    densified,
+    matvec,
+    used_columns,
+)
 from separability._numeric.blocked import gram
 from separability._proof.enclosure import CHEAP_IN_RATIONALS, enclosed_weights
 
-_SOONER_IN_RATIONALS = 10  # rows
+_TINY = 10  # rows, up to which rationals are sooner than an enclosure that handles every case
+_FEWEST_IN_FLOATS = 5  # rows; fewer are examples, whose weights should be round
+_ACCURATE = 1e-8  # enough for the weights that are shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +88,10 @@ def prove_witness(
     Rows whose weight is exactly zero are left out, which makes the rest irreducible. `cheaply`
     gives up where that would need rational arithmetic on many rows.
     """
-    rows = np.unique(rows)
+    rows = np.array(sorted(set(rows.tolist())), np.intp) if len(rows) < 32 else np.unique(rows)
     system.points.accuracy(budget)  # which may take a pass, and here has a time limit
-    is_tiny = len(rows) <= system.shape[1] + 1 <= _SOONER_IN_RATIONALS
-    weights = None if is_tiny else enclosed_weights(system, rows, budget)
+    is_tiny = len(rows) <= system.shape[1] + 1 <= _TINY
+    weights = _by_inverse(system, rows) if is_tiny else enclosed_weights(system, rows, budget)
     if weights is None:
         if cheaply and len(rows) > CHEAP_IN_RATIONALS:
             return None
@@ -93,6 +104,32 @@ def prove_witness(
     return witness_of(system, rows, weights)
 
 
+def _by_inverse(system: System, rows: Indices) -> Floats | None:
+    """The weights of a few rows in general position, if floats prove them all positive.
+
+    They solve a square system C λ = e, whose last equation is Σλ = 1. For any R, and x = R e,
+    λ − x = (I − R C) λ. So if the rows of |I − R C| sum to at most α < ½, then C is regular and
+    |λ − x| ≤ 2 α max|x|.
+    """
+    points, count = system.points, len(rows)
+    if count != system.shape[1] + 1 or count < _FEWEST_IN_FLOATS or points.magnitude > 1e100:
+        return None
+    C, identity = np.ones((count, count), order="F"), np.eye(count)
+    C[: points.shape[1]] = densified(points.take(rows)).T
+    C[:-1] *= system.signs[rows]
+    *_, R, failed = lapack.dgesv(C, identity)
+    sizes = np.abs(R)
+    if failed or not (largest := sizes.max()) < 1e100:
+        return None
+    # Rounding in the product and in the entries; then the entries' underflow. Doubling covers the
+    # rounding of the bound itself, and the constant the product's underflow.
+    relative = (count + 2) * UNIT_ROUNDOFF + points.relative_error
+    seen = np.abs(R @ C - identity) + relative * (sizes @ np.abs(C))
+    alpha = 2 * count * (seen.max() + count * largest * points.absolute_error) + 1e-300
+    x = R[:, -1].tolist()
+    return np.array(x) if alpha < _ACCURATE and min(x) > 2 * alpha * max(x) > 0 else None
+
+
 def exact_weights(system: System, rows: Indices, budget: Budget) -> Array | None:
     """The rows' dependency in whole numbers, if they have just one."""
     return only_dependency(_integer_rows(system, rows, budget), budget)
@@ -101,7 +138,7 @@ def exact_weights(system: System, rows: Indices, budget: Budget) -> Array | None
 def witness_of(system: System, rows: Indices, weights: Floats, **flags: Any) -> Witness:
     """Add the point that proved weights give."""
     positive = system.signs[rows] > 0
-    if positive.all() or not positive.any():
+    if np.count_nonzero(positive) in (0, len(rows)):
         point = np.zeros(system.points.shape[1])
     else:
         shares = weights[positive] * (2 if system.intercept else 1)  # each class weighs a half

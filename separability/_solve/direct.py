@@ -16,25 +16,29 @@ _ROOM = 1e-4  # a margin, on unit rows, that leaves no doubt that the scaling wa
 @np.errstate(all="ignore")
 def first_try(system: System) -> Proposal | None:
     """A plane or a witness, if the system is tiny and its columns need no careful scaling."""
-    count, width = system.shape
-    if count * width**2 > MOST_WORK or not isinstance(A := system.take(slice(None)), np.ndarray):
+    (count, width), points = system.shape, system.points
+    if count * width**2 > MOST_WORK or not isinstance(X := points.take(slice(None)), np.ndarray):
         return None
+    columns = np.ones((width, count))  # of A, since numpy reduces a long row soonest
+    features = columns[: X.shape[1]]
+    features[:] = X.T
     if system.intercept:
-        centre = A[:, -1] @ A / count
-        centre[-1] = 0
-        A = A - A[:, -1:] * centre
-    sizes = np.abs(A).max(axis=0)
-    features = sizes[: width - system.intercept].tolist()
-    if not 1e-100 < max(features) / TINY_GAP < min(features) < 1e100:
+        features -= (centre := np.add.reduce(features, 1, keepdims=True) / count)
+    sizes = np.maximum.reduce(np.abs(columns), 1)
+    spreads = sizes.tolist()[: len(features)]
+    if not (1e-100 < max(spreads) / TINY_GAP < min(spreads) and sum(spreads) < 1e100):
         return None
-    A = A / sizes
-    A /= np.sqrt((A * A).sum(axis=1, keepdims=True))
-    plane, rows = solved_directly(A, _ROOM) if np.isfinite(A).all() else (None, None)
+    columns /= sizes[:, None]
+    norms = np.sqrt(np.add.reduce(columns * columns))
+    if not (system.intercept or norms.min() > 1e-100):
+        return None
+    columns *= system.signs / norms
+    plane, rows = solved_directly(columns.T, _ROOM)
     if plane is None:
         return None if rows is None else Proposal(1, "not separable", rows=rows)
     w = plane / sizes
     if system.intercept:
-        w[-1] -= centre @ w
+        w[-1] -= w[:-1].dot(centre[:, 0])
     return Proposal(1, "separable", plane=w)
 
 
@@ -44,19 +48,21 @@ def solved_directly(A: Floats, room: float) -> tuple[Floats | None, Indices | No
     The solver's time grows with the rows, so it gets those that a least-squares plane serves worst.
     """
     count, width = A.shape
-    rows, most = np.arange(count), 6 * width
-    if count > 1.5 * most:
-        rough = lapack.dposv(A.T @ A + 1e-3 * np.eye(width), A.sum(axis=0))[1]
-        rows = (A @ rough).argpartition(most)[:most]
+    rows, most = np.arange(count), 4 * width
+    if count > 9 * width:
+        rough = A.dot(lapack.dposv(A.T.dot(A) + 1e-3 * np.eye(width), np.add.reduce(A))[1])
+        # Where it fails many rows, the worst all lean one way, and a witness needs others too.
+        is_mixed = np.count_nonzero(rough < 0) > count / 4
+        rows = rows[:: count // most] if is_mixed else rough.argpartition(most)[:most]
     while (weights := by_least_squares(part := A[rows])) is not None:
-        v = weights @ part
-        if (length := v @ v) < 1e-24:
+        v = weights.dot(part)
+        if (length := v.dot(v)) < 1e-24:
             return None, np.sort(rows[weights > 0])
-        scores = A @ v
-        level = scores[rows].min()
+        scores = A.dot(v)
+        level, least = min(scores[rows].tolist()), np.minimum.reduce(scores)
         if not level > max(1e-12, room * length**0.5):
             break
-        if scores.min() >= 0.999 * level:
-            return v / scores.min(), None
-        rows = np.append(rows, np.flatnonzero(scores < 0.999 * level))
+        if least >= 0.999 * level:
+            return v / least, None
+        rows = np.concatenate([rows, (scores < 0.999 * level).nonzero()[0]])
     return None, None
