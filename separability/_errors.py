@@ -73,7 +73,7 @@ class MissingExtraError(ModuleNotFoundError):
 
 
 def require_integer(name: str, value: object, least: int = 0) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise InputError(
             Argument(name), f" must be a whole number of at least {least}, not {value!r}"
         )

@@ -73,7 +73,7 @@ def read_labels(y: Any, rows: int, budget: Budget | None = None, least: int = 2)
     """With `least=1`, a single class is not refused."""
     budget = budget or Budget()
     column = label_column(y, rows, budget)
-    if column.missing.any():
+    if np.count_nonzero(column.missing):
         row = int(np.argmax(column.missing))
         raise y.bad_value(None, row, 0) if isinstance(y, Table) else _missing(row)
     try:
@@ -146,9 +146,9 @@ def _two_numbers(column: Column) -> Labels | None:
     """The usual case, which needs no sort."""
     values = column.values
     if column.levels is None and values.dtype.kind in "biuf":
-        low, high = values.min(), values.max()
+        low, high = values[values.argmin()], values[values.argmax()]
         is_high = values == high
-        if low != high and (is_high | (values == low)).all():
+        if np.count_nonzero(is_high) + np.count_nonzero(values == low) == len(values):
             return Labels([low.item(), high.item()], is_high.view(np.int8))
     return None
 

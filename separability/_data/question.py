@@ -89,24 +89,21 @@ def read_labelled(
     """The other options are `read_data`'s. Numbers are exact unless `robust` says otherwise."""
     require_flags(intercept=intercept)
     (points, columns), labels, coding = read_data(X, y, decimal=decimal, **options)
-    question = Question(
-        points.shape, columns, None, None, bool(intercept), bool(decimal), plain_lift(lift)
-    )
-    points, question = _read_numbers(points, replace(question, coding=coding), robust)
+    options = {"intercept": bool(intercept), "lift": plain_lift(lift), "coding": coding}
+    points, question = _read_numbers(points, columns, decimal, robust, **options)
     return Labelled(lifted(points, lift), labels, question)
 
 
-def _read_numbers(points: Source, asked: Question, robust: bool | None) -> tuple[Source, Question]:
+def _read_numbers(
+    points: Source, columns: tuple[str, ...] | None, decimal: bool, robust: bool | None, **rest: Any
+) -> tuple[Source, Question]:
     """By default numbers are read by the rule, unless their decimals were asked for."""
     if robust is not None:
         require_flags(robust=robust)
-    by_rule = bool(not asked.decimal if robust is None else robust)
-    bits = (
-        {2.0**-10: 16, 2.0**-23: 32}.get(points.resolution)
-        if asked.decimal or not by_rule
-        else None
-    )
-    asked = replace(asked, robust=by_rule, rule=by_rule, float_bits=bits)
+    by_rule = bool(not decimal if robust is None else robust)
+    bits = {2.0**-10: 16, 2.0**-23: 32}.get(points.resolution) if decimal or not by_rule else None
+    rest |= {"decimal": bool(decimal), "robust": by_rule, "rule": by_rule, "float_bits": bits}
+    asked = Question(points.shape, columns, **rest)
     return as_asked(points, asked), asked
 
 
@@ -159,5 +156,5 @@ def pose_bare(
     A: Any, *, decimal: bool = False, robust: bool | None = False, budget: Budget | None = None
 ) -> tuple[System, Question]:
     rows, columns = read_points(A, decimal=decimal, argument="A", budget=budget)
-    rows, asked = _read_numbers(rows, Question(rows.shape, columns, decimal=bool(decimal)), robust)
+    rows, asked = _read_numbers(rows, columns, decimal, robust)
     return System.bare(rows), asked

@@ -6,7 +6,6 @@ a joint test, one number is behind several entries, and that condition is only s
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from decimal import Context, Decimal
 from fractions import Fraction
 from typing import NamedTuple
@@ -56,7 +55,8 @@ def prove_plane(system: System, plane: Hyperplane, budget: Budget) -> ProvedPlan
     ) <= MOST_TERMS:
         fewer = range(_WORTH_SHORTENING, digits or MOST_DIGITS + 1, 3)
         digits = next((k for k in fewer if prints_true(system, plane, k, budget)), digits)
-    plane = replace(plane, deltas=deltas if survives and deltas.any() else None, digits=digits)
+    claimed = deltas if survives and np.count_nonzero(deltas) else None
+    plane = Hyperplane(plane.coef, plane.intercept, plane.exact, claimed, digits)
     return ProvedPlane(plane, margin, room, survives)
 
 

@@ -50,14 +50,16 @@ def solved_directly(A: Floats, room: float) -> tuple[Floats | None, Indices | No
     count, width = A.shape
     rows, most = np.arange(count), 4 * width
     if count > 9 * width:
-        rough = A.dot(lapack.dposv(A.T.dot(A) + 1e-3 * np.eye(width), np.add.reduce(A))[1])
+        products = A.T.dot(A)
+        products.flat[:: width + 1] += 1e-3
+        rough = A.dot(lapack.dposv(products, np.add.reduce(A))[1])
         # Where it fails many rows, the worst all lean one way, and a witness needs others too.
         is_mixed = np.count_nonzero(rough < 0) > count / 4
         rows = rows[:: count // most] if is_mixed else rough.argpartition(most)[:most]
     while (weights := by_least_squares(part := A[rows])) is not None:
         v = weights.dot(part)
         if (length := v.dot(v)) < 1e-24:
-            return None, np.sort(rows[weights > 0])
+            return None, np.array(sorted(rows[weights > 0].tolist()))
         scores = A.dot(v)
         level, least = min(scores[rows].tolist()), np.minimum.reduce(scores)
         if not level > max(1e-12, room * length**0.5):
