@@ -162,7 +162,16 @@ class Data:
         )
         require(asked["shape"] == [len(self.signs), len(columns)])
         require(y is not None or not (asked["intercept"] or asked["lift"]))
+        self.fixed = asked.get("signs") or [0] * len(columns)  # the sign of each weight, or 0
+        require(len(self.fixed) == len(columns) and not (any(self.fixed) and asked["lift"]))
         self.terms = terms_of(len(columns), asked["lift"]) + [[()]] * asked["intercept"]
+
+    def rows(self, witness: Record) -> list[Vector]:
+        """A witness's rows of A, and one more for each fixed sign that it needs."""
+        needs, width = witness.get("needs", []), len(self.terms)
+        require(all(j >= 0 and self.fixed[j] in (1, -1) for j in needs))
+        added = [[Fraction(self.fixed[j] * (k == j)) for k in range(width)] for j in needs]
+        return [self.row(i) for i in witness["rows"]] + added
 
     def row(self, i: int, point: Sequence[Fraction] | None = None) -> Vector:
         """Row i of A; or what it would be with another point."""
@@ -232,6 +241,7 @@ def read_plane(data: Data, plane: Record) -> Vector:
     w = fractions(plane["exact"])
     require([*plane["coef"], plane["intercept"]] == [float(value) for value in w])
     require(data.asked["intercept"] or w.pop() == 0)
+    require(all(sign * value >= 0 for sign, value in zip(data.fixed, w, strict=False)))
     return w
 
 
@@ -291,8 +301,8 @@ def witness_deltas(data: Data, deltas: Vector) -> Vector:
 
 
 def check_witness(data: Data, witness: Record, deltas: Vector) -> None:
-    rows, A = witness["rows"], [data.row(i) for i in witness["rows"]]
-    require(witness["rivals"] is None)
+    rows, A = witness["rows"], data.rows(witness)
+    require(witness["rivals"] is None and rows)
     if not witness.get("up_to_rounding"):
         require(not {"exact", "moved"} & witness.keys())
         weights = dependency(A)  # as they are unique and positive, no row can be spared
@@ -308,6 +318,8 @@ def check_witness(data: Data, witness: Record, deltas: Vector) -> None:
                 w = [Fraction(value) for value in plane]
                 require(all(least_score(data, k, w, deltas) > 0 for k in rows if k != i))
     require(min(weights) > 0)
+    total = sum(weights[: len(rows)])
+    A, weights = A[: len(rows)], [weight / total for weight in weights[: len(rows)]]
     require(
         all(abs(Fraction(a) - b) <= 1e-6 for a, b in zip(witness["weights"], weights, strict=True))
     )
@@ -325,7 +337,7 @@ def weights_up_to_rounding(data: Data, witness: Record, deltas: Vector) -> Vecto
         return dependency([data.row(i, point) for i, point in zip(rows, points, strict=True)])
     weights = fractions(witness["exact"])
     require(data.asked["lift"] is None and len(set(rows)) == len(rows) and min(weights) > 0)
-    columns = zip(*(data.row(i) for i in rows), strict=True)
+    columns = zip(*data.rows(witness), strict=True)
     for column, delta in zip(
         columns, deltas + [Fraction(0)] * data.asked["intercept"], strict=True
     ):
@@ -402,6 +414,7 @@ def check_widest(answer: Record, X: list[list[Any]], y: list[Any] | None) -> Non
     totals = {hull: dot(weights, [Fraction(h == hull) for h in hulls]) for hull in set(hulls)}
     shares = [weight / totals[hull] for weight, hull in zip(weights, hulls, strict=True)]
     gap = [dot(column, shares) for column in zip(*(data.row(i) for i in rows), strict=True)]
+    gap = [g for g, sign in zip(gap, [*data.fixed, 0], strict=False) if g * sign >= 0]
     return require(dot(gap, gap) <= (Fraction(upper) * (1 + intercept)) ** 2)
 
 

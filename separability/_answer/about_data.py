@@ -112,6 +112,11 @@ def restate(asked: Question, X: Any, y: Any) -> Restated | None:
         system, tested = _two_sided(asked, points, read_labels(y, points.shape[0], least=1))
     if system is None or asked.shape[0] != (points.shape[0] if tested is None else len(tested)):
         return None
+    if asked.signs is not None:
+        is_plane = asked.lift is None and asked.classes is None and len(asked.signs) == width
+        if not (is_plane and asked.fixed and set(asked.signs) <= {-1, 0, 1}):
+            return None
+        system = replace(system, weight_signs=asked.weight_signs)
 
     def places(rows: Any) -> Indices:
         rows = asked.coding.kept_rows(rows) if asked.coding else np.asarray(rows, np.intp)

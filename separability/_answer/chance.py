@@ -126,7 +126,7 @@ class Luck(NamedTuple):
     def _size(self, asked: Question) -> tuple[int, int]:
         width = asked.shape[1] if asked.lift is None else len(asked.coefficient_names())
         rank = width + asked.intercept if self.rank is None else self.rank
-        return self.distinct or asked.shape[0], rank
+        return (self.distinct or asked.shape[0]) + asked.fixed, rank  # a sign counts as a row
 
 
 def luck_of(system: System, budget: Budget, separable: bool = True) -> Luck:

@@ -26,7 +26,8 @@ def allow_more_time() -> str:
 def boundary_text(question: Question) -> str:
     lift = question.lift
     shape = f"polynomial of degree {lift}" if isinstance(lift, int) else lift or "plane"
-    return shape if question.intercept else f"{shape} through the origin"
+    shape = shape if question.intercept else f"{shape} through the origin"
+    return f"{shape} with {counted(question.fixed, 'fixed sign')}" if question.fixed else shape
 
 
 def class_names(question: Question) -> tuple[str, str]:
@@ -97,9 +98,20 @@ def refuted(question: Question, witness: Witness, cite: Citing) -> Iterator[str]
     verdict += ", up to rounding" * witness.up_to_rounding
     split = split_text(question) if question.labelled else "w has A w > 0"
     yield f"{verdict} (proved): no {split} ({size_text(question)})."
-    yield from conflict(question, witness, cite)
+    yield from (_against_signs if witness.needs else conflict)(question, witness, cite)
+    if question.fixed and not witness.needs:
+        yield "This needs none of the fixed signs: no other plane does it either."
     if witness.up_to_rounding:
         yield f"The stored bits may still separate; {Argument('robust', False)} asks about those."
+
+
+def _against_signs(question: Question, witness: Witness, cite: Citing) -> Iterator[str]:
+    names, signs, rows = question.coefficient_names(), question.signs or (), witness.rows
+    known = (j for j in witness.needs if 0 <= j < min(len(names), len(signs)))
+    needed = [f"{names[j]} {'>=' if signs[j] > 0 else '<='} 0" for j in known]
+    where = cite.listed(rows) if len(rows) <= _MOST_NAMED else "the witness lists them"
+    yield f"The conflict is in {cite.count(rows)}: {where}."
+    yield f"It needs the sign of {counted(len(needed), 'weight')}: {listing(needed)}."
 
 
 def conflict(question: Question, witness: Witness, cite: Citing) -> Iterator[str]:

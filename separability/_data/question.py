@@ -15,7 +15,8 @@ from separability._data.moved import by_last_bits
 from separability._data.points import read_points
 from separability._data.sources import Source
 from separability._data.system import System
-from separability._errors import require_flags
+from separability._data.weight_signs import read_signs
+from separability._errors import Argument, InputError, require_flags
 from separability._numeric.arrays import Array
 
 _SECONDS_FOR_LABELS = 0.2
@@ -39,6 +40,17 @@ class Question:
     rule: bool = field(default=False, metadata={"since": 3})
     # Without the rule, the size of a float narrower than 64 bits, for a reader that has no array.
     float_bits: int | None = field(default=None, metadata={"since": 1})
+    # For each column, +1 if its weight may not be negative, −1 for the reverse, and 0 if free.
+    signs: tuple[int, ...] | None = field(default=None, metadata={"since": 3})
+
+    @property
+    def weight_signs(self) -> Array | None:
+        return None if self.signs is None else np.array(self.signs, np.int8)
+
+    @property
+    def fixed(self) -> int:
+        """How many weights have a fixed sign."""
+        return len(self.signs) - self.signs.count(0) if self.signs else 0
 
     @property
     def labelled(self) -> bool:
@@ -145,11 +157,23 @@ def _lazy_width(X: Any) -> int:
     return len(frame.collect_schema()) if isinstance(frame, narwhals.LazyFrame) else np.shape(X)[-1]
 
 
-def pose(X: Any, y: Any, *, positive: Any = None, **options: Any) -> tuple[System, Question]:
+def with_signs(asked: Question, signs: Any) -> Question:
+    if signs is None:
+        return asked
+    if asked.lift is not None:
+        raise InputError(
+            Argument("signs"), " are for a plane, and cannot be combined with ", Argument("lift")
+        )
+    return replace(asked, signs=read_signs(signs, asked.coefficient_names()))
+
+
+def pose(
+    X: Any, y: Any, *, positive: Any = None, signs: Any = None, **options: Any
+) -> tuple[System, Question]:
     """Validate labelled data, and state it as A w > 0. The options are `read_labelled`'s."""
     points, labels, question = read_labelled(X, y, positive=positive, **options)
-    signs, question = _against_rest(labels, question, positive)
-    return System(points, signs, question.intercept), question
+    sides, question = _against_rest(labels, with_signs(question, signs), positive)
+    return System(points, sides, question.intercept, question.weight_signs), question
 
 
 def pose_bare(

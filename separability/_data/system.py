@@ -1,7 +1,7 @@
 """The system A w > 0 that every question comes down to."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -58,6 +58,7 @@ class System:
     points: Source
     signs: Array
     intercept: bool
+    weight_signs: Array | None = None  # +1 where w may not be negative, −1 the reverse, 0 if free
 
     @classmethod
     def bare(cls, rows: Source) -> "System":
@@ -68,7 +69,7 @@ class System:
         return self.points.shape[0], self.points.shape[1] + self.intercept
 
     def subset(self, rows: Indices) -> "System":
-        return System(self.points.subset(rows), self.signs[rows], self.intercept)
+        return replace(self, points=self.points.subset(rows), signs=self.signs[rows])
 
     def take(self, rows: slice | Indices) -> Block:
         """Rows of A, in a new block that is sparse if the points are."""

@@ -1,6 +1,7 @@
 """Check a plane or a witness that may have come from anywhere, and the floats shown beside it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
@@ -11,6 +12,7 @@ from separability._data.moved import own_points, own_rows, reread, witness_delta
 from separability._data.rivals import RivalRows
 from separability._data.sources import WithDeltas
 from separability._data.system import System
+from separability._data.weight_signs import have_wrong_sign, with_sign_rows
 from separability._numeric.arrays import UNIT_ROUNDOFF, Floats, Indices, densified, used_columns
 from separability._proof.hyperplane import (
     Hyperplane,
@@ -22,6 +24,7 @@ from separability._proof.hyperplane import (
 )
 from separability._proof.rounding import each_is_needed, prove_by_moved_points, prove_by_weights
 from separability._proof.survival import MOST_DIGITS, digits_for, frail_rows, prints_true
+from separability._proof.weight_signs import among_sign_rows, cited_with_signs
 from separability._proof.witness import Witness, prove_witness
 
 _DIGITS = 1e-6  # how closely a float that is shown must match its recomputed value
@@ -29,9 +32,11 @@ _MOST_TIES = 256
 
 
 def is_well_formed(claimed: Hyperplane, system: System) -> bool:
-    """Whether a plane has the system's shape, and floats that are nearest to its fractions."""
+    """Whether a plane has the system's shape and signs, and floats nearest to its fractions."""
     exact = claimed.exact
     if len(exact) != system.points.shape[1] + 1 or (exact[-1] and not system.intercept):
+        return False
+    if have_wrong_sign(system, exact).any():
         return False
     try:
         plane = plane_from(exact, intercept=True)
@@ -126,7 +131,8 @@ def witness_holds(system: System, cited: Witness) -> bool:
     claimed = in_system(system, cited)
     if claimed is None:
         return False
-    proved = (_up_to_rounding if claimed.up_to_rounding else _exactly)(system, claimed)
+    prove = _up_to_rounding if claimed.up_to_rounding else _exactly
+    proved = _with_signs(system, claimed, prove) if claimed.needs else prove(system, claimed)
     return (
         proved is not None
         and np.array_equal(proved.rows, claimed.rows)
@@ -136,6 +142,19 @@ def witness_holds(system: System, cited: Witness) -> bool:
         and bool((claimed.weights >= 0).all())
         and _is_near(claimed.point, proved, system)
     )
+
+
+def _with_signs(
+    system: System, cited: Witness, prove: Callable[[System, Witness], Witness | None]
+) -> Witness | None:
+    if system.weight_signs is None:
+        return None
+    added = with_sign_rows(system)
+    claimed = among_sign_rows(system, added, cited)
+    if claimed is None or (proved := prove(added.system, claimed)) is None:
+        return None
+    is_as_claimed = np.array_equal(proved.rows, claimed.rows)
+    return cited_with_signs(system, added, proved) if is_as_claimed else None
 
 
 def _exactly(system: System, claimed: Witness) -> Witness | None:

@@ -3,6 +3,7 @@
 Any plane bounds it from below, by its least distance to a row. Any weights bound it from above:
 they pick a point in each class's hull, and no slab is wider than the distance between the two.
 Without an intercept they pick one point in the hull of the signed rows, whose norm is the bound.
+Under fixed signs, no plane gains from a coordinate of the gap that has the wrong sign.
 """
 
 import math
@@ -15,6 +16,7 @@ import numpy as np
 
 from separability._budget import Budget
 from separability._data.system import System
+from separability._data.weight_signs import have_wrong_sign
 from separability._numeric.arrays import TINY, UNIT_ROUNDOFF, Array, Block, Floats, Indices, matvec
 from separability._proof.hyperplane import (
     Hyperplane,
@@ -92,7 +94,9 @@ def ceiling_of(
         with np.errstate(all="ignore"):
             totals = np.bincount(groups, weights)
             shares = weights / totals[groups]
-            length = math.hypot(*matvec(points.T, shares * system.signs[rows]).tolist())
+            vector = matvec(points.T, shares * system.signs[rows])
+            # Zeroing wrong signs moves no two vectors further apart, so the error bound stands.
+            length = math.hypot(*vector[~have_wrong_sign(system, vector)].tolist())
             reach = math.hypot(*matvec(abs(points).T, shares).tolist())
         # Rounding in the shares, in the sums and in the entries; then underflow in each.
         source = system.points
@@ -112,7 +116,9 @@ def ceiling_of(
         columns, tops, bottoms = system.exact(rows[chunk])  # an intercept's column sums to zero
         for column, top, bottom in zip(columns.tolist(), whole[chunk] @ tops, bottoms, strict=True):
             gap[column] += Fraction(top, bottom)
-    top, bottom = Fraction(sum(value**2 for value in gap.values())).as_integer_ratio()
+    wanted = {} if system.weight_signs is None else dict(enumerate(system.weight_signs.tolist()))
+    useful = (value for column, value in gap.items() if value * wanted.get(column, 0) >= 0)
+    top, bottom = Fraction(sum(value**2 for value in useful)).as_integer_ratio()
     return Fraction(math.isqrt(top * bottom << 128) + 1, bottom << 64) / (common * hulls)
 
 

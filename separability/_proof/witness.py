@@ -42,6 +42,9 @@ class Witness:
     the columns of X. Its certificate is then its `exact` weights or, under a lift or among three
     classes, the `moved` points, one for each of its rows. It is called `irreducible` only if it has
     `planes` to prove that: for each row, one that separates the others.
+
+    Under fixed `signs`, it `needs` those of some columns, given by position. `point` is then the
+    positive class's average. The other's differs only in those columns, and the wrong way.
     """
 
     rows: Indices
@@ -54,6 +57,7 @@ class Witness:
     exact: tuple[Fraction, ...] = field(default=(), repr=False, metadata={"since": 3})
     moved: tuple[tuple[Fraction, ...], ...] = field(default=(), repr=False, metadata={"since": 3})
     planes: Floats | None = field(default=None, repr=False, metadata={"since": 3})
+    needs: tuple[int, ...] = field(default=(), metadata={"since": 3})
 
     @property
     def is_pending(self) -> bool:

@@ -20,6 +20,7 @@ _OF_THE_DATA = (
     "intercept",
     "positive",
     "lift",
+    "signs",
     "decimal",
     "robust",
     "one_hot",

@@ -23,6 +23,7 @@ def check(
     intercept: bool = True,
     positive: Any = None,
     lift: Lift | None = None,
+    signs: Any = None,
     decimal: bool = False,
     robust: bool | None = None,
     one_hot: bool = False,
@@ -49,6 +50,9 @@ def check(
         Test this class against all the rest.
     lift : "sphere", "quadric" or a degree
         Ask for a curved boundary. See `Result.surface`.
+    signs : +1, -1 or 0 for each column, one for all, or a dict by name
+        Allow only weights that are at least 0 (+1) or at most 0 (-1), where the positive class
+        scores higher. A column with 0, or left out of the dict, is free. So is the intercept.
     decimal : bool
         Take every float as its shortest decimal, exactly.
     robust : bool

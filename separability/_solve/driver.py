@@ -13,11 +13,13 @@ from separability._account import Seconds, Stop
 from separability._budget import GRACE, Budget, OutOfMemory, OutOfTime
 from separability._data.moved import is_coarse
 from separability._data.system import System
+from separability._data.weight_signs import SignRows, have_wrong_sign, with_sign_rows
 from separability._numeric.arrays import Array, Floats, Indices, exponents
 from separability._numeric.scaling import rescale
 from separability._numeric.support import irreducible_support
 from separability._proof.hyperplane import Hyperplane, plane_from, vector_of
 from separability._proof.survival import ProvedPlane, prove_plane
+from separability._proof.weight_signs import cited_with_signs
 from separability._proof.witness import Witness, prove_witness
 from separability._solve.auto import Auto
 from separability._solve.fragility import settle
@@ -66,6 +68,8 @@ def decide(
 
     `start` is a w, of floats or fractions. It is the first proposal, and `auto` begins from it.
     """
+    if system.weight_signs is not None:
+        return _with_signs(system, budget, method, seed, start)
     started, proving = perf_counter(), 0.0
     lenient = Budget(budget.remaining + GRACE)
     method, found = method or Auto(), Decision(Proposal(0, "nothing proposed"))
@@ -97,6 +101,40 @@ def decide(
         found.stop = Stop.UNPROVED
     found.seconds = Seconds(perf_counter() - started - proving, proving)
     return found
+
+
+def _with_signs(
+    system: System, budget: Budget, method: Method | None, seed: int, start: Array | None
+) -> Decision:
+    lenient = Budget(budget.remaining + GRACE)
+    # A start may have weights of 0, which the rows that stand for the signs would turn down.
+    if start is not None and start.any() and not have_wrong_sign(system, start).any():
+        found = Decision(next(_proposals(system, budget, Auto(), seed, start)), Stop.PROVED)
+        with suppress(OutOfTime):
+            _judge(system, found, lenient)
+        if found.hyperplane:
+            return found
+    added = with_sign_rows(system)
+    found = decide(added.system, budget, method, seed, start=start)
+    return in_own_terms(system, added, found, lenient)
+
+
+def in_own_terms(system: System, added: SignRows, found: Decision, budget: Budget) -> Decision:
+    """A decision on the rows that fixed signs add to a system, as one on that system."""
+
+    def own(plane: Hyperplane) -> Hyperplane:
+        return plane_from(plane.exact[:-1], system.intercept)
+
+    last = found.last
+    if last.plane is not None and have_wrong_sign(system, last.plane).any():
+        last = replace(last, plane=None)
+    decision = Decision(last, found.stop, found.seconds, frail=found.frail and own(found.frail))
+    decision.witness = found.witness and cited_with_signs(system, added, found.witness)
+    try:
+        decision.accept(found.hyperplane and prove_plane(system, own(found.hyperplane), budget))
+    except OutOfTime:
+        decision.stop = Stop.TIME_LIMIT
+    return decision
 
 
 def _proposals(

@@ -54,9 +54,10 @@ class Kept(NamedTuple):
     points: Source
     rows: Indices
     intercept: bool
+    weight_signs: Array | None = None
 
     def system(self, signs: Array) -> System:
-        return System(self.points, signs[self.rows], self.intercept)
+        return System(self.points, signs[self.rows], self.intercept, self.weight_signs)
 
     def witness(self, signs: Array, seed: int) -> Witness:
         """The exact witness that these rows were proved to hold, counted among them."""

@@ -16,7 +16,7 @@ from separability._data.labellings import Labellings, names_of, read_labellings
 from separability._data.labels import require_aligned
 from separability._data.lifts import Lift, lifted, plain_lift
 from separability._data.moved import own_points
-from separability._data.question import Question, pose_bare
+from separability._data.question import Question, pose_bare, with_signs
 from separability._data.sources import Source
 from separability._data.system import System
 from separability._data.table import Table, as_table
@@ -40,6 +40,7 @@ def check_many(
     intercept: bool = True,
     positive: Any = None,
     lift: Lift | None = None,
+    signs: Any = None,
     decimal: bool = False,
     robust: bool | None = None,
     one_hot: bool = False,
@@ -99,7 +100,7 @@ def check_many(
             options = intercept, lift, decimal, robust, one_hot, may_drop
             if read is None or (posed := call.read(_posed, table, gaps, *options)) is None:
                 break
-            group = _Group(*posed, solver, seed, read, chosen)
+            group = _Group(posed[0], with_signs(posed[1], signs), solver, seed, read, chosen)
             if not keep_ids:
                 call.read(group.refuse_identifiers)
             sizes[chosen] = group.positives()

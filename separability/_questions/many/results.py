@@ -24,6 +24,7 @@ from separability._proof.witness import PendingWitness, Witness
 from separability._questions.run import not_begun, result_of
 from separability._solve.driver import Decision
 from separability._solve.many import Verdicts, decide_many
+from separability._solve.many_signed import decide_many_signed
 from separability._solve.protocol import Method, Proposal
 from separability._solve.shared import Kept
 
@@ -59,7 +60,9 @@ class Tests:
         with_witnesses: bool = False,
     ) -> Iterator[Verdicts]:
         """Call `weigh_luck` first."""
-        return decide_many(
+        fixed = self.asked.weight_signs
+        decide: Any = decide_many if fixed is None else partial(decide_many_signed, fixed)
+        return decide(
             self.points,
             self.asked.intercept,
             self.signs_of,

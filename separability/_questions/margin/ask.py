@@ -19,6 +19,7 @@ from separability._proof.survival import prove_plane
 from separability._questions.asking import Progress, asking, data_options
 from separability._questions.margin.answer import COARSEST_TOL, MaxMargin
 from separability._questions.margin.search import MarginSearch
+from separability._questions.margin.signed import SignedSearch
 from separability._questions.start import read_start
 from separability._solve.driver import Decision, decide, hint_from
 
@@ -31,6 +32,7 @@ def max_margin(
     *,
     intercept: bool = True,
     positive: Any = None,
+    signs: Any = None,
     decimal: bool = False,
     robust: bool | None = None,
     one_hot: bool = False,
@@ -51,6 +53,8 @@ def max_margin(
     ----------
     X, y, intercept, positive, decimal, robust, one_hot, missing, keep_ids, start, seed, progress
         As for `check`.
+    signs
+        As for `check`: the plane is the widest of those that they allow.
     tol : float, from 1e-13 to below 1
         Stop once the proved bounds are this close, relative to the upper one, and within 1 %.
     time_limit : seconds
@@ -84,7 +88,8 @@ def widest(
     system: System, budget: Budget, tol: float = 1e-6, seed: int = 0, start: Floats | None = None
 ) -> MaxMargin:
     """`max_margin` for a system. For a bare one the margin is ρ, its rows' hull's distance to 0."""
-    search, proved = MarginSearch(system, budget, min(tol, COARSEST_TOL)), None
+    kind = MarginSearch if system.weight_signs is None else SignedSearch
+    search, proved = kind(system, budget, min(tol, COARSEST_TOL)), None
     decision: Decision | None = None
     with suppress(OutOfTime):
         search.try_directly()

@@ -31,10 +31,18 @@ _LOST = 1e-13  # a pivot that is mostly rounding
 _Solve: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 
 
-def follow_path(P: Block, signs: Floats | None, z: Floats, gap: float, budget: Budget) -> Point:
+def follow_path(
+    P: Block,
+    signs: Floats | None,
+    z: Floats,
+    gap: float,
+    budget: Budget,
+    levels: Floats | float = 1,
+) -> Point:
     """Go from z = (w, b), whose least score is about 2, to this relative duality gap.
 
     Without an intercept there are no `signs` and no b. The last point's z is w alone.
+    `levels` are the least scores that the rows may have.
     """
     count, width = P.shape
     A = P if signs is None else joined([P, signs[:, None]], axis=1)
@@ -42,7 +50,7 @@ def follow_path(P: Block, signs: Floats | None, z: Floats, gap: float, budget: B
         solver_at = partial(_primal_solver, NormalEquations(A, budget), width)
     else:
         solver_at = partial(_dual_solver, NormalEquations(P, budget), signs)
-    slacks = np.maximum(matvec(A, z) - 1, 1)
+    slacks = np.maximum(matvec(A, z) - levels, 1)
     point = Point(z, slacks, dot(z[:width], z[:width]) / (count * slacks))
     unmet = 1.0  # the share of the first residuals that is left
     for _ in range(_MOST_STEPS):
@@ -52,7 +60,7 @@ def follow_path(P: Block, signs: Floats | None, z: Floats, gap: float, budget: B
             break
         if (solve := solver_at(point)) is None:
             break
-        newton = partial(_direction, point, matvec(A, point.z) - 1 - point.slacks, solve)
+        newton = partial(_direction, point, matvec(A, point.z) - levels - point.slacks, solve)
         moved, length = corrected_step(point, newton(-point.slacks * point.weights, 1), newton)
         if not (length > 1e-8 and np.isfinite(moved.z).all()):
             break
