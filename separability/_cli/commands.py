@@ -31,6 +31,10 @@ Method = Annotated[str, Option(metavar="NAME", help="auto, perceptron, linprog, 
 Lift = Annotated[
     str | None, Option(metavar="SHAPE", help="A curved boundary: sphere, quadric or a degree.")
 ]
+Signs = Annotated[
+    str | None,
+    Option(metavar="A=+,B=-", help="Fix the signs of these weights, or with + or - alone of all."),
+]
 
 
 def check(
@@ -40,6 +44,7 @@ def check(
     positive: Positive = None,
     method: Method = "auto",
     lift: Lift = None,
+    signs: Signs = None,
     solving: SolvingFlags,
     output: OutputFlags,
     certificate: Annotated[
@@ -60,7 +65,8 @@ def check(
     check_outputs(file, reading, certificate, plot)
     ax = plot and axes_for_file(plot)
     data = load_problem(file, chosen, reading, solving, positive)
-    result = question.check(data.X, data.y, method=method, lift=_lift(lift), **data.for_pair())
+    options = {"lift": _lift(lift), "signs": _signs(signs), **data.for_pair()}
+    result = question.check(data.X, data.y, method=method, **options)
     if certificate and result.separable is None:
         print("note: no certificate was written, as nothing was proved", file=sys.stderr)
     elif certificate:
@@ -190,6 +196,7 @@ def margin(
     chosen: SelectionFlags,
     *,
     positive: Positive = None,
+    signs: Signs = None,
     tol: Annotated[float, Option(help="How close the proved bounds must be, as a share.")] = 1e-6,
     solving: SolvingFlags,
     output: OutputFlags,
@@ -207,7 +214,7 @@ def margin(
     check_outputs(file, reading, plot)
     ax = plot and axes_for_file(plot)
     data = load_problem(file, chosen, reading, solving, positive)
-    found = max_margin(data.X, data.y, tol=tol, **data.for_pair())
+    found = max_margin(data.X, data.y, signs=_signs(signs), tol=tol, **data.for_pair())
     if plot and ax:
         from separability.plot import points
 
@@ -280,6 +287,17 @@ def kernel(
         time_limit=data.options.get("time_limit"),
     )
     output.finish(None if fit.errors else True, fit, data.lines)
+
+
+def _signs(text: str | None) -> int | dict[str, int] | None:
+    if text is None:
+        return None
+    values = {"+": 1, "+1": 1, "1": 1, "-": -1, "-1": -1, "0": 0}
+    parts = [part.rpartition("=") for part in text.split(",")]
+    signs = {name.strip(): values.get(sign.strip(), 2) for name, _, sign in parts}
+    if 2 in signs.values() or len(signs) < len(parts) or ("" in signs and len(signs) > 1):
+        raise InputError(f"--signs takes +, - or a list such as age=+,dose=-, not {text!r}")
+    return signs.get("", signs)
 
 
 def _lift(typed: str | None) -> str | int | None:

@@ -10,6 +10,7 @@ from scipy.optimize import linprog, minimize
 
 import separability as sep
 from separability.checker import holds
+from tests.cli.test_cli import run
 
 FALLING = pd.DataFrame({"dose": [1.0, 2, 3, 4], "age": [0.5, 0.1, 0.5, 0.1]}), [1, 1, 0, 0]
 
@@ -149,3 +150,11 @@ def test_many_labellings_agree_with_one_at_a_time(shape, intercept):
     assert table.separable.tolist() == [feasible(X, y, [1] * shape[1], intercept) for y in Y.T]
     assert 0 < table.separable.sum() < 30
     assert table.verify(X, Y) and sep.load(table.to_json()).verify(X, Y)
+
+
+@pytest.mark.parametrize("command", ["check", "margin"])
+def test_the_commands_take_signs(command, tmp_path):
+    path = tmp_path / "doses.csv"
+    FALLING[0].assign(label=FALLING[1]).to_csv(path, index=False)
+    for signs, code in ("dose=+", 1), ("dose=-, age=+", 0), ("-", 0), ("dose", 2):
+        run(command, str(path), "--target", "label", "--signs", signs, code=code)

@@ -52,10 +52,12 @@ class SignedSearch(MarginSearch):
                 self._held[wrong[~(room > room.min())]] = True
                 w = np.where(self._held, 0, w + np.nan_to_num(room.min()) * (aim - w))
                 continue
+            if not len(free.support):
+                return
             if free.lower >= self.lower * (1 - self.tol / 8):  # its zeros are exact
                 self.lower = 0 * self.lower
             self._offer(_Candidate(free.plane, free.support, free.weights))
-            if self.closed or not len(free.support):
+            if self.closed:
                 return
             self._held &= have_wrong_sign(self.system, self._gap(free))
             w = aim
