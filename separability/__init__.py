@@ -34,12 +34,19 @@ if TYPE_CHECKING:
     from separability._questions.check import is_separable as is_separable
     from separability._questions.classes.ask import check_classes as check_classes
     from separability._questions.classes.table import ClassTable as ClassTable
+    from separability._questions.count.answer import SeparableCount as SeparableCount
+    from separability._questions.count.ask import count_separable as count_separable
     from separability._questions.explain.answer import Explanation as Explanation
     from separability._questions.explain.ask import explain as explain
     from separability._questions.fewest_errors.answer import FewestErrors as FewestErrors
     from separability._questions.fewest_errors.ask import fewest_errors as fewest_errors
     from separability._questions.fewest_features.answer import FewestFeatures as FewestFeatures
     from separability._questions.fewest_features.ask import fewest_features as fewest_features
+    from separability._questions.hull.answer import HullTable as HullTable
+    from separability._questions.hull.answer import Membership as Membership
+    from separability._questions.hull.ask import in_hull as in_hull
+    from separability._questions.integer_weights.answer import IntegerWeights as IntegerWeights
+    from separability._questions.integer_weights.ask import integer_weights as integer_weights
     from separability._questions.kernel_perceptron import KernelFit as KernelFit
     from separability._questions.kernel_perceptron import kernel_perceptron as kernel_perceptron
     from separability._questions.many.ask import check_many as check_many
@@ -73,6 +80,12 @@ _HOMES = {
     "_questions.explain.ask": ("explain",),
     "_questions.fewest_errors.answer": ("FewestErrors",),
     "_questions.fewest_errors.ask": ("fewest_errors",),
+    "_questions.count.answer": ("SeparableCount",),
+    "_questions.count.ask": ("count_separable",),
+    "_questions.hull.answer": ("HullTable", "Membership"),
+    "_questions.hull.ask": ("in_hull",),
+    "_questions.integer_weights.answer": ("IntegerWeights",),
+    "_questions.integer_weights.ask": ("integer_weights",),
     "_questions.kernel_perceptron": ("KernelFit", "kernel_perceptron"),
     "_programs.api": ("solve_lp",),
     "_programs.result": ("LPResult",),

@@ -9,6 +9,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,13 @@ QUESTIONS = {
     "explain, not separable": Row(sep.explain, (X, MIXED), (X, SPLIT)),
     "explain, many classes": Row(sep.explain, (X, [*SPLIT[:4], "c"]), (X, [*MIXED[:4], "c"])),
     "kernel_perceptron": Row(sep.kernel_perceptron, (X, MIXED), None, draws=False),
+    "check, with signs": Row(partial(sep.check, signs=-1), (X, SPLIT), (-X, SPLIT)),
+    "max_margin, with signs": Row(partial(sep.max_margin, signs=1), (X, SPLIT), (X, MIXED)),
+    "in_hull": Row(sep.in_hull, (X + 0.5, X), (X + 0.5, X + 9), names=False),
+    "integer_weights": Row(sep.integer_weights, (X, SPLIT), (X, MIXED)),
+    "integer_weights, not separable": Row(sep.integer_weights, (X, MIXED), (X, SPLIT)),
+    "count_separable": Row(sep.count_separable, (X,), (X * [1, 0],), names=False),
+    "capacity": Row(partial(lab.capacity, trials=20), (X,), (X * 0,), names=False),
     "diagnose": Row(sep.diagnose, (X, SPLIT), (X, MIXED), draws=False),
 }
 each_question = pytest.mark.parametrize("row", QUESTIONS.values(), ids=QUESTIONS)

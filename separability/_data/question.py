@@ -102,11 +102,11 @@ def read_labelled(
     require_flags(intercept=intercept)
     (points, columns), labels, coding = read_data(X, y, decimal=decimal, **options)
     options = {"intercept": bool(intercept), "lift": plain_lift(lift), "coding": coding}
-    points, question = _read_numbers(points, columns, decimal, robust, **options)
+    points, question = read_numbers(points, columns, decimal, robust, **options)
     return Labelled(lifted(points, lift), labels, question)
 
 
-def _read_numbers(
+def read_numbers(
     points: Source, columns: tuple[str, ...] | None, decimal: bool, robust: bool | None, **rest: Any
 ) -> tuple[Source, Question]:
     """By default numbers are read by the rule, unless their decimals were asked for."""
@@ -180,5 +180,5 @@ def pose_bare(
     A: Any, *, decimal: bool = False, robust: bool | None = False, budget: Budget | None = None
 ) -> tuple[System, Question]:
     rows, columns = read_points(A, decimal=decimal, argument="A", budget=budget)
-    rows, asked = _read_numbers(rows, columns, decimal, robust)
+    rows, asked = read_numbers(rows, columns, decimal, robust)
     return System.bare(rows), asked

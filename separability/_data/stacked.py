@@ -1,5 +1,8 @@
 """Sources made of others, without a copy: one above another, and one with a column of ones."""
 
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
 import numpy as np
 from scipy import sparse
 
@@ -7,7 +10,9 @@ from separability._budget import Budget
 from separability._data.rationals import Rationals
 from separability._data.sources import Accuracy, Source
 from separability._data.system import System
-from separability._numeric.arrays import Block, Floats, Indices, joined
+from separability._numeric.arrays import Array, Block, Floats, Indices, joined
+
+T = TypeVar("T")
 
 
 class Stacked(Source):
@@ -34,6 +39,14 @@ class Stacked(Source):
         blocks = [part.take(own) for part, own in parts]
         block = joined(blocks, axis=0) if len(blocks) > 1 else blocks[0]
         return (sparse.csr_array(block) if self.entries_per_row < self.shape[1] else block)[order]
+
+    def map(
+        self, function: Callable[[Block, Array], T], per_row: Array, budget: Budget
+    ) -> Iterator[tuple[int, T]]:
+        split = self.top.shape[0]
+        yield from self.top.map(function, per_row[:split], budget)
+        for start, found in self.bottom.map(function, per_row[split:], budget):
+            yield split + start, found
 
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
         parts, order = self._split(rows)

@@ -26,24 +26,30 @@ from separability.experiments._theory import (
 )
 
 if TYPE_CHECKING:
+    from separability._questions.capacity.answer import Capacity
+    from separability.experiments._capacity import capacity
     from separability.experiments._smoothed import read_sweep, rebuild, smoothed
     from separability.experiments._sweep import Sweep
 
 # These bring pandas, which neither a family nor a sweep's worker should wait for.
 _LATE = {
+    "Capacity": "_capacity",
     "Sweep": "_sweep",
+    "capacity": "_capacity",
     "read_sweep": "_smoothed",
     "rebuild": "_smoothed",
     "smoothed": "_smoothed",
 }
 
 __all__ = [
+    "Capacity",
     "Perturbation",
     "Program",
     "SimplexRun",
     "Sweep",
     "bits",
     "candes_sur_boundary",
+    "capacity",
     "cover_probability",
     "folded_polygon",
     "gardner_capacity",

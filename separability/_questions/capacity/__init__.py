@@ -1,0 +1,1 @@
+"""The answer of `experiments.capacity`, kept where opening it imports no solver."""

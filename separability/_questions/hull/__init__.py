@@ -1,0 +1,1 @@
+"""Which points lie in the convex hull of the rows."""

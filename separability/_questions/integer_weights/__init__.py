@@ -1,0 +1,1 @@
+"""The smallest whole weights that separate."""
