@@ -7,6 +7,7 @@ SUITES = (
     "real",
     "real_limits",
     "time_limits",
+    "many",
     "shapes",
     "tall",
     "hard",

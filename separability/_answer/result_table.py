@@ -75,7 +75,9 @@ class ResultTable(AnswerTable):
         shown = frame.head(top).drop(columns=hidden, errors="ignore")
         for name in shown.columns.intersection(self.LABELS):
             shown[name] = [None if label is None else str(label) for label in shown[name]]
-        yield from self._lines(shown)
+        if "shuffled_chance" in shown:
+            shown["shuffled_chance"] = shown["shuffled_chance"].map("{:.0%}".format, "ignore")
+        yield from self._lines(self._with_evidence(shown, cite))
         if yes and "margin" in frame:
             yield "Each margin is that of the plane found; max_margin gives the widest."
         if is_fragile:
@@ -90,6 +92,10 @@ class ResultTable(AnswerTable):
             )
         if "seconds" in frame:
             yield Aside(f"The tests took {frame['seconds'].sum():.2g} s.")
+
+    def _with_evidence(self, shown: pd.DataFrame, cite: Citing) -> pd.DataFrame:
+        """The first rows as they are to be printed, with anything that only the results know."""
+        return shown
 
     def _is_faithful(self) -> bool:
         """Whether there are results, and the columns beside them say what they say."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separability._budget import Budget, OutOfMemory, OutOfTime
+from separability._budget import GRACE, Budget, OutOfMemory, OutOfTime
 from separability._data.moved import moves_freely, reread, witness_deltas
 from separability._data.snapshot import snapshot
 from separability._data.sources import Source, WithDeltas
@@ -96,9 +96,9 @@ class Shared:
         if across is not None and (2 * len(across.basis) > count or width > LARGEST_ORDER):
             self._projector: Projector = WideProjector(form.P, across, budget)
         else:
-            span = span_of(form.P, budget)
+            span, lenient = span_of(form.P, budget), Budget(budget.remaining + GRACE)
             with suppress(OutOfMemory):
-                self._balance = Balance(system, form, span, budget) if refutes else None
+                self._balance = Balance(system, form, span, lenient) if refutes else None
             beside = self._thin_columns(system, len(span.basis), budget)
             self._projector = Projector(form.P, span, budget, beside)
         self._sizes = self._aim(form.columns, budget)

@@ -5,6 +5,7 @@ calls can share the axes.
 """
 
 from separability.plot._comparisons import against, comparison
+from separability.plot._labellings import labellings
 from separability.plot._lecture import novikoff, sphere, updates
 from separability.plot._points import points
 from separability.plot._polygon import polygon
@@ -14,6 +15,7 @@ __all__ = [
     "against",
     "comparison",
     "convergence",
+    "labellings",
     "novikoff",
     "points",
     "polygon",

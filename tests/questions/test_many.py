@@ -252,3 +252,26 @@ def test_a_setting_of_a_method_is_sent_to_it(ask):
         ask(*data, max_epochs=3)
     with pytest.raises(TypeError, match="unexpected keyword"):
         ask(*data, nonsense=3)
+
+
+def test_the_picture_names_few_labellings_and_counts_many():
+    few = sep.check_many(
+        SQUARE, pd.DataFrame({"$and$": [0, 0, 0, 1], "xor": [0, 1, 1, 0], "no": 0})
+    )
+    ax = sep.plot.labellings(few)
+    assert [label.get_text() for label in ax.get_yticklabels()] == [r"\$and\$", "xor", "no"]
+    assert [line.get_ydata()[0] for line in ax.lines] == [0, 2, 1]
+    assert ax.lines[0].get_xdata() == few.margin[0]
+    (curve,) = sep.plot.labellings(sep.check_many(*cube(3))).lines
+    assert curve.get_ydata()[[0, 2, 4]] == pytest.approx([1, 12 / 28, 14 / 70])
+
+
+def test_thin_margins_and_half_precision_are_finished_in_the_shared_basis():
+    """Near capacity, some labellings separate, some do not, and some only as they are stored."""
+    X, Y = (gaussian(140, 69) + 10).astype(np.float16), coins(140, 40)
+    table = sep.check_many(X, Y)
+    assert [r.stop for r in table.result] == [sep.check(X, y).stop for y in Y.T]
+    assert table.stop is sep.Stop.TOO_COARSE and table[table.separable.notna()].verify(X, Y)
+    coarse = table.result[table.separable.isna()]
+    assert "no plane survives rounding" in [result.claim for result in coarse]
+    assert {result.best.errors for result in coarse} == {0}

@@ -1,13 +1,15 @@
 """What `check_classes` returns: a data frame that can also be stored and verified."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import pandas as pd
 
+from separability._answer.rendering import Aside, Citing
 from separability._answer.result import Result
 from separability._answer.result_table import ResultTable
 from separability._answer.storage import Record
+from separability._proof.witness import Witness
 from separability._text import counted
 
 
@@ -51,12 +53,37 @@ class ClassTable(ResultTable):
         kind = "all classes at once" if self._scheme == "joint" else "a class against the rest"
         return f"{counted(len(self), 'test')} of {kind}"
 
+    def _say(self, cite: Citing, top: int) -> Iterator[str]:
+        if len(self) == 1 and self._scheme == "joint":
+            yield from self["result"].iloc[0]._say(cite)
+            return
+        yield from super()._say(cite, top)
+        for result in self["result"].iloc[:top]:
+            headline, *rest = result._say(cite)
+            yield from map(Aside, [headline, *(f"  {line}" for line in rest)])
+
+    def _with_evidence(self, shown: pd.DataFrame, cite: Citing) -> pd.DataFrame:
+        if self._scheme == "one-vs-rest" and "negative" in shown:
+            shown["negative"] = "the rest"
+        witnesses = [result.witness for result in self["result"].iloc[: len(shown)]]
+        if any(witnesses):
+            shown["witness"] = [_cited(witness, cite) for witness in witnesses]
+        return shown.drop(columns="witness_size", errors="ignore")
+
     def _record(self, lines: Any) -> Record:
         return {"scheme": self._scheme, **super()._record(lines)}
 
     @classmethod
     def _from_record(cls, record: Record) -> Self:
         return cls(cls._described(cls._results_in(record)))
+
+
+def _cited(witness: Witness | None, cite: Citing) -> str | None:
+    if witness is None:
+        return None
+    return (
+        f"{'up to rounding, ' * witness.up_to_rounding}{cite.noun}s {cite.listed(witness.rows, 6)}"
+    )
 
 
 def table_of(results: Sequence[Result]) -> ClassTable:
