@@ -219,15 +219,21 @@ class Ray(NamedTuple):
     steep: bool  # the objective falls along it by more than rounding could explain
 
 
-def find_ray(oracle: Oracle, A: Floats, c: Floats) -> Ray | None:
-    """A direction d with A d <= 0 and c·d < 0."""
+def find_ray(oracle: Oracle, A: Floats, c: Floats, relaxed: bool = False) -> Ray | None:
+    """A direction d with A d <= 0 and c·d < 0. An answer that is `relaxed` anyway gains nothing
+    from an exact ray, and a steep one says more."""
     cone = Region(np.vstack([A, c]), np.append(np.zeros(len(A)), -np.abs(c).max()))
     found = oracle.explore(cone, cone.opposed())
-    exact = found.point is not None
-    if not exact:
-        room = ROUNDING * cone.sizes
-        room[found.face.pinned] = 0
-        found = oracle.explore(Region(cone.A, cone.b + room), found.face.pinned)
+    exact = _ray_at(found, cone, c, exact=True)
+    if exact is not None and (exact.steep or not relaxed):
+        return exact
+    room = ROUNDING * cone.sizes
+    room[found.face.pinned] = 0
+    found = oracle.explore(Region(cone.A, cone.b + room), found.face.pinned)
+    return _ray_at(found, cone, c, exact=False) or exact
+
+
+def _ray_at(found: Finding, cone: Region, c: Floats, exact: bool) -> Ray | None:
     if found.point is None:
         return None
     d = fractions([*found.point[:-1], 0]) / abs(found.point[:-1]).max()

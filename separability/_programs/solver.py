@@ -129,7 +129,7 @@ class Solver:
         descent.look_far()
         ray = None
         if descent.lower is None:
-            ray = find_ray(self.oracle, self.program.A, self.program.c)
+            ray = find_ray(self.oracle, self.program.A, self.program.c, self.relaxed)
         if ray is None:
             descent.close()
         if descent.closed:

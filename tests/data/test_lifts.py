@@ -47,7 +47,7 @@ def test_the_verdict_is_about_exact_squares():
     X = np.array([[3, 4], [-4, 3], [-5, 0], [0, -5]]) + np.array([2.0**40 + 1, 2.0**39 + 3])
     assert sep.check(X, [0, 1, 0, 1], lift="sphere").separable is False
     X[0, 0] = np.nextafter(X[0, 0], np.inf)
-    assert sep.check(X, [0, 1, 0, 1], lift="sphere").separable is True
+    assert sep.check(X, [0, 1, 0, 1], lift="sphere", robust=False).separable is True
     typed = [[0.3, 0.4], [-0.4, 0.3], [-0.5, 0], [0, -0.5]]
     assert sep.check(typed, [0, 1, 0, 1], lift="sphere", decimal=True).separable is False
 

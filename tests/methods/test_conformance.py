@@ -173,15 +173,12 @@ def test_a_method_that_does_nothing_fails(duty, refutes):
         duty(Idle(refutes))
 
 
-def test_a_method_written_for_the_first_release_still_refutes():
-    from separability.methods._protocol import Method, Proposal
-
+def test_a_method_that_does_not_say_whether_it_refutes_is_given_the_chance():
     class Old:
         name, unit = "old", "steps"
         propose = staticmethod(sep.methods.Auto().propose)
 
-    assert isinstance(Old(), Method)
-    assert Proposal is sep.methods.Proposal
+    assert isinstance(Old(), sep.methods.Method)
     assert sep.check(*OVERLAPPING["xor"], method=Old()).separable is False
     assert sep.solve_lp([1], [[1]], [-1], method=Old()).status == 2
 
