@@ -11,9 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from separability._answer.result import Result
+from separability._answer.storage import parse
+from separability._cli.labellings import select_labellings
 from separability._cli.options import SelectionFlags, SolvingFlags
 from separability._cli.problems import Problem, load, select_problem
 from separability._data.files import Reading
+from separability._data.files.file import File
 from separability._data.files.numerals import tidy
 from separability._data.labels import read_labels
 from separability._errors import InputError
@@ -35,15 +38,64 @@ def certificate_record(
     return {**record, "sha256": _record_digest(record)}
 
 
+def table_certificate(
+    table: Any,
+    file: File,
+    targets: list[str],
+    chosen: SelectionFlags,
+    reading: Reading,
+    exact: bool,
+) -> dict[str, Any]:
+    """For several labellings. Each result names its own rows and columns, so it needs no digest."""
+    section = {"selection": asdict(chosen), "reading": asdict(reading), "targets": targets}
+    record = {**table.to_record(file.lines), "table": section | {"as_written": exact}}
+    return {**record, "sha256": _record_digest(record)}
+
+
+def _table_objection(
+    text: bytes, file: str, chosen: SelectionFlags, reading: Reading
+) -> tuple[Any, str | None]:
+    from separability._questions.many.table import LabellingTable
+
+    table, record = LabellingTable.from_json(text), json.loads(text)
+    if "table" not in record:
+        raise InputError("this table was stored from Python; check it there, with table.verify")
+    if record.pop("sha256", None) != _record_digest(record):
+        return table, "the certificate was changed after it was written"
+    try:
+        section = record["table"]
+        chosen, reading = (
+            _merged(section["selection"], chosen),
+            _merged(section["reading"], reading),
+        )
+        targets, as_written = (
+            [str(name) for name in section["targets"]],
+            section["as_written"] is True,
+        )
+        first, *_ = targets
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"the certificate's table section is damaged: {error}") from error
+    with load(file, reading, target=first, as_written=as_written) as read:
+        X, Y = select_labellings(read, [read.target(name) for name in targets], chosen)
+    if table["separable"].isna().any():
+        return table, "some labellings are undecided, and have no proof"
+    return table, None if table.verify(X, Y) else "a proof does not hold on this data"
+
+
 def objection(
     path: Path, file: str, chosen: SelectionFlags, reading: Reading
-) -> tuple[Result, str | None]:
-    """The stored result, and why it does not hold for the file; None if it does.
+) -> tuple[Any, str | None]:
+    """The stored result or table, and why it does not hold for the file; None if it does.
 
     Flags that were given override the stored ones. A result from `Result.to_json` has none stored.
     """
     text = _read(path)
-    result, record, digest = Result.from_json(text), json.loads(text), None
+    if (
+        isinstance(record := parse(text), dict)
+        and record.get("format") == "separability-labellings"
+    ):
+        return _table_objection(text, file, chosen, reading)
+    result, digest = Result.from_json(text), None
     asked, as_certified = result.question, False
     as_written = asked.decimal or not asked.robust
     if "table" in record or "sha256" in record:

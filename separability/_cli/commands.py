@@ -2,12 +2,16 @@
 
 import json
 import sys
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+import separability as sep
+from separability._cli.labellings import first_target, many_options, select_labellings, targets_in
 from separability._cli.options import (
     File,
     Intercept,
@@ -16,12 +20,13 @@ from separability._cli.options import (
     Positive,
     SelectionFlags,
     SolvingFlags,
+    TargetsFlags,
     TimeLimit,
     check_outputs,
     finish,
 )
-from separability._cli.problems import load_problem
-from separability._cli.reports import classes_text, comparison_text, json_report, records_of
+from separability._cli.problems import load, load_problem, select_problem
+from separability._cli.reports import comparison_text, json_report, records_of
 from separability._data.files import Reading
 from separability._errors import InputError
 from separability._figures import axes_for_file, save
@@ -39,7 +44,7 @@ Signs = Annotated[
 
 def check(
     file: File,
-    chosen: SelectionFlags,
+    typed: TargetsFlags,
     *,
     positive: Positive = None,
     method: Method = "auto",
@@ -55,29 +60,51 @@ def check(
 ) -> None:
     """Decide, with proof, whether a plane separates two classes.
 
+    Several targets, or a two-dimensional array of labels, give a table. It exits 0 if all separate.
+
     \b
     Example:
       separability check examples/breast_cancer.csv --target diagnosis
     """
-    from separability._cli.certificates import certificate_record
+    from separability._cli.certificates import certificate_record, table_certificate
     from separability._questions import check as question
 
     check_outputs(file, reading, certificate, plot)
     ax = plot and axes_for_file(plot)
-    data = load_problem(file, chosen, reading, solving, positive)
-    options = {"lift": _lift(lift), "signs": _signs(signs), **data.for_pair()}
-    result = question.check(data.X, data.y, method=method, **options)
-    if certificate and result.separable is None:
-        print("note: no certificate was written, as nothing was proved", file=sys.stderr)
-    elif certificate:
-        record = certificate_record(result, data, chosen, reading, solving)
-        with written_whole(certificate) as draft:
-            draft.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+    options: dict[str, Any] = {"method": method, "lift": _lift(lift), "signs": _signs(signs)}
+    purpose: dict[str, Any] = {"target": first_target(typed.target), "as_written": solving.exact}
+    with load(file, reading, solving.time_limit, **purpose) as read:
+        chosen, targets = targets_in(read, typed)
+        if targets:
+            X, Y = select_labellings(read, targets, chosen)
+            options |= many_options(read, Y, chosen, solving, positive)
+        else:
+            data = select_problem(read, chosen, solving, positive)
+    if targets:
+        table = sep.check_many(X, Y, **options)
+        record = partial(table_certificate, table, read, targets, chosen, reading, solving.exact)
+        _certify(certificate, table, record)
+        if plot and ax:
+            save(sep.plot.labellings(table, ax), plot)
+        output.finish(table.all_separable, table, read.lines)
+    result = question.check(data.X, data.y, **options, **data.for_pair())
+    _certify(
+        certificate, result, partial(certificate_record, result, data, chosen, reading, solving)
+    )
     if plot and ax:
-        from separability.plot import points
-
-        save(points(data.X, data.y, result, ax), plot)
+        save(sep.plot.points(data.X, data.y, result, ax), plot)
     output.finish(result.separable, result, data.lines)
+
+
+def _certify(path: Path | None, answer: Any, record: Callable[[], dict[str, Any]]) -> None:
+    if path and answer.stop is not sep.Stop.PROVED:
+        reason = (
+            "nothing was proved" if answer.separable is None else "not every verdict was proved"
+        )
+        print(f"note: no certificate was written, as {reason}", file=sys.stderr)
+    elif path:
+        with written_whole(path) as draft:
+            draft.write_text(json.dumps(record(), indent=1) + "\n", encoding="utf-8")
 
 
 def verify(
@@ -99,7 +126,7 @@ def verify(
     from separability._cli.certificates import objection
 
     result, fault = objection(certificate, file, chosen, reading)
-    verdict = result.separable if fault is None else None
+    verdict = None if fault else getattr(result, "all_separable", result.separable)
     if output.as_json:
         finish(
             not fault, json_report("verification", holds=not fault, separable=verdict, why=fault)
@@ -186,9 +213,7 @@ def classes(
     table = check_classes(
         data.X, data.y, scheme, method=method, lift=_lift(lift), n_jobs=jobs, **data.options
     )
-    record = table.to_record(data.lines)
-    said = classes_text(list(table["result"]), data.lines, output.verbose)
-    finish(record["separable"], record if output.as_json else said)
+    output.finish(table.all_separable, table, data.lines)
 
 
 def margin(

@@ -74,6 +74,14 @@ class SelectionFlags:
 
 
 @dataclass(frozen=True)
+class TargetsFlags(SelectionFlags):
+    target: Annotated[  # type: ignore[assignment]
+        list[str] | None,
+        Option(metavar="A,B", help="The column of labels, or several. May be repeated."),
+    ] = None
+
+
+@dataclass(frozen=True)
 class SolvingFlags:
     intercept: Intercept = True
     time_limit: TimeLimit = None
@@ -97,7 +105,8 @@ class OutputFlags:
     verbose: Verbose = False
 
     def finish(self, verdict: bool | None, answer: Any, lines: Any) -> NoReturn:
-        say = answer.to_dict if self.as_json else answer.details if self.verbose else answer.summary
+        record = getattr(answer, "to_record", None) or answer.to_dict  # a table's is pandas' own
+        say = record if self.as_json else answer.details if self.verbose else answer.summary
         finish(verdict, say(lines))
 
 

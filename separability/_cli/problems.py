@@ -87,11 +87,9 @@ def select_problem(
     named, ignored = column_list(chosen.columns, file), column_list(chosen.ignore, file)
     X = file.select(file.features(target, named, ignored, chosen.keep_ids), chosen.merge_case)
     y = file.labels(target, chosen.merge_case)
-    options = solving.options(file.is_text)
+    is_decimal = solving.options(file.is_text)["decimal"]
     may_drop = chosen.missing == "drop"
-    (points, names), y, coding = read_coded(
-        X, y, chosen.one_hot, may_drop, options["decimal"], budget
-    )
+    (points, names), y, coding = read_coded(X, y, chosen.one_hot, may_drop, is_decimal, budget)
     lines = np.delete(file.lines, dropped := list(coding.dropped if coding else ()))
     if dropped:
         file.note(
@@ -109,11 +107,17 @@ def select_problem(
             ids = refuse_identifiers(points, names, labels.sides(label), budget, coding)
         file.notes += [str(doubt.message) for doubt in doubts or ()]
         file.notes += [f"column {n!r} seems only to name the rows; {leaving_out(n)}" for n in ids]
-    if solving.time_limit is not None:
-        options["time_limit"] = max(0.0, budget.remaining - _GRACE)
     X = Table("", points.shape, names, points, lines=lines, unit=file.unit)
-    options["progress"] = at_terminal()
+    options = options_for(file, solving)
     return Problem(X, label_column(y, len(lines), budget), lines, labels.classes, label, options)
+
+
+def options_for(file: "File", solving: SolvingFlags) -> dict[str, Any]:
+    """A question's keyword arguments, with the time that reading the file has left."""
+    options = solving.options(file.is_text) | {"progress": at_terminal()}
+    if solving.time_limit is not None:
+        options["time_limit"] = max(0.0, file.purpose.budget.remaining - _GRACE)
+    return options
 
 
 def column_list(typed: list[str] | None, file: "File") -> list[str]:

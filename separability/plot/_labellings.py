@@ -29,14 +29,14 @@ def labellings(
     needed = {"positives", "separable", "margin", "shuffled_chance"}
     if not (isinstance(table, LabellingTable) and needed <= set(table.columns)):
         raise InputError("labellings draws a table from check_many, with all its columns")
-    is_new, ax = ax is None, axes_for(ax)
+    ax = axes_for(ax)
     if len(table) > _MOST_NAMED:
         _shares(table, ax, label)
     else:
         _margins(table, ax, label)
         figure: Any = ax.get_figure(root=True)
-        if is_new:
-            figure.set_figheight(2 + _INCHES_PER_NAME * len(table))
+        if len(figure.axes) == 1:
+            figure.set_figheight(max(figure.get_figheight(), 2 + _INCHES_PER_NAME * len(table)))
     add_legend(ax)
     return ax
 

@@ -207,8 +207,43 @@ def test_certificate_of_version_1_holds():
     assert "splits malignant from benign" in run("verify", CANCER[0], stored, code=0).stdout
 
 
+def test_several_targets_give_a_table(tmp_path):
+    gates = "a,b,and,xor\n0,0,no,no\n0,1,no,yes\n1,0,no,yes\n1,1,yes,no\n2,2,yes,\n"
+    (tmp_path / "gates.csv").write_text(gates)
+    assert "line 6, column 'xor'" in run("check gates.csv --target and,xor", code=2).stderr
+    command = "check gates.csv --target and --target XOR --missing drop"
+    said = run(command, "--certificate", "proof.json", "--plot", "gates.png", code=1).stdout
+    assert said.startswith("Separable (proved): 1 of 2 labellings") and os.path.exists("gates.png")
+    record = json.loads(run(command, "--json", "--positive", "NO", code=1).stdout)
+    assert record["positives"] == [3, 2] and record["results"][1]["witness"]["lines"] == [
+        2,
+        3,
+        4,
+        5,
+    ]
+    assert (
+        json.loads(run("verify gates.csv proof.json --json", code=0).stdout)["separable"] is False
+    )
+    (tmp_path / "gates.csv").write_text(gates.replace("0,1,no", "0,9,no"))
+    assert "does not hold" in run("verify gates.csv proof.json", code=1).stdout
+
+
+def test_labels_in_a_two_dimensional_array_give_a_table():
+    X, Y = np.arange(4.0), np.array([[0, 0, 1], [0, 0, 1], [0, 1, 1], [1, 1, 1]])
+    np.savez("both.npz", X=X, Y=Y)
+    np.save("X.npy", X)
+    np.save("Y.npy", Y)
+    for data in "both.npz", "X.npy --labels Y.npy":
+        table = sep.load(run(f"check {data} --json --certificate proof.json", code=0).stdout)
+        assert table.positives.tolist() == [1, 2, 4]
+        assert (
+            "Verified. Separable (proved): 3 of 3"
+            in run(f"verify {data} proof.json", code=0).stdout
+        )
+
+
 def test_classes():
-    assert run("classes three.csv --target y", code=0).stdout.count("separable") == 3
+    assert "Separable (proved): 3 of 3 pairs" in run("classes three.csv --target y", code=0).stdout
     record = json.loads(
         run("classes three.csv --target y --scheme one-vs-rest --json", code=1).stdout
     )
