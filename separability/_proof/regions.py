@@ -21,10 +21,10 @@ from separability._numeric.algebra import (
     python_matrix,
     require_time,
 )
-from separability._numeric.arrays import Array, Indices
+from separability._numeric.arrays import UNIT_ROUNDOFF, Array, Indices
 
 _AT_ONCE = 2**15  # vectors
-_MOST_MINORS = 2_000_000
+_MOST_HELD, _MOST_IN_FLOATS = 2_000_000, 200_000_000  # minors
 _SHARES = 2**50  # every δ is a multiple of one of these
 
 
@@ -50,10 +50,11 @@ def cuts_of(system: System, budget: Budget) -> Cuts:
     deltas = np.append(system.points.accuracy(budget).deltas, 0.0)[columns]
     rows = np.array([*dict.fromkeys(map(tuple, rows))], object)
     rows, deltas = (np.roll(part, int(system.intercept), axis=-1) for part in (rows, deltas))
-    require_time(budget, *rows.shape)
+    count, width = rows.shape
+    require_time(budget, count, width)
     basis = independent_columns(matrix := flint_matrix(rows))
     if len(basis) < min(rows.shape):  # only exact elimination shows that none was missed
-        require_time(budget, *rows.shape, bit_length(rows), solves=1)
+        require_time(budget, count, width, bit_length(rows), solves=1)
         echelon, _, rank = matrix.rref()
         basis = (python_matrix(echelon)[:rank] != 0).argmax(axis=1).tolist()
     shares = np.array([math.ceil(delta * _SHARES) for delta in deltas[basis]], object)
@@ -61,7 +62,26 @@ def cuts_of(system: System, budget: Budget) -> Cuts:
 
 
 def bounds(cuts: Cuts, budget: Budget) -> Iterator[tuple[int, int]]:
-    """Lower and upper bounds on the count for the exact numbers, row by row, until they meet."""
+    """Lower and upper bounds on the count, row by row, until they meet.
+
+    There are none if rounding might change a verdict. It cannot if no largest minor can be moved
+    to zero that is not zero already. A labelling that separates then does so for all data within δ,
+    and with one plane (Rohn and Kreslová 1994). Any other has its exact witness.
+    """
+    count, rank = cuts.rows.shape
+    if not cuts.shares.any():
+        yield from _exact_bounds(cuts, budget)
+    elif count == rank:
+        yield from [(cuts.most, cuts.most)] * _stays_regular(cuts, budget)
+    elif math.comb(count, min(rank - 1, count // 2)) <= _MOST_HELD:
+        minors = math.comb(count, rank)
+        if minors <= _MOST_IN_FLOATS and _is_clear_in_floats(cuts, budget):
+            yield cuts.most, cuts.most
+        elif minors <= _MOST_HELD and _is_clear_or_zero(cuts, budget):
+            yield from _exact_bounds(cuts, budget)
+
+
+def _exact_bounds(cuts: Cuts, budget: Budget) -> Iterator[tuple[int, int]]:
     count, rank = cuts.rows.shape
     if not (cuts.rows != 0).any(axis=1).all():  # a row of zeros is on every plane
         yield 0, 0
@@ -118,48 +138,70 @@ def _distinct(vectors: Array, groups: Indices) -> tuple[Array, Indices]:
     return vectors[kept], groups[kept]
 
 
-def is_steady(cuts: Cuts, budget: Budget) -> bool:
-    """Whether rounding is proved to change no verdict, since no largest minor can fall to zero.
+def _is_clear_in_floats(cuts: Cuts, budget: Budget) -> bool:
+    """Whether no largest minor is zero, or can be moved to zero."""
+    rank, rows = cuts.rows.shape[1], _centred(cuts)
+    units = abs(rows).max(axis=0) * _SHARES
+    values = (rows * _SHARES / units).astype(np.float64)
+    moves = (np.minimum(abs(cuts.rows) * cuts.shares, units) / units).astype(np.float64)
+    # No term of an expansion is rounded over rank² + 3 rank times, and three are compared.
+    # Entries are at most 2, so the last term covers underflow.
+    rounding = 4 * rank * (rank + 3) * UNIT_ROUNDOFF
+    parts = _minors(np.stack([values, abs(values), abs(values) + moves]), budget)
+    return bool(moves.max() < 1) and all(
+        (abs(minors) > moved - fixed + rounding * moved + 1e-200).all()
+        for minors, fixed, moved in parts
+    )
 
-    A labelling of the exact numbers that separates then does so for all data within δ, and by Rohn
-    and Kreslová (1994) with one plane. One that does not separate has its exact witness.
+
+def _is_clear_or_zero(cuts: Cuts, budget: Budget) -> bool:
+    rows = _centred(cuts) * _SHARES
+    parts = _minors(np.stack([rows, abs(rows), abs(rows) + abs(cuts.rows) * cuts.shares]), budget)
+    return all(((low == 0) | (abs(low) > moved - fixed)).all() for low, fixed, moved in parts)
+
+
+def _stays_regular(cuts: Cuts, budget: Budget) -> bool:
+    """A square A + E is regular if each row of |E| |A⁻¹| sums to less than 1."""
+    rows = _centred(cuts)
+    require_time(budget, len(rows), len(rows), bit_length(rows), solves=len(rows) // 8)
+    tops, bottom = flint_matrix(rows).inv().numer_denom()
+    reach = (abs(cuts.rows) * cuts.shares) @ abs(python_matrix(tops)).sum(axis=1)
+    return bool(reach.max() < abs(int(bottom)) * _SHARES)
+
+
+def _centred(cuts: Cuts) -> Array:
+    """With an intercept, moving the origin changes no minor, and tightens the bounds on them."""
+    rows = cuts.rows.copy()
+    if cuts.intercept:
+        rows[:, 1:] -= np.sort(rows[:, 1:], axis=0)[len(rows) // 2]
+    return rows
+
+
+def _minors(matrices: Array, budget: Budget) -> Iterator[Array]:
+    """For every square set of rows: the first matrix's determinant, and the others' permanents.
+
+    By Laplace's expansion, a move E changes a determinant by at most perm(|A| + |E|) − perm(|A|).
     """
-    if not cuts.shares.any():
-        return True
-    (count, rank), rows = cuts.rows.shape, cuts.rows.copy()
-    moves = abs(rows) * cuts.shares
-    if cuts.intercept:  # moving the origin changes no minor, and makes the bound tighter
-        rows[:, 1:] -= np.sort(rows[:, 1:], axis=0)[count // 2]
-    if count == rank:  # A + E is regular if each row of |E| |A⁻¹| sums to less than 1
-        require_time(budget, count, count, bit_length(rows), solves=count // 8)
-        tops, bottom = flint_matrix(rows).inv().numer_denom()
-        return (moves @ abs(python_matrix(tops)).sum(axis=1)).max() < int(bottom) * _SHARES
-    if math.comb(count, min(rank, count // 2)) > _MOST_MINORS:
-        return False
-    # By Laplace's expansion, a minor moves by at most perm(|A| + E) − perm(|A|).
-    sizes = abs(rows) * _SHARES
-    minors, fixed, moved = _minors(np.stack([rows * _SHARES, sizes, sizes + moves]), budget)
-    return bool(((minors == 0) | (abs(minors) > moved - fixed)).all())
-
-
-def _minors(matrices: Array, budget: Budget) -> Array:
-    """On every set of rows: the first matrix's determinant, and the permanents of the others."""
     _, count, rank = matrices.shape
-    sets, values = np.arange(count)[:, None], matrices[:, :, 0]
     # Sets are in order of their last member, so that a set's place is Σ C(its i-th member, i + 1).
-    places = np.array([[math.comb(n, k + 1) for k in range(rank - 1)] for n in range(count)])
-    for size in range(2, rank + 1):
-        shorter = places[:, size - 2]
-        heads = np.concatenate([np.arange(before) for before in shorter])
-        sets = np.column_stack([sets[heads], np.repeat(np.arange(count), shorter)])
-        sums = np.zeros((len(matrices), len(sets)), object)
-        for first in range(0, len(sets), _AT_ONCE):
+    places = np.array([[math.comb(n, k) for k in range(rank + 1)] for n in range(count + 1)])
+
+    def longer(sets: Indices, values: Array) -> Iterator[tuple[Indices, Array]]:
+        size = sets.shape[1] + 1
+        for first in range(0, places[count, size], _AT_ONCE):
             budget.check()
-            some = sets[part := slice(first, first + _AT_ONCE)]
+            numbers = np.arange(first, min(first + _AT_ONCE, places[count, size]))
+            last = np.searchsorted(places[:, size], numbers, side="right") - 1
+            some, sums = np.column_stack([sets[numbers - places[last, size]], last]), 0
             for i in range(size):
-                rest = places[np.delete(some, i, axis=1), np.arange(size - 1)].sum(axis=1)
+                rest = places[np.delete(some, i, axis=1), np.arange(1, size)].sum(axis=1)
                 terms = matrices[:, some[:, i], size - 1] * values[:, rest]
                 terms[0] *= (-1) ** i
-                sums[:, part] += terms
-        values = sums
-    return values
+                sums += terms
+            yield some, np.asarray(sums)
+
+    sets, values = np.zeros((1, 0), np.intp), np.ones((len(matrices), 1), matrices.dtype)
+    for _ in range(rank - 1):
+        parts = list(longer(sets, values))
+        sets, values = np.vstack([some for some, _ in parts]), np.hstack([v for _, v in parts])
+    return (sums for _, sums in longer(sets, values))

@@ -131,7 +131,8 @@ def in_own_terms(system: System, added: SignRows, found: Decision, budget: Budge
     decision = Decision(last, found.stop, found.seconds, frail=found.frail and own(found.frail))
     decision.witness = found.witness and cited_with_signs(system, added, found.witness)
     try:
-        decision.accept(found.hyperplane and prove_plane(system, own(found.hyperplane), budget))
+        if found.hyperplane is not None:
+            decision.accept(prove_plane(system, own(found.hyperplane), budget))
     except OutOfTime:
         decision.stop = Stop.TIME_LIMIT
     return decision

@@ -80,7 +80,7 @@ def capacity(
             )
         codes = read_groups(X, groups, asked.shape[0])
         run = _Run(system.points, asked, codes, np.random.default_rng(seed), call.budget)
-        sizes, draws = (), []
+        sizes, draws = tuple[int, ...](), list[Draw]()
         with suppress(OutOfTime):
             sizes = run.sizes()
             while len(draws) < _DRAWS:

@@ -19,7 +19,7 @@ from separability._errors import require_flags
 from separability._numeric.arrays import Array
 from separability._proof.claims import in_range, plane_holds, witness_holds
 from separability._proof.hyperplane import Hyperplane
-from separability._proof.regions import bounds, cover_count, cuts_of, is_steady
+from separability._proof.regions import bounds, cover_count, cuts_of
 from separability._proof.witness import Witness
 from separability._text import counted
 
@@ -161,7 +161,7 @@ class SeparableCount(Answer):
             return self._each_holds(system)
         cuts = cuts_of(system, Budget())
         found = islice(bounds(cuts, Budget()), max(0, self.steps - 1), None)
-        return is_steady(cuts, Budget()) and next(found, None) == (self.lower, self.upper)
+        return next(found, None) == (self.lower, self.upper)
 
     def _each_holds(self, system: System) -> bool:
         count, listed = system.shape[0], {found.labels for found in self.planes}

@@ -11,7 +11,7 @@ from separability._budget import Budget, OutOfTime
 from separability._data.system import System
 from separability._errors import Argument, InputError
 from separability._proof.hyperplane import Hyperplane, plane_from, vector_of
-from separability._proof.regions import Cuts, bounds, cuts_of, is_steady
+from separability._proof.regions import Cuts, bounds, cuts_of
 from separability._questions.asking import Progress, asking
 from separability._questions.count.answer import (
     Extensions,
@@ -86,11 +86,11 @@ def _within_limits(system: System, budget: Budget) -> Cuts:
 def _counted(system: System, cuts: Cuts, budget: Budget, seed: int) -> SeparableCount:
     found = SeparableCount(0, cuts.most)
     with suppress(OutOfTime):
-        if not is_steady(cuts, budget):
-            return _one_by_one(system, cuts.most, budget, seed)
         for steps, (lower, upper) in enumerate(bounds(cuts, budget), 1):
             found = SeparableCount(lower, upper, steps)
             budget.report(f"from {lower:,} to {upper:,} labellings separate")
+        if not found.steps:
+            return _one_by_one(system, cuts.most, budget, seed)
     return found
 
 

@@ -15,7 +15,7 @@ from separability._data.sources import Source
 from separability._numeric.arrays import Array, Floats, Indices, densified, largest, row_norms
 from separability._numeric.blocked import matmul, pieces
 
-_MOST_ENTRIES, _MOST_WORK, _WIDEST = 2**25, 1e10, 300  # past these, each point is solved alone
+_MOST_ENTRIES, _WIDEST = 2**25, 60  # past these, each point is solved alone
 _AT_ONCE = 2**20  # entries of the arrays for a batch of points
 _NEGLIGIBLE = 1e-10
 
@@ -29,7 +29,7 @@ def guesses(points: Source, hull: Source, budget: Budget) -> Iterator[Guess]:
     """One for each point, in order. Some may be empty."""
     count, width = hull.shape
     order = min(count, width)
-    if count * width > _MOST_ENTRIES or count * width * order > _MOST_WORK or order > _WIDEST:
+    if count * width > _MOST_ENTRIES or order > _WIDEST:
         yield from [Guess()] * points.shape[0]
         return
     with np.errstate(all="ignore"):
@@ -76,8 +76,8 @@ class _Frame:
         for k in np.flatnonzero(is_off):
             found[k] = self._plane(off[k] / heights[k], -heights[k] / 2)
         places = np.flatnonzero(~is_off & np.isfinite(targets).all(axis=1))
-        for k, guess in self._walk(targets[places], budget):
-            found[places[k]] = guess
+        for place, guess in self._walk(targets[places], budget):
+            found[places[place]] = guess
         return found
 
     def _walk(self, targets: Floats, budget: Budget) -> Iterator[tuple[int, Guess]]:

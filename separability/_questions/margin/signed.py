@@ -99,7 +99,7 @@ class SignedSearch(MarginSearch):
         own = self.system
         system = System(_Without(own.points, self._held), own.signs, own.intercept)
         search = MarginSearch(system, self.budget, self.tol / 2)
-        start = self.plane and np.append(w, vector_of(self.plane, own)[len(w) :])
+        start = None if self.plane is None else np.append(w, vector_of(self.plane, own)[len(w) :])
         if (plane := decide(system, self.budget, start=start).hyperplane) is None:
             return None
         search.widen(plane)
