@@ -11,6 +11,8 @@ SUITES = (
     "shapes",
     "tall",
     "hard",
+    "cliffs",
+    "stages",
     "perceptron",
     "margin",
     "fewest_errors",

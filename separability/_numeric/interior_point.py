@@ -12,7 +12,7 @@ import numpy as np
 from separability._numeric.arrays import Floats, dot
 
 _TO_BOUNDARY = 0.98  # the share of the way that a step may go
-_LEAST_CENTRING = 1e-6
+_LEAST_CENTRING, _MOST_CENTRING = 1e-6, 0.9
 _LONG = 0.8  # a step that no further corrector is sought for
 _MOST_CORRECTORS = 2
 
@@ -48,7 +48,8 @@ def corrected_step(point: Point, predictor: Point, newton: Newton) -> tuple[Poin
     `predictor` is Newton's direction towards λ s = 0.
     """
     length = point.room(predictor)
-    centring = np.clip((point.moved(predictor, length).gap / point.gap) ** 3, _LEAST_CENTRING, 0.9)
+    left = np.divide(point.moved(predictor, length).gap, point.gap)
+    centring = np.clip(left**3, _LEAST_CENTRING, _MOST_CENTRING)
     target = centring * point.gap
     wanted = target - point.slacks * point.weights - length * predictor.slacks * predictor.weights
     length = point.room(change := newton(wanted, 1 - centring))

@@ -28,6 +28,7 @@ _LEAST_BANDED = 300  # columns
 class Factor(NamedTuple):
     solve: Operator
     pivots: Floats  # each column's squared distance from those before it, beside its squared length
+    diagonal: Floats  # those squared lengths
 
 
 def factorised(matrix: Floats, ridge: Floats | float, budget: Budget) -> Factor | None:
@@ -37,7 +38,9 @@ def factorised(matrix: Floats, ridge: Floats | float, budget: Budget) -> Factor 
     factor = cholesky(matrix, budget)
     if len(factor.kept) < len(matrix):
         return None
-    return Factor(partial(factor.solve, budget=budget), factor.L.diagonal() ** 2 / diagonal)
+    return Factor(
+        partial(factor.solve, budget=budget), factor.L.diagonal() ** 2 / diagonal, diagonal
+    )
 
 
 def upper_factor(A: Block, roots: Floats, budget: Budget) -> Floats:
@@ -58,18 +61,30 @@ def conjugate_gradients(
     budget: Budget,
     share: float,
     size: float = np.inf,
+    tried: list[tuple[Floats, Floats]] | None = None,
 ) -> tuple[Floats, bool]:
     """Solve image(x) = rhs in at most `most` steps, and say whether that was enough.
 
-    It ends once r · rough_inverse(r) is under `size` and this `share` of its first.
+    It ends once r · rough_inverse(r) is under `size` and this `share` of its first. `tried` keeps
+    each direction and its image, so that a later solve with the same matrix begins with them all.
     """
-    x, direction = np.zeros_like(rhs), rough_inverse(rhs)
-    left = dot(rhs, direction)
-    goal = min(size, share * left)
+    x, goal = np.zeros_like(rhs), min(size, share * dot(rhs, scaled := rough_inverse(rhs)))
+    if tried:
+        directions, images = map(np.array, zip(*tried, strict=True))
+        x, rhs = (lengths := directions @ rhs) @ directions, rhs - lengths @ images
+        scaled = rough_inverse(rhs)
+    left, direction = dot(rhs, scaled), scaled
     for _ in range(most):
         budget.check()
-        if not left > goal or not (bend := dot(direction, moved := image(direction))) > 0:
+        if not left > goal:
             break
+        if tried:
+            directions, images = map(np.array, zip(*tried, strict=True))
+            direction = scaled - (images @ scaled) @ directions
+        if not (bend := dot(direction, moved := image(direction))) > 0:
+            break
+        if tried is not None:
+            tried.append((direction / bend**0.5, moved / bend**0.5))
         x, rhs = x + left / bend * direction, rhs - left / bend * moved
         left, previous = dot(rhs, scaled := rough_inverse(rhs)), left
         direction = scaled + left / previous * direction
@@ -170,7 +185,7 @@ class NormalEquations:
             factor = splu(matrix, "NATURAL", diag_pivot_thresh=0, options={"SymmetricMode": True})
         except RuntimeError:  # it is singular
             return None
-        return Factor(factor.solve, factor.U.diagonal() / matrix.diagonal())
+        return Factor(factor.solve, factor.U.diagonal() / matrix.diagonal(), matrix.diagonal())
 
 
 def weighted(A: Block, factors: Array) -> Block:

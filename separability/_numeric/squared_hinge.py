@@ -53,16 +53,11 @@ def descend(A: Block, start: Iterate, budget: Budget) -> Iterate:
     return deque(newton_steps(A, start, budget), maxlen=1)[0]
 
 
-def newton_steps(
-    A: Block, start: Iterate, budget: Budget, likely_active: Array | None = None
-) -> Iterator[Iterate]:
-    """Each iterate of `descend`. With `likely_active`, the start is the best w for those rows."""
+def newton_steps(A: Block, start: Iterate, budget: Budget) -> Iterator[Iterate]:
+    """Each iterate of `descend`."""
     w, ridge, short = start.w, start.ridge, 0
     clear = CLEAR if min(A.shape) <= LARGEST_FACTOR else CLEAR / 10  # where steps are dear
     equations = _NewtonEquations(A, budget)
-    if likely_active is not None:
-        guess = equations.solve(likely_active, ridge, matvec(A.T, 1.0 * likely_active), 0 * w)
-        w = w if guess is None else guess
     scores = matvec(A, w)
     if np.square(np.minimum(scores, 1) - 1).mean() > _USELESS_LOSS:
         # New rows have wrecked the start. With so small a ridge, the steps would be tiny.

@@ -173,9 +173,10 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
 
     # The exact numbers are needed from here on, and finding them may take a pass.
     all_sturdy |= not system.points.accuracy(budget).deltas.any()
-    if len(rows) * system.points.entries_per_row > _EXACT_ENTRIES_AT_ONCE:
-        fails, rows = _sift_precisely(system, rows, plane, budget, enough - len(failing))
-        failing.extend(fails.tolist())
+    if are_many(system, rows):
+        low, high = precise_scores(system, rows, plane, budget, enough - len(failing))
+        failing.extend(rows[high < 0].tolist())
+        rows = rows[(high >= 0) & (low <= max(0.0, high.min()))]  # in doubt, or perhaps the nearest
         if len(failing) >= enough:
             return Inspection(np.sort(failing), math.nan)
 
@@ -191,10 +192,15 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     return Inspection(rows[:0], _distance(min(lowest_scores), length), room, all_sturdy)
 
 
-def _sift_precisely(
-    system: System, rows: Indices, plane: Hyperplane, budget: Budget, enough: int
-) -> tuple[Indices, Indices]:
-    """With extra precision: rows that surely fail, and rows in doubt or perhaps the nearest."""
+def are_many(system: System, rows: Indices) -> bool:
+    """Whether extra precision on these rows is sooner than exact arithmetic."""
+    return len(rows) * system.points.entries_per_row > _EXACT_ENTRIES_AT_ONCE / 8
+
+
+def precise_scores(
+    system: System, rows: Indices, plane: Hyperplane, budget: Budget, enough: float
+) -> tuple[Floats, Floats]:
+    """Bounds on A w from extra precision. They stay infinite once `enough` rows have failed."""
     head = vector_of(plane, system)
     rest = [float(a - Fraction(b)) if a else 0.0 for a, b in zip(plane.exact, head, strict=False)]
     parts = np.column_stack([head, rest])
@@ -213,7 +219,7 @@ def _sift_precisely(
             )
         if np.count_nonzero(high < 0) >= enough:
             break
-    return rows[high < 0], rows[(high >= 0) & (low <= max(0.0, high.min()))]
+    return low, high
 
 
 def exact_chunks(system: System, rows: Indices, budget: Budget) -> Iterator[Indices]:

@@ -114,10 +114,10 @@ def prove_by_moved_points(
     found = prove_witness(with_points(system, rows, moved), np.arange(len(rows)), budget)
     if found is None:
         return None
-    rows, moved = rows[found.rows], tuple(map(tuple, moved[found.rows]))
+    rows, kept = rows[found.rows], tuple(map(tuple, moved[found.rows]))
     rows.flags.writeable = False
-    flags = {"up_to_rounding": True, "irreducible": False}
-    return replace(found, rows=rows, moved=moved, deltas=deltas, **flags)
+    found = replace(found, up_to_rounding=True, irreducible=False)
+    return replace(found, rows=rows, moved=kept, deltas=deltas)
 
 
 def each_is_needed(system: System, rows: Indices, planes: Floats, budget: Budget) -> bool:

@@ -19,12 +19,15 @@ from separability._data.rivals import RivalRows
 from separability._data.system import System
 from separability._numeric.algebra import integer_combination
 from separability._numeric.arrays import Array, Block, Floats, Indices
+from separability._numeric.blocked import pieces
 from separability._proof.hyperplane import (
     Hyperplane,
     ScoreError,
+    are_many,
     exact_chunks,
     inspect_plane,
     plane_from,
+    precise_scores,
     vector_of,
 )
 
@@ -99,7 +102,18 @@ def frail_rows(system: System, plane: Hyperplane, budget: Budget, enough: float 
         doubtful.append(start + doubts)
         if sum(map(len, frail)) >= enough:
             break
-    for rows in exact_chunks(system, np.sort(np.concatenate(doubtful)), budget):
+    doubts = np.sort(np.concatenate(doubtful))
+    if sum(map(len, frail)) < enough and are_many(system, doubts):
+        low, high = precise_scores(system, doubts, plane, budget, enough)
+        parts = pieces(len(doubts), budget, entries=system.points.entries_per_row)
+        with np.errstate(all="ignore"):
+            sway = np.concatenate([error.sway(system.points.take(doubts[part])) for part in parts])
+            # The sway is a sum of positive terms, and so is its own reach.
+            is_lost = (high < sway - error.at(sway)) & is_free
+            is_safe = low > sway + error.at(sway)
+        frail.append(doubts[is_lost])
+        doubts = doubts[~(is_lost | is_safe)]
+    for rows in exact_chunks(system, doubts, budget):
         if sum(map(len, frail)) >= enough:
             break
         spare = (_spare_if_free if is_free else _spare_if_linked)(system, rows, plane, budget)

@@ -32,7 +32,9 @@ from separability._numeric.normal_equations import Operator, upper_factor, weigh
 from separability._proof.precise import PreciseRows, powers_above, precise_product
 from separability._solve.working_set import cheapest_form
 
-_AMPLIFIED = 1e4  # a direction that is scaled up by more needs extra precision
+# A direction that is scaled up by more needs extra precision. A ridge hides the last digits;
+# without one, they must show exact dependence as such.
+_AMPLIFIED, _AMPLIFIED_BARE = 1e7, 1e3
 _NOTHING = 1e-21  # a remainder that extra precision cannot tell from zero
 _ALL_COLUMNS = 600  # up to which wide data keeps every column
 
@@ -89,14 +91,14 @@ class Basis:
         R = upper_factor(scaled, np.maximum(ridge / lengths, 2 * UNIT_ROUNDOFF), budget)
         # Solving for each column leaves R times it near a unit vector, as inverting would not.
         inverse = triangular_solve(R, np.eye(width), budget, lower=0)
-        is_amplified = largest(inverse, axis=0) > _AMPLIFIED
+        is_ridged = np.count_nonzero(ridge) >= width - 1
+        is_amplified = largest(inverse, axis=0) > (_AMPLIFIED if is_ridged else _AMPLIFIED_BARE)
         self.change, self.B = inverse / lengths[:, None], np.empty((count, width))
         self.B[:, ~is_amplified] = product(self.A, self.change[:, ~is_amplified], budget)
         if self.system.points.relative_error > 2 * UNIT_ROUNDOFF:
             is_amplified[:] = True
         if is_amplified.any():
-            # A ridge hides the last digits. Without one they must show exact dependence as such.
-            slices = 1 if np.count_nonzero(ridge) >= width - 1 else 2
+            slices = 1 if is_ridged else 2
             self.B[:, is_amplified] = self._precisely(self.change[:, is_amplified], slices, lengths)
 
     def plane(self, v: Floats, room: Floats) -> Floats | Sequence[Fraction]:
@@ -120,6 +122,7 @@ class Basis:
         return total + matvec(self._tails.T, highs) if self.system.points.relative_error else total
 
     def _changed(self, v: Floats, less: Floats | None = None) -> Floats:
+        assert self.change is not None
         terms = np.column_stack([self.change, 0 * v if less is None else less])
         units = powers_above(largest(terms, axis=0))
         return precise_product(terms / units, (np.append(v, -1) * units)[:, None], 2)[0][:, 0]

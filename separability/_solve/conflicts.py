@@ -16,19 +16,19 @@ from separability._numeric.arrays import (
 )
 
 _FIRST_SIZE = 100
+_SAME_KEY, _MOST_PAIRS = 1e-14, 8
 
 
-def opposite_rows(A: Block) -> Indices | None:
-    """Two rows that seem to cancel: one point with both labels."""
+def opposite_rows(A: Block) -> Iterator[Indices]:
+    """A few pairs of unit rows that seem to cancel: one point with both labels."""
     keys = matvec(A, np.sin(np.arange(1, A.shape[1] + 1)))
     order = np.argsort(np.abs(keys))
     keys = keys[order]
-    for first in np.flatnonzero(np.abs(keys[1:] + keys[:-1]) <= 1e-14)[:8]:
+    for first in np.flatnonzero(np.abs(keys[1:] + keys[:-1]) <= _SAME_KEY)[:_MOST_PAIRS]:
         pair = np.sort(order[first : first + 2])
         rows = densified(A[pair])
         if rows.any() and (rows[0] == -rows[1]).all():
-            return pair
-    return None
+            yield pair
 
 
 def crowded_subsets(

@@ -141,11 +141,10 @@ def in_own_terms(system: System, added: SignRows, found: Decision, budget: Budge
 def _proposals(
     system: System, budget: Budget, method: Method, seed: int, start: Array | None
 ) -> Iterator[Proposal]:
-    rng = np.random.default_rng(seed)
     if isinstance(method, Auto):
-        proposals = method.propose(system, budget, rng, hint_from(start))
+        proposals = method.propose(system, budget, seed, hint_from(start))
     else:
-        proposals = method.propose(system, budget, rng)
+        proposals = method.propose(system, budget, np.random.default_rng(seed))
     if start is None or not start.any():
         return proposals
     plane = tuple(map(Fraction, start)) if start.dtype == object else start
@@ -164,7 +163,7 @@ def _judge(system: System, found: Decision, budget: Budget) -> None:
     """Record in `found` whatever its last proposal proves."""
     try:
         plane = proposed_plane(system, found.last)
-        found.accept(proved := plane and prove_plane(system, plane, budget))
+        found.accept(proved := prove_plane(system, plane, budget) if plane else None)
         if not proved:
             found.accept(_witness(system, found.last, found.witness is None, budget))
     except OutOfMemory:  # the data is valid, and another proposal may be cheaper to prove

@@ -12,7 +12,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from separability._budget import Budget
+from separability._account import Stop
+from separability._budget import Budget, OutOfMemory
 from separability._data.rationals import rationals
 from separability._data.system import ExactRows, System
 from separability._numeric.algebra import (
@@ -29,11 +30,24 @@ from separability._numeric.squared_hinge import Iterate, descend
 from separability._numeric.support import irreducible_support
 from separability._proof.hyperplane import inspect_plane, plane_from
 from separability._solve.protocol import Proposal
+from separability._solve.search import Outcome, Search
 
 _MOST_STRETCHES = 16
 _STRETCH_BITS = 24
 
 _bit_lengths = np.frompyfunc(int.bit_length, 1, 1)
+
+
+def exact_arithmetic(search: Search) -> Outcome:
+    """The last resort, which always ends."""
+    yield Proposal(search.steps, "floating point cannot decide", last_resort=True)
+    rows = search.rows if search.core is None else search.core
+    try:
+        yield from decide_exactly(search.system, rows, search.steps, search.budget)
+    except (OutOfMemory, MemoryError) as error:
+        claim = str(error) or "exact arithmetic ran out of memory"
+        yield Proposal(search.steps, claim, Stop.MEMORY_LIMIT, plane=search.best)
+    return False
 
 
 def decide_exactly(system: System, rows: Indices, steps: int, budget: Budget) -> Iterator[Proposal]:

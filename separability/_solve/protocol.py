@@ -10,7 +10,7 @@ import numpy as np
 from separability._account import Perturbed, Stop, Trace
 from separability._budget import Budget
 from separability._data.system import System
-from separability._numeric.arrays import Floats, Indices
+from separability._numeric.arrays import Array, Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Proposal:
     stop: Stop = Stop.UNPROVED  # what to report if this is the last one, and proves nothing
     plane: Floats | Sequence[Fraction] | None = None  # w, in the system's own units
     rows: Indices | None = None  # rows believed to hold a witness
-    weights: Floats | None = None  # theirs, in the system's units; None if `rows` are irreducible
+    weights: Array | None = None  # theirs, in the system's units; None if `rows` are irreducible
     epochs: int | None = None
     trace: Trace | None = None
     perturbed: Perturbed | None = None

@@ -1,6 +1,6 @@
 """What the stages of `auto` share: the rows in hand, and the best plane so far."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
@@ -9,7 +9,7 @@ import numpy as np
 
 from separability._budget import Budget
 from separability._data.system import System
-from separability._numeric.arrays import Floats, Indices
+from separability._numeric.arrays import Array, Floats, Indices
 from separability._numeric.squared_hinge import CLEAR
 from separability._proof.hyperplane import plane_from
 from separability._proof.survival import frail_rows
@@ -37,9 +37,21 @@ class Search:
         self.plane = start  # the latest, which the next round begins from
         self.best, self.fewest_errors = start, np.inf
         self.core: Indices | None = None  # the last rows that were taken for a witness
+        self.was_refused = False  # whether a plane that seemed to separate was not proved
         self.tiers = 1  # how many tiers of columns, from the largest down, a plane may use
-        self.rows = self._first_rows(start)
+        self.rows: Indices = np.zeros(0, np.intp)
         self._may_polish = system.shape[0] <= _CHEAP_PASS * self.batch
+
+    def run(self, stages: Sequence["Stage"]) -> Iterator[Proposal]:
+        """Go through the stages, and begin again whenever one changes the working set."""
+        self._sample()
+        while True:
+            for stage in stages:
+                self.budget.check()
+                if (yield from stage(self)):
+                    break
+            else:
+                return
 
     @cached_property
     def work(self) -> WorkingSet:
@@ -51,6 +63,15 @@ class Search:
         if len(self.rows) > before:
             vars(self).pop("work", None)
         return len(self.rows) > before
+
+    def keep_nearest(self, size: int | None) -> None:
+        """Change to so many rows that are nearest the last plane, or with None to all."""
+        if size is None:
+            self.add(np.arange(self.system.shape[0]))
+        elif self.plane is not None:
+            nearest = self.system.scan(self.plane, self.budget, size, np.inf).rows
+            # A few more rows than that are a fairer sample than the worst alone.
+            self._begin_with(np.append(nearest, self.rows if len(self.rows) < size else nearest))
 
     def add_tier(self) -> bool:
         """Let planes use the next tier of tiny columns, if there is one."""
@@ -74,13 +95,14 @@ class Search:
             return True
         self.best = self.plane
         yield Proposal(self.steps, "separable", plane=w)
+        self.was_refused = True
         if is_whole:
             return False
         # The proof saw what floats did not: rows that fail in the last bits, or under rounding.
         plane = plane_from(w, self.system.intercept)
         return self.add(frail_rows(self.system, plane, self.budget, self.batch)[: 2 * self.batch])
 
-    def witness(self, rows: Indices, weights: Floats | None = None) -> Proposal:
+    def witness(self, rows: Indices, weights: Array | None = None) -> Proposal:
         """With weights, the rows cancel only up to rounding."""
         self.core = np.sort(rows)
         nearly = weights is not None
@@ -100,19 +122,23 @@ class Search:
             return scan.rows
         return scan.rows[:0]
 
-    def _first_rows(self, start: Floats | None) -> Indices:
-        """All the rows if they are few or very sparse; else those nearest a start, or a sample."""
-        system, (count, width) = self.system, self.system.shape
+    def _sample(self) -> None:
+        """All the rows if they are few or very sparse; else a batch, near any start."""
+        count, width = self.system.shape
         if count <= 2 * self.batch:
-            return np.arange(count)
-        if start is None:
-            rows = self.rng.choice(count, self.batch, replace=False, shuffle=False)
+            self.rows = np.arange(count)
+            return
+        if self.plane is None:
+            self._begin_with(self.rng.choice(count, self.batch, replace=False, shuffle=False))
         else:
-            rows = system.scan(start, self.budget, self.batch, below=np.inf).rows
-        self.rows = np.union1d(rows, [system.signs.argmin(), system.signs.argmax()])
-        entries = self.work.density * self.work.A.shape[1] * count
-        if self.work.density < _VERY_SPARSE and entries < min(
-            MOST_ENTRIES, width**3 / _FACTOR_PER_ENTRY
-        ):
-            self.add(np.arange(count))
-        return self.rows
+            self.keep_nearest(self.batch)
+        density, most = self.work.density, min(MOST_ENTRIES, width**3 / _FACTOR_PER_ENTRY)
+        if density < _VERY_SPARSE and density * self.work.A.shape[1] * count < most:
+            self.keep_nearest(None)
+
+    def _begin_with(self, rows: Indices) -> None:
+        self.rows, signs = rows[:0], self.system.signs
+        self.add(np.append(rows, [signs.argmin(), signs.argmax()]))
+
+
+Stage: TypeAlias = Callable[[Search], Outcome]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import separability as sep
+from separability._solve import auto
 from separability._solve import exact as _exact
-from separability._solve import stages
 from tests.support.oracles import assert_certified, planted, signed_rows, strictly_feasible
 
 
@@ -33,7 +33,7 @@ def test_agrees_with_fourier_motzkin(intercept):
 @pytest.mark.parametrize("stretches", [0, 16], ids=["rational", "stretched"])
 def test_each_exact_stage_decides_alone(monkeypatch, stretches):
     monkeypatch.setattr(_exact, "_MOST_STRETCHES", stretches)
-    monkeypatch.setattr(stages, "stages", lambda: {"exact arithmetic": stages.exact_arithmetic})
+    monkeypatch.setattr(auto, "stages", lambda: {"exact arithmetic": _exact.exact_arithmetic})
     for X, y in small_integer_cases(150):
         for intercept in (True, False):
             result = sep.check(X, y, intercept=intercept)

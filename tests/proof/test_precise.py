@@ -12,7 +12,7 @@ from separability._data.points import read_points
 from separability._data.system import System
 from separability._numeric.arrays import TINY, densified
 from separability._proof.column_screens import _cross, _PairPlanes
-from separability._proof.hyperplane import _sift_precisely, inspect_plane, plane_from
+from separability._proof.hyperplane import inspect_plane, plane_from, precise_scores
 from separability._proof.margin import ceiling_of
 from separability._proof.precise import PreciseRows, precise_product
 from tests.proof.cases import FORMS, exact_rows, fractions, seeded, system_in
@@ -76,7 +76,7 @@ def test_precise_rows_bound_the_exact_numbers(form):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_sifting_never_passes_a_failing_row_nor_fails_a_passing_one(form):
+def test_precise_scores_enclose_the_exact_ones(form):
     for rng in seeded(8):
         values = spread(rng, (1, 3)) * (1 + rng.integers(-2, 3, (6, 3)) * 2.0**-52)
         values[0, 0] = values[0, 0] or TINY
@@ -84,9 +84,8 @@ def test_sifting_never_passes_a_failing_row_nor_fails_a_passing_one(form):
         A = exact_rows(system)
         w = cancelling(rng, system, A)[:, 0]
         rows, scores = np.arange(len(A)), A @ w
-        fails, left = _sift_precisely(system, rows, plane_from(w, system.intercept), Budget(), 99)
-        assert (scores[fails] < 0).all()
-        assert set(rows[scores <= 0]) <= {*fails, *left}
+        low, high = precise_scores(system, rows, plane_from(w, system.intercept), Budget(), 99)
+        assert (low.astype(object) <= scores).all() and (scores <= high.astype(object)).all()
 
 
 def test_coefficients_too_small_for_floats_still_count():

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import separability as sep
-from separability._solve import stages
+from separability._solve import exact
 from tests.support.real_cases import embeddings, tfidf
 from tests.support.structured_cases import FAMILIES, SMALL_SIZES
 
@@ -15,7 +15,7 @@ def in_floats_only(monkeypatch):
     def refuse(*_):
         raise AssertionError("the search left floating point")
 
-    monkeypatch.setattr(stages, "decide_exactly", refuse)
+    monkeypatch.setattr(exact, "decide_exactly", refuse)
 
 
 @pytest.mark.parametrize("separable", [True, False])

@@ -39,7 +39,7 @@ class JointAuto(Auto):
         self,
         system: System,
         budget: Budget,
-        rng: np.random.Generator,
+        rng: np.random.Generator | int,
         start: Floats | None = None,
     ) -> Iterator[Proposal]:
         codes, steps = self.rival_rows.codes, 0
