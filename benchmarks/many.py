@@ -113,6 +113,13 @@ def against_loops(quick):
     X = np.array(list(itertools.product([0, 1], repeat=variables)))
     Y = (np.arange(2 ** len(X)) >> np.arange(len(X))[:, None]) & 1
     compare(f"All of the {variables}-cube", X, Y, {"`nnls`": timed(partial(nnls_loop, X, Y))})
+    X = np.array(list(itertools.product([0, 1], repeat=6)))
+    rng, count = np.random.default_rng(0), 20 if quick else 50_000
+    Y = ((X - 0.5) @ rng.normal(size=(6, count)) > 0) ^ (
+        np.arange(64)[:, None] == np.arange(count) % 64
+    )
+    name = f"{count:,} threshold functions of 6 variables, each with one value flipped"
+    compare(name, X, Y, {"`nnls`": timed(partial(nnls_loop, X, Y))})
     for size in [(16, 4, 50)] if quick else [(16, 4, 20_000), (20, 9, 20_000), (100, 50, 2_000)]:
         X, Y = random_labellings(*size)
         name = "{2:,} random, of Gaussian {0} × {1}".format(*size)

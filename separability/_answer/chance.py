@@ -132,12 +132,12 @@ class Luck(NamedTuple):
 def luck_of(system: System, budget: Budget, separable: bool = True) -> Luck:
     """Repeated rows and general position are looked into only where there may be a caution."""
     system = _points_of(system)
-    may_repeat = separable and _may_matter(system, budget)
-    if not may_repeat and _is_out_of_reach(*system.shape) and smaller_class(system) is None:
-        return Luck()
-    rows = distinct_rows(system, budget) if may_repeat else None
-    system = system if rows is None else system.subset(rows)
     positives = int(np.count_nonzero(system.signs > 0))
+    rows = distinct_if_telling(system, [positives], budget) if separable else None
+    if rows is not None:
+        system, positives = system.subset(rows), int(np.count_nonzero(system.signs[rows] > 0))
+    elif _is_out_of_reach(*system.shape) and _telling(system, positives) is None:
+        return Luck()
     return lucks_of(system, rows is not None, [positives], budget, separable)[0]
 
 
@@ -166,7 +166,7 @@ def luck_holds(claimed: Luck, system: System) -> bool:
         return True
     system = _points_of(system)
     if claimed.distinct is not None:
-        rows = distinct_rows(system, Budget())
+        rows = _distinct_rows(system, Budget())
         if rows is None or len(rows) != claimed.distinct:
             return False
         system = system.subset(rows)
@@ -188,20 +188,19 @@ def _can_look(system: System, budget: Budget) -> bool:
     return not budget.expired and system.shape[0] * system.points.entries_per_row <= _MOST_ENTRIES
 
 
-def _may_matter(system: System, budget: Budget) -> bool:
-    """False if the first rows alone show so many that differ that the chance is negligible."""
+def distinct_if_telling(system: System, positives: list[int], budget: Budget) -> Indices | None:
+    """`_distinct_rows`, unless the first rows show so many that every chance is negligible."""
     plenty = 3 * system.shape[1] + 60
-    if system.shape[0] <= plenty or smaller_class(system) is not None:
-        return True
-    if not _can_look(system, budget):
-        return False
-    first = system.points.take(slice(plenty + plenty // 4))
-    if isinstance(first, np.ndarray) and len(set(first[:, 0].tolist())) >= plenty:
-        return False
-    return len(set(row_hashes(first).tolist())) < plenty
+    is_tall = system.shape[0] > plenty and not any(_telling(system, size) for size in positives)
+    if is_tall and _can_look(system, budget):
+        first = system.points.take(slice(plenty + plenty // 4))
+        is_varied = isinstance(first, np.ndarray) and len(set(first[:, 0].tolist())) >= plenty
+        if is_varied or len(set(row_hashes(first).tolist())) >= plenty:
+            return None
+    return _distinct_rows(system, budget)
 
 
-def distinct_rows(system: System, budget: Budget) -> Indices | None:
+def _distinct_rows(system: System, budget: Budget) -> Indices | None:
     """The first of each set of equal rows; None if none repeats, or there are too many to see."""
     if not _can_look(system, budget):
         return None

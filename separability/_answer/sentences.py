@@ -98,6 +98,9 @@ def refuted(question: Question, witness: Witness, cite: Citing) -> Iterator[str]
     verdict += ", up to rounding" * witness.up_to_rounding
     split = split_text(question) if question.labelled else "w has A w > 0"
     yield f"{verdict} (proved): no {split} ({size_text(question)})."
+    if witness.is_pending:
+        yield "Read witness.rows for the rows that show it."
+        return
     yield from (_against_signs if witness.needs else conflict)(question, witness, cite)
     if question.fixed and not witness.needs:
         yield "This needs none of the fixed signs: no other plane does it either."
@@ -115,9 +118,6 @@ def _against_signs(question: Question, witness: Witness, cite: Citing) -> Iterat
 
 
 def conflict(question: Question, witness: Witness, cite: Citing) -> Iterator[str]:
-    if witness.is_pending:
-        yield "Read witness.rows for the rows that show it."
-        return
     rows, noun = np.unique(witness.rows), cite.noun
     nearly = " up to rounding" * witness.up_to_rounding
     if len(witness.rows) == 1:

@@ -24,12 +24,16 @@ from separability._solve.direct import MOST_WORK
 from separability._solve.driver import Decision, decide
 from separability._solve.near_witness import near_witness
 from separability._solve.protocol import Method, Proposal
-from separability._solve.shared import LARGEST_ORDER, Kept, Shared, lone_cost, sharing_cost
+from separability._solve.shared import LARGEST_ORDER, Attempt, Kept, Shared, lone_cost, sharing_cost
+from separability._solve.tiny import Tiny
 from separability._solve.workers import run_jobs
 
 SignsOf: TypeAlias = Callable[[Indices], Array]  # int8 ±1, with a column for each labelling
 
 _BLOCK_ENTRIES, _LEAST_BLOCK, _MOST_ENTRIES = 2**17, 64, 2**25
+# After so many lone solves in a block, compile if so many more are to come, and there is time.
+_TRIAL, _WORTH_COMPILING, _SECONDS_TO_COMPILE = 100, 4_000, 10.0
+_HASHING, _MOST_TWINS = 2_000, 2**14  # multiplications that an entry must be worth; pairs of rows
 _MOST_KNOWN, _LONGEST_KNOWN = 512, 16  # witnesses that are tried on other labellings; their rows
 
 
@@ -72,8 +76,7 @@ def decide_many(
     """
     method = method or Auto()
     batch = _Batch(points, intercept, method, seed, count, with_witnesses, budget)
-    size = max(_LEAST_BLOCK, _BLOCK_ENTRIES // points.shape[0])
-    size = max(1, min(size, _MOST_ENTRIES // points.shape[0]))
+    size = _block_size(points)
     with suppress(OutOfTime):
         for first in range(0, count, size):
             budget.check()
@@ -90,6 +93,11 @@ def decide_many(
             yield from (replace(v, seconds=v.seconds + share) for v in found)
     waiting = ((j, signs_of(np.array([j]))[:, 0], w) for j, w in sorted(batch.left.items()))
     yield from run_jobs(batch.solver.alone, waiting, n_jobs if len(batch.left) > 1 else 1, budget)
+
+
+def _block_size(points: Source) -> int:
+    size = max(_LEAST_BLOCK, _BLOCK_ENTRIES // points.shape[0])
+    return max(1, min(size, _MOST_ENTRIES // points.shape[0]))
 
 
 class _Solver(NamedTuple):
@@ -151,6 +159,7 @@ class _Batch:
     left: dict[int, Array | None] = field(default_factory=dict)  # with a start for each
     known: list[tuple[Witness, Array]] = field(default_factory=list)
     shared: dict[int, Shared | None] = field(default_factory=dict)  # by the number of rows
+    compiled: Tiny | None = None
 
     @cached_property
     def solver(self) -> _Solver:
@@ -163,6 +172,8 @@ class _Batch:
 
     def together(self, block: _Open) -> Iterator[Verdicts]:
         stages = [self._constants]
+        if self.compiled is not None:
+            stages += [self._in_loops]
         if isinstance(self.method, Auto):
             stages += [self._known_witnesses, self._equal_rows, self._on_a_sample, self._on_all]
             stages += [self._in_turn] * self._is_tiny
@@ -180,6 +191,12 @@ class _Batch:
     def _is_tiny(self) -> bool:
         """Whether a solve costs less than sending it to a worker."""
         return self.points.shape[0] * self._width**2 <= MOST_WORK
+
+    @property
+    def _may_compile(self) -> bool:
+        has_time = self.budget.remaining > _SECONDS_TO_COMPILE
+        is_plain = 1e-150 < self.points.magnitude < 1e150 and not self.with_witnesses
+        return self.compiled is None and has_time and is_plain
 
     def _constants(self, block: _Open) -> Iterator[Verdicts]:
         """The intercept alone puts every row on one side, whatever the numbers are."""
@@ -205,10 +222,11 @@ class _Batch:
     def _twins(self) -> tuple[Indices, Indices]:
         """Rows that seem to repeat an earlier one, and that one."""
         points = self.points
-        spans = points.spans() if points.shape[0] * points.entries_per_row <= _MOST_ENTRIES else ()
+        most = min(_MOST_ENTRIES, self.count * lone_cost(points) / _HASHING)
+        spans = points.spans() if points.shape[0] * points.entries_per_row <= most else ()
         hashes = [row_hashes(points.take(rows)) for rows in spans] or [np.zeros(0, np.uint64)]
         _, firsts, kinds = np.unique(np.concatenate(hashes), return_index=True, return_inverse=True)
-        later = np.flatnonzero(firsts[kinds] != np.arange(len(kinds)))
+        later = np.flatnonzero(firsts[kinds] != np.arange(len(kinds)))[:_MOST_TWINS]
         return later, firsts[kinds[later]]
 
     def _equal_rows(self, block: _Open) -> Iterator[Verdicts]:
@@ -246,13 +264,19 @@ class _Batch:
     def _reflected(self, block: _Open, size: int) -> Iterator[Verdicts]:
         if size not in self.shared:
             self.shared[size] = self._share(size)
-        if (shared := self.shared[size]) is None:
-            return
-        found, kept = shared.attempt(block.signs, self.budget), shared.kept
+        if (shared := self.shared[size]) is not None:
+            yield from self._proved(block, shared.attempt(block.signs, self.budget), shared.kept)
+
+    def _in_loops(self, block: _Open) -> Iterator[Verdicts]:
+        tiny = self.compiled = self.compiled or Tiny(self.points, self.intercept, self.budget)
+        yield from self._proved(block, tiny.attempt(block.signs, self.budget), tiny.kept)
+
+    def _proved(self, block: _Open, found: Attempt, kept: Kept) -> Iterator[Verdicts]:
+        is_whole = len(kept.rows) == len(block.signs)
         is_done, labellings, signs = found.is_refuted.copy(), block.labellings, block.signs
         if is_done.any():
             yield Verdicts(labellings[is_done], False, found.steps[is_done], kept=kept)
-        if size == len(signs) and len(places := np.flatnonzero(found.separates)):
+        if is_whole and len(places := np.flatnonzero(found.separates)):
             planes = np.zeros((self.points.shape[1] + 1, len(places)))
             planes[: self._width] = found.planes[:, places]
             margins = proved_margins(kept.points, signs[:, places], planes, self.lenient)
@@ -260,7 +284,7 @@ class _Batch:
                 places, parts = places[holds], (planes[:, holds], margins[holds])
                 is_done[places] = True
                 yield Verdicts(labellings[places], True, found.steps[places], *parts, kept=kept)
-        for place in np.flatnonzero(found.is_frail & ~is_done) if size == len(signs) else ():
+        for place in np.flatnonzero(found.is_frail & ~is_done) if is_whole else ():
             system, steps = self.solver.system(signs[:, place]), int(found.steps[place])
             if decision := _too_coarse(system, found.planes[:, place], steps, self.lenient):
                 is_done[place] = True
@@ -275,9 +299,15 @@ class _Batch:
 
     def _in_turn(self, block: _Open) -> Iterator[Verdicts]:
         """Among few rows, one labelling's witness refutes many others."""
-        block.starts = None
+        block.starts, at_first, solves = None, len(block), 0
+        blocks_left = (self.count - block.labellings[0]) / _block_size(self.points)
         while len(block):
             self.budget.check()
+            if (solves := solves + 1) == _TRIAL and self._may_compile:
+                rate = solves / (at_first - len(block))
+                if rate * max(len(block), at_first * blocks_left) > _WORTH_COMPILING:
+                    yield from self._in_loops(block)
+                    continue
             signs = block.signs[:, 0]
             (j,) = block.pop(np.arange(len(block)) == 0)
             yield (verdicts := self.solver.alone((j, signs, None), self.budget))

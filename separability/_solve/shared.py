@@ -1,7 +1,5 @@
 """One factorisation of some rows, on which a block of labellings is solved and proved."""
 
-import math
-from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -16,17 +14,15 @@ from separability._errors import UndecidedError
 from separability._numeric.arrays import Array, Floats, Indices
 from separability._numeric.reflections import (
     Projector,
-    Reflected,
     WideProjector,
     reflections,
-    times,
 )
-from separability._numeric.smoothed_hinge import POSITIVE, Iterate, newton_steps
 from separability._numeric.span import span_of
 from separability._proof.balance import Balance, centred
 from separability._proof.witness import Witness
 from separability._solve.direct import MOST_WORK
 from separability._solve.driver import decide
+from separability._solve.finishing import Sway, finish
 
 LARGEST_ORDER = 5_000  # of a Gram matrix
 _PATIENCE = 0.15  # the share of a lone solve's cost that the iteration may spend on a labelling
@@ -101,7 +97,10 @@ class Shared:
                 self._balance = Balance(system, form, span, lenient) if refutes else None
             beside = self._thin_columns(system, len(span.basis), budget)
             self._projector = Projector(form.P, span, budget, beside)
-        self._sizes = self._aim(form.columns, budget)
+        deltas = points.accuracy(budget).deltas
+        self._sway = Sway(system, form, deltas) if deltas.max() >= _SWAYS else None
+        if self._sway is not None:
+            self._projector.penalise(self._sway.penalties, budget)
         Q = self._projector.Q
         self._finishes = Q is not None and _WORTH_NEWTON <= Q.shape[1] < count
         if self._finishes:
@@ -119,34 +118,17 @@ class Shared:
             return None
         return self._balance.stretched[0]
 
-    def _aim(self, columns: Indices, budget: Budget) -> Array | None:
-        """Penalise a plane by about the sum of its rows' squared sways, if those matter."""
-        points = self.kept.points
-        if (deltas := points.accuracy(budget).deltas).max() < _SWAYS:
-            return None
-        self._singles = points.take(slice(None)).astype(np.float32)
-        sizes = abs(self._singles)
-        typical = np.append(deltas * np.asarray(sizes.mean(axis=0)), 0.0)[columns]
-        scales = self._change[columns, np.arange(len(columns))]
-        spread = math.sqrt(points.shape[0] * points.entries_per_row / 2)
-        self._projector.penalise(typical * scales * spread, budget)
-        self._deltas = 1.01 * deltas[:, None]
-        return sizes
-
-    def _sway(self, planes: Floats) -> Array:
-        coefs = (self._change @ planes)[: len(self._deltas)]
-        return times(self._sizes, (self._deltas * np.abs(coefs)).astype(np.float32))
-
     def attempt(self, signs: Array, budget: Budget) -> Attempt:
         """`signs` has a row for each of the caller's."""
         signs = signs if len(signs) == len(self.kept.rows) else signs[self.kept.rows]
-        sway = None if self._sizes is None else self._sway
+        projector, sway = self._projector, self._sway
         with np.errstate(all="ignore"):
-            found = reflections(self._projector, signs, self._worth, budget, sway)
+            found = reflections(projector, signs, self._worth, budget, sway)
             is_frail = np.zeros_like(found.overlaps)
             with suppress(OutOfTime):
-                for j in np.flatnonzero(~(found.separates | found.overlaps) & self._finishes):
-                    is_frail[j] = self._finish(signs[:, j], found, j, budget)
+                is_open = ~(found.separates | found.overlaps) & self._finishes
+                for j in np.flatnonzero(is_open).tolist():
+                    is_frail[j] = finish(projector, sway, signs[:, j], found, j, budget)
             planes = self._change @ found.planes
         is_refuted, overlaps = np.zeros_like(found.overlaps), found.overlaps
         if self._balance is not None and overlaps.any():
@@ -159,53 +141,3 @@ class Shared:
         return Attempt(
             found.steps, found.separates, is_frail, planes, is_refuted, nearly, found.weights
         )
-
-    def _finish(self, signs: Array, found: Reflected, j: int, budget: Budget) -> bool:
-        """Go on with an open labelling by Newton's method. True if its plane is left frail."""
-        projector, penalty = self._projector, self._projector.penalty
-        A = projector.Q * signs[:, None].astype(np.float32)
-
-        def until(is_done: Callable[[Iterate], bool], ridge: Array | None = None) -> bool:
-            nonlocal last
-            for last in newton_steps(A, last.c, ridge, budget):  # noqa: B020
-                found.steps[j] += 1
-                if is_done(last):
-                    return True
-            return False
-
-        def survives(iterate: Iterate) -> bool:
-            sway = self._sway(projector.planes(iterate.c[:, None]))[:, 0]
-            return bool((iterate.scores > sway).all())
-
-        last, is_aimed = Iterate(np.zeros(A.shape[1], np.float32), np.zeros(1), np.zeros(1)), False
-        if penalty is not None:
-            ridge = penalty * np.float32(2 / len(A))
-            is_ended = until(
-                lambda it: (
-                    self._cancel_within_deltas(signs, it.weights) or (it.separates and survives(it))
-                ),
-                ridge,
-            )
-            is_aimed = not is_ended or (last.separates and survives(last))
-        if not is_aimed:  # what is left to tell is whether the stored numbers separate
-            until(lambda it: it.separates or it.overlaps)
-        found.planes[:, j], found.separates[j] = (
-            projector.planes(last.c[:, None])[:, 0],
-            last.separates,
-        )
-        if last.overlaps and projector.beside is not None:
-            A = np.hstack([A, projector.beside * signs[:, None]])
-            last = last._replace(c=np.pad(last.c, (0, projector.beside.shape[1])))
-            until(lambda it: it.separates or it.overlaps)
-        if last.overlaps and not is_aimed:
-            found.overlaps[j], found.weights[:, j] = True, last.weights
-        return penalty is not None and not is_aimed and bool(found.separates[j])
-
-    def _cancel_within_deltas(self, signs: Array, weights: Floats) -> bool:
-        """By a clear share, in which case no plane survives. Nothing that is proved rests on it."""
-        weights, is_positive = np.maximum(weights, 0), signs > 0
-        if self.kept.intercept:
-            weights /= np.bincount(is_positive, weights, 2)[is_positive.astype(np.intp)]
-        reach = times(self._sizes.T, weights[:, None].astype(np.float32))
-        left = times(self._singles.T, (signs * weights)[:, None].astype(np.float32))
-        return bool((np.abs(left) <= (0.8 * self._deltas + POSITIVE) * reach).all())

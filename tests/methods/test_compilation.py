@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-SOURCE = """from separability.methods._compiled.kernels import compiled
+SOURCE = """from separability._numeric.compiling import compiled
 @compiled
 def double(x):
     return 2 * x

@@ -12,7 +12,7 @@ from separability._data.points import read_points
 from separability._data.system import System
 from separability._numeric.blocked import cholesky, gram
 from separability._numeric.span import span_of
-from separability._proof import witness
+from separability._proof import witness, witness_loop
 from separability._proof.balance import Balance, centred
 from separability._proof.definite import least_singular_value
 from separability._proof.hyperplane import proved_margins
@@ -152,3 +152,25 @@ def test_a_weight_within_rounding_of_zero_is_not_taken_for_positive():
         assert found is None or found == pytest.approx(exact.astype(float), abs=1e-7)
         by_inverse, by_balance = by_inverse + (found is not None), by_balance + is_refuted
     assert 30 < min(by_inverse, by_balance) < 200
+
+
+def test_the_compiled_proofs_agree_with_exact_arithmetic():
+    refuted = 0
+    for system, exact in map(on_the_edge, range(300)):
+        form, is_refuted = centred(system), np.zeros(1, bool)
+        proposed = system.signs[None], np.arange(5)[None], np.ones((1, 5))
+        P = np.ascontiguousarray(form.P)
+        witness_loop.enclose_positive_weights(P, form.errors, *proposed, is_refuted)
+        assert exact.min() > 0 or not is_refuted[0]
+        refuted += is_refuted[0]
+    assert 30 < refuted < 200
+
+
+@pytest.mark.parametrize(("middle", "holds"), [(2**20, True), (2**20 + 1, False), (2**59, False)])
+def test_whole_weights_must_cancel_without_rounding(middle, holds):
+    """Past 2⁵³, the sum 1 − 2⁶⁰ + 2⁶⁰ is 0 in floats."""
+    ends = (1, 2**60) if middle == 2**59 else (0, 2**21)
+    P, is_refuted = np.array([[ends[0], 1], [middle, 1], [ends[1], 1]], float), np.zeros(1, bool)
+    proposed = np.array([[1, -1, 1]], np.int8), np.arange(3)[None], np.array([[0.25, 0.5, 0.25]])
+    witness_loop.cancel_in_whole_numbers(P, *proposed, is_refuted)
+    assert is_refuted[0] == holds

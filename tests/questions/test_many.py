@@ -12,6 +12,7 @@ from scipy import sparse
 
 import separability as sep
 from separability._budget import Budget
+from separability._solve import many
 from separability.checker import holds
 
 SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]
@@ -275,3 +276,25 @@ def test_thin_margins_and_half_precision_are_finished_in_the_shared_basis():
     coarse = table.result[table.separable.isna()]
     assert "no plane survives rounding" in [result.claim for result in coarse]
     assert {result.best.errors for result in coarse} == {0}
+
+
+@pytest.mark.parametrize("kind", ["cube", "gaussian", "typed", "one-hot", "sparse"])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_compiled_loops_give_the_same_verdicts(kind, intercept, monkeypatch):
+    X = np.array(list(itertools.product([-1, 1], repeat=5))) if kind == "cube" else KINDS[kind]
+    X = X[:32, -8:] if kind in ("one-hot", "sparse") else X[:32, :5]
+    Y = (X @ gaussian(X.shape[1], 150) > X.mean(axis=0) @ gaussian(X.shape[1], 150)) ^ (
+        np.arange(32)[:, None] == np.arange(150) % 40
+    )
+    plain = sep.check_many(X, Y, intercept=intercept)
+    monkeypatch.setattr(many, "_TRIAL", 2)
+    monkeypatch.setattr(many, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(many, "LARGEST_ORDER", 0)
+    table = sep.check_many(X, Y, intercept=intercept)
+    assert table.separable.equals(plain.separable) and table.iloc[::7].verify(X, Y)
+    assert sum(r.iterations == 1 and r.unit == "shared steps" for r in table.result) > 20
+
+
+def test_small_batches_wait_for_no_compiler(monkeypatch):
+    monkeypatch.setattr(many, "Tiny", None)
+    assert sep.check_many(*cube(4)).separable.sum() == 1882

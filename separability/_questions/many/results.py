@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from separability._account import Seconds, Stop
-from separability._answer.chance import Luck, distinct_rows, lucks_of
+from separability._answer.chance import Luck, distinct_if_telling, lucks_of
 from separability._answer.result import Result
 from separability._answer.result_column import ResultColumn
 from separability._answer.result_table import verdict_column
@@ -47,7 +47,7 @@ class Tests:
     ) -> None:
         """It depends on a labelling only through how many of the distinct rows are positive."""
         system = System(self.points, np.ones(self.points.shape[0], np.int8), self.asked.intercept)
-        rows = distinct_rows(system, budget)
+        rows = distinct_if_telling(system, np.unique(positives_among(None)).tolist(), budget)
         sizes, self.luck_codes = np.unique(positives_among(rows), return_inverse=True)
         system = system if rows is None else system.subset(rows)
         self.lucks = lucks_of(system, rows is not None, sizes.tolist(), budget)

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from separability._numeric.arrays import Floats
+from separability._numeric.compiling import compiled
 from separability.methods._compiled.kernels import (
     EXP_COST,
     add,
     blend,
     combine,
-    compiled,
     copy,
     dot,
     failing_row,

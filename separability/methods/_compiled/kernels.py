@@ -7,16 +7,15 @@ own file: after changing this one or `state.py`, delete `__pycache__`.
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.core.caching import FunctionCache
+from numba import types
 from numba.extending import intrinsic
 
 from separability._numeric.arrays import Floats
+from separability._numeric.compiling import compiled
 from separability.methods._compiled.rows import PackedRows
 from separability.methods._compiled.state import Gram, State
 
@@ -25,30 +24,6 @@ _CACHED_VALUES = 2**17  # fewer than this stay in a core's own cache
 _LINE = 8  # values in a cache line
 AHEAD = 6  # rows between a fetch and its use
 EXP_COST = 30  # of an exponential or a random number, in multiplications
-
-
-class _OptionalCache(FunctionCache):
-    """A cache only saves time, so one that cannot be read or written must not stop a run."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # unpickling a damaged file can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):  # it reads the index first
-            super().save_overload(sig, data)
-
-
-def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    options |= {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
-    dispatcher = njit(**options)(function)
-    with suppress(RuntimeError):  # there is nowhere to write a cache
-        dispatcher._cache = _OptionalCache(function)
-    return dispatcher
 
 
 def internal(function: Callable[..., Any], **options: Any) -> Any:

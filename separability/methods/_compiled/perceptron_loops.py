@@ -6,12 +6,12 @@ The mean of the iterates is w − lag / visits, so averaging costs nothing betwe
 import numpy as np
 
 from separability._numeric.arrays import Floats, Indices
+from separability._numeric.compiling import compiled
 from separability.methods._compiled.kernels import (
     AHEAD,
     EXP_COST,
     add,
     blend,
-    compiled,
     copy,
     failing_row,
     fetch,

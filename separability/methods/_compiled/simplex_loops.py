@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from separability._numeric.arrays import Floats, Indices
-from separability.methods._compiled.kernels import compiled, internal
+from separability._numeric.compiling import compiled
+from separability.methods._compiled.kernels import internal
 from separability.methods._compiled.pivot_codes import (
     BLAND,
     DANTZIG,
