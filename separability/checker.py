@@ -525,9 +525,164 @@ def whole(vector: Sequence[Fraction | int]) -> list[int]:
     return [x // divisor for x in integers]
 
 
+# Diagnoses
+
+
+def remainder(span: list[Vector], row: Vector) -> Vector:
+    """The row, less the combination of `span` that clears the first entry of each of those."""
+    for other in span:
+        k = next(j for j, x in enumerate(other) if x)
+        row = [a - row[k] / other[k] * b for a, b in zip(row, other, strict=True)]
+    return row
+
+
+def spanning(span: list[Vector], rows: Iterable[Vector]) -> list[Vector]:
+    for row in rows:
+        span = [*span, left] if any(left := remainder(span, row)) else span
+    return span
+
+
+def cancel(span: list[Vector], rows: list[Vector], weights: Sequence[float] | None) -> bool:
+    """Whether positive weights put the rows' sum in the span: those nearest to the given ones."""
+    pairs = zip((remainder(span, row) for row in rows), weights or [1] * len(rows), strict=True)
+    normals: list[Vector] = []
+    for v in zip(*([*row, Fraction(weight)] for row, weight in pairs if any(row)), strict=True):
+        for u in filter(any, normals):  # Gram-Schmidt on the columns, and last on the weights
+            share = dot(u, v) / dot(u, u)
+            v = tuple(a - share * b for a, b in zip(v, u, strict=True))
+        normals.append(list(v))
+    return bool(normals) and min(normals[-1]) > 0
+
+
+def vector(stored: Record, width: int) -> Vector:
+    entries = dict(zip(stored["columns"], fractions(stored["entries"]), strict=True))
+    return [entries.get(j, Fraction(0)) for j in range(width)]
+
+
+def sway(row: Vector, w: Vector, deltas: Vector) -> Fraction:
+    return dot((abs(a * b) for a, b in zip(row, w, strict=True)), deltas)
+
+
+def snap(A: list[Vector], stored: list[Record], deltas: Vector) -> list[Vector]:
+    """Move each row that is zero within its sway on all these vectors, in their last columns."""
+    ends = {max(v["columns"]): vector(v, len(deltas)) for v in stored}
+    require(all(bool(v[j]) == (j == k) for k, v in ends.items() for j in ends))
+    return [
+        [x - dot(a, ends[j]) / ends[j][j] if j in ends else x for j, x in enumerate(a)]
+        if all(abs(dot(a, v)) <= sway(a, v, deltas) for v in ends.values())
+        else a
+        for a in A
+    ]
+
+
+def settled(
+    A: list[Vector],
+    held: list[int],
+    deltas: Vector,
+    tying: Vector,
+    proof: Record,
+    fixing: dict[int, list[int]],
+) -> tuple[list[Vector], list[int], list[Vector]]:
+    """The rows without the aliased columns; the strict ones; and a span of the others.
+    `fixing` may name the columns that an aliased one is a combination of."""
+    columns, width = (
+        [*map(list, zip(*snap(A, proof.get("relations", []), tying), strict=True))],
+        len(deltas),
+    )
+    kept = [j for j in range(width) if j not in proof["aliased"]]
+    for j in proof["aliased"]:
+        others = [columns[k] for k in kept if k < j and k in fixing.get(j, kept)]
+        require(not any(remainder(spanning([], others), columns[j])))
+    require(len(spanning([], [columns[j] for j in kept])) == len(kept))
+    rows = snap([[a[j] for j in kept] for a in A], proof.get("basis", []), [tying[j] for j in kept])
+    span, w = spanning([], [rows[i] for i in held]), vector(proof["direction"], len(kept))
+    for tie in proof["ties"]:
+        require(cancel(span, tied := [rows[i] for i in tie["rows"]], tie["weights"]))
+        span = spanning(span, tied)
+    strict = [i for i, a in enumerate(rows) if any(remainder(span, a))]
+    require(all(dot(a, w) > 0 if i in strict else not dot(a, w) for i, a in enumerate(rows)))
+    sturdy = [w[kept.index(j)] if j in kept else Fraction(0) for j in range(width)]
+    sturdy = vector(proof["sturdy"], width) if "sturdy" in proof else sturdy
+    require(all(dot(A[i], sturdy) > sway(A[i], sturdy, deltas) for i in strict))
+    require("sturdy" not in proof or len(strict) == len(A))
+    return rows, strict, span
+
+
+def fates(rows: list[Vector], span: list[Vector], tying: Vector, signs: Record) -> list[str]:
+    """Of the coefficients that are not aliased. `normals` is a basis of the cone's span."""
+    axes = [[Fraction(j == k) for k in range(len(tying))] for j in range(len(tying))]
+    normals = [list(v) for v in zip(*(remainder(span, axis) for axis in axes), strict=True)]
+    directions = [vector(stored, len(axes)) for stored in signs["directions"]]
+    require(all(dot(a, w) >= 0 for a in rows for w in directions))
+    require(not any(dot(a, w) for a in span for w in directions))
+    found = {j: "finite" for j, axis in enumerate(axes) if not any(remainder(span, axis))}
+    for bar in signs["bars"]:
+        j, sign, weights = bar["column"], bar["sign"], fractions(bar.get("exact", []))
+        cited = [*(rows[i] for i in bar["tie"]["rows"]), [sign * x for x in axes[j]]]
+        require(all(any(remainder(span, a)) for a in cited))
+        require(min(weights) > 0 if weights else cancel(span, cited, None))
+        for v in normals if weights else ():
+            total = dot(weights, [dot(a, v) for a in cited])
+            require(abs(total) <= dot(weights, [sway(a, v, tying) for a in cited]))
+        found[j] = {1: "-inf", -1: "+inf"}[sign]
+    for j in set(range(len(axes))) - set(found):
+        require(min(w[j] for w in directions) < 0 < max(w[j] for w in directions))
+    return [found.get(j, "either") for j in range(len(axes))]
+
+
+def check_diagnosis(answer: Record, X: list[list[Any]], y: Any) -> None:
+    """`diagnose`. A success pulls its score up, a failure or a zero count down, and a positive
+    count holds it to zero. The sentences of the cause are for `verify` alone."""
+    require(answer["kind"] and answer.get("stop", "proved") == "proved")
+    asked, family = answer.get("question", {}), answer["family"]
+    if not (table := asked.get("table")) or family not in ("binomial", "poisson"):
+        raise NotImplementedError("the checker covers a binomial or Poisson diagnosis of an array")
+    bare = dict.fromkeys(["classes", "positive", "lift"]) | {"intercept": False}
+    bare |= {"rule": asked["robust"], "shape": [answer["observations"], len(X[0])]}
+    bare["coding"] = {"dropped": answer["dropped"], "variables": []}
+    known = [[None] if b is None or b != b else x for x, b in zip(X, y, strict=True)]
+    data, label = Data(asked | table | bare, known, None), table["positive"]
+    up = [y[i] > 0 if family == "poisson" else label in (y[i], str(y[i])) for i in data.signs]
+    shown = f" = {label}", f" = {label}".removesuffix(".0")
+    require(
+        min(y[i] for i in data.signs) >= 0
+        if family == "poisson"
+        else answer["outcome"].endswith(shown)
+    )
+    held = [
+        k for k, b in enumerate(up) if b and (family == "poisson" or answer.get("link") == "log")
+    ]
+    ones = [Fraction(1)] * table["intercept"]
+    A = [[x if b else -x for x in ones + data.row(i)] for i, b in zip(data.signs, up, strict=True)]
+    deltas = [0 * one for one in ones] + data.deltas
+    tying, proof = witness_deltas(data, deltas), answer["certificate"]
+    names, claimed = list(answer["coefficients"]), list(answer["coefficients"].values())
+    fixing = {
+        names.index(a): [*map(names.index, b)] for a, b in answer.get("dependencies", {}).items()
+    }
+    rows, strict, span = settled(A, held, deltas, tying, proof, fixing)
+    require(list(fixing) == proof["aliased"])
+    require(answer["rows"] == [[*data.signs][k] for k in strict])
+    require(answer["kind"] == {len(A): "complete", 0: "overlap"}.get(len(strict), "quasi-complete"))
+    require(answer["exact"] is (not proof.get("relations") and not proof.get("basis")))
+    require(not {"effects", "strata", "groups"} & answer.keys())
+    kept = [j for j in range(len(deltas)) if j not in proof["aliased"]]
+    proved = iter(fates(rows, span, [tying[j] for j in kept], answer["signs"]))
+    require(claimed == [next(proved) if j in kept else "aliased" for j in range(len(deltas))])
+    require(set(answer["terms"]) <= set(names))
+    used = [j for j, name in enumerate(names) if name in (*answer["terms"], "Intercept", "const")]
+    if "explanation" not in answer:
+        return require({kept[k] for k in proof["direction"]["columns"]} <= set(used))
+    *fewer, own, tied = ([a[j] for j in used] for a in (*A, deltas, tying))
+    return require(
+        set(strict) <= set(settled(fewer, held, own, tied, answer["explanation"], {})[1])
+    )
+
+
 # Each format's check, and its newest version.
 CHECKS = {
     "separability-result": (check_result, 3),
     "separability-margin": (check_widest, 3),
     "separability-fewest-errors": (check_errors, 3),
+    "separability-diagnosis": (check_diagnosis, 2),
 }

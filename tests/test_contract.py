@@ -158,11 +158,7 @@ print({name: sep.load(text).verify(*data) for name, (text, data) in stored.items
 
 def test_verify_needs_no_solver():
     """Programs of the laboratory are its own objects, whose package holds solvers."""
-    rows = {
-        name: row
-        for name, row in QUESTIONS.items()
-        if row.other and name not in ("simplex", "diagnose")
-    }
+    rows = {name: row for name, row in QUESTIONS.items() if row.other and name != "simplex"}
     rows["up to rounding"] = Row(
         sep.explain, ([[1, 1 / 3], [2, 2 / 3], [4, 4 / 3 + 2**-52]], [0, 1, 0]), ()
     )

@@ -14,12 +14,15 @@ from typer import Option
 from separability._budget import Budget
 from separability._cli.options import (
     Columns,
+    Decimal,
+    Exact,
     File,
     Ignore,
     KeepIds,
     MergeCase,
     Missing,
     OutputFlags,
+    SolvingFlags,
     TimeLimit,
     at_terminal,
     check_outputs,
@@ -98,6 +101,8 @@ def diagnose(
     missing: Missing = "error",
     merge_case: MergeCase = False,
     keep_ids: KeepIds = False,
+    exact: Exact = False,
+    decimal: Decimal = False,
     fitting: FitFlags,
     hinges: Annotated[
         bool, Option("--hinges", help="Under overlap, add the rows that it hinges on.")
@@ -123,7 +128,7 @@ def diagnose(
 
     check_outputs(file, reading, fitting.out)
     budget = Budget(time_limit)
-    with load(file, reading, time_limit, target=target) as table:
+    with load(file, reading, time_limit, target=target, as_written=exact) as table:
         target = table.default_target if formula is None and target is None else target
         if (formula is None) == (target is None):
             raise InputError("give the model with either --formula or --target")
@@ -146,6 +151,7 @@ def diagnose(
     classes = frame[response].dropna().unique().tolist() if response else []
     y = None if formula else frame.pop(response)  # so no column's name is ever parsed
     data = replace(as_table(frame, "data"), lines=table.lines, unit=table.unit)
+    numbers = SolvingFlags(exact=exact, decimal=decimal).options(table.is_text)
     with warnings.catch_warnings(record=True) as doubts:
         found = api.diagnose(
             *((formula, data) if formula else (data, y)),
@@ -156,6 +162,8 @@ def diagnose(
             order=_order(order, classes) if order else None,
             missing=missing,
             keep_ids=keep_ids,
+            robust=numbers.get("robust"),
+            decimal=numbers["decimal"],
             time_limit=None if time_limit is None else budget.remaining,
             progress=at_terminal(),
         )

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from separability._account import Stop
 from separability._budget import OutOfTime
 from separability._questions.asking import Progress, asking
 from separability._regression.cone.solution import solve
 from separability._regression.model.families import read_family
 from separability._regression.model.reading import read_study
 from separability._regression.report.diagnosis import Diagnosis
+from separability._regression.report.findings import Findings
+from separability._regression.report.report import Report
 
 
 def diagnose(
@@ -28,6 +31,8 @@ def diagnose(
     order: Sequence[Any] | None = None,
     missing: str = "error",
     keep_ids: bool = False,
+    robust: bool | None = None,
+    decimal: bool = False,
     time_limit: float | None = None,
     progress: Progress = False,
 ) -> Diagnosis:
@@ -65,6 +70,10 @@ def diagnose(
     keep_ids : bool
         A column that looks like an id and alone separates is refused, if it came with a whole
         frame or with ``y ~ .``. True takes it as a measurement.
+    robust, decimal : bool
+        As for `check`. By default, separated rows must stay so under the numbers' rounding, and
+        ties that rounding broke are restored. ``robust=False`` asks about the stored bits, and
+        ``decimal=True`` about each float's shortest decimal.
     time_limit : float
         Seconds, after which `kind` is None.
     progress : bool or function
@@ -91,12 +100,20 @@ def diagnose(
             order=order,
             missing=missing,
             keep_ids=keep_ids,
+            robust=robust,
+            decimal=decimal,
         )
         if study is None:
-            none, name = np.zeros(0, np.intp), read_family(family or "binomial").name
-            return Diagnosis(None, none, False, name, 0, none, seconds=call.seconds)
-        solution = None
+            name = read_family(family or "binomial").name
+            return Diagnosis(None, False, name, 0, np.zeros(0, np.intp), seconds=call.seconds)
+        stop = Stop.TIME_LIMIT
         with suppress(OutOfTime):
             call.budget.check()
-            solution = solve(study.model, call.budget)
-        return Diagnosis._of(study, solution, time_limit, call.seconds)
+            found = solve(study.model, call.budget)
+            if found.is_decided:
+                parts = Findings(study, found, time_limit)
+                return Diagnosis._of(
+                    study, found, found.is_exact, seconds=call.seconds, _parts=parts
+                )
+            stop = found.stop
+        return Diagnosis._of(study, None, False, seconds=call.seconds, _parts=Report(stop=stop))

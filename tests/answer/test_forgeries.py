@@ -14,6 +14,7 @@ import separability as sep
 from separability import checker
 from tests.support import ROOT
 from tests.support.oracles import is_feasible
+from tests.support.regression_oracle import answer as by_linear_programs
 
 EPS = 2.0**-52
 WIDE = [[0.5, 0.25], [0.0, 1.0], [1.0, 0.1], [1.0, 2 / 3], [3.0, 3.0], [4.0, 0.0]]
@@ -180,15 +181,88 @@ def test_edited_data_passes_only_if_every_claim_is_still_true(case):
     assert rejected
 
 
+TIED = [[0.1, 0.5], [0.1 + 0.2, 0.3], [0.5, 0.1], [0.0, 0.0], [1.0, 1.0]]
+RARE = [[0, 1, 1], [0, 2, 2], [0, 3, 3], [0, 4, 4], [1, 2, 3], [1, 5, 6]]
+MODELS = {
+    "overlap": ([[1], [2], [3], [4]], [0, 1, 0, 1], "binomial"),
+    "fewer terms": ([[1, 7], [2, 1], [3, 8], [4, 0]], [0, 0, 1, 1], "binomial"),
+    "aliased": (RARE, [0, 1, 0, 1, 1, 1], "binomial"),
+    "counts": (RARE, [2, 0, 0, 1, 0, 0], "poisson"),
+    "ordinal": ([row[:2] for row in RARE], [0, 1, 2, 0, 2, 2], "ordinal"),
+    "tied up to rounding": (TIED, [0, 1, 0, 0, 1], "binomial"),
+    "aliased up to rounding": ([[x, x / 3] for x in (1.0, 2, 4, 5)], [0, 1, 0, 1], "binomial"),
+}
+each_model = pytest.mark.parametrize("case", MODELS)
+
+
+def diagnosed(case):
+    X, y, family = MODELS[case]
+    return json.loads(sep.diagnose(X, y, family=family).to_json()), X, y
+
+
+def assert_diagnosed_truly(record, X, y):
+    """The claims are those of linear programs, on the numbers as they are on paper."""
+    X, y, family = np.rint(np.array(X) * 30), np.array(y), record["family"]
+    kind, rows, fates = by_linear_programs(X, y, family)
+    assert (record["kind"], record["rows"], record["observations"]) == (kind, rows, len(y))
+    if record["coefficients"] is not None:
+        assert [fate for fate in record["coefficients"].values() if fate != "aliased"] == fates
+    if record["terms"] is not None and rows:
+        columns = [int(term[1:]) for term in record["terms"]]
+        assert by_linear_programs(X[:, columns], y, family, signs=False)[1] == rows
+
+
+@each_model
+def test_an_edited_diagnosis_passes_only_if_every_claim_is_still_true(case):
+    record, X, y = diagnosed(case)
+    answer, is_checked = opened(record, X, y)
+    assert answer is not None and is_checked == (case != "ordinal")
+    assert record["exact"] == ("rounding" not in case)
+    passed, rejected = {}, 0
+    for edited in edits(record, np.random.default_rng(0)):
+        answer, is_checked = opened(edited, X, y)
+        if answer is not None:
+            assert "\x1b" not in answer.details() + answer._repr_html_()
+            assert edited["cause"] in (None, record["cause"])
+        if answer is not None or is_checked:
+            assert edited["exact"] == record["exact"]
+            for name, others in (edited.get("dependencies") or {}).items():
+                assert set(others) == set(record["dependencies"][name])
+            claims = "kind", "rows", "observations", "coefficients", "terms", "family"
+            passed[str([edited[key] for key in claims])] = edited
+        rejected += answer is None and not is_checked
+    for edited in passed.values():
+        assert_diagnosed_truly(edited, X, y)
+    assert rejected > 80
+
+
+@each_model
+def test_a_diagnosis_passes_on_edited_data_only_if_it_is_still_true(case):
+    record, X, y = diagnosed(case)
+    rng, rejected = np.random.default_rng(0), 0
+    for _ in range(25):
+        X_, y_, i = deepcopy(X), deepcopy(y), rng.integers(len(X))
+        if rng.integers(4) == 0:
+            y_[i] = int(not y_[i])
+        else:
+            X_[i][rng.integers(len(X[0]))] += int(rng.choice([-3, -1, 1, 9]))
+        answer, is_checked = opened(record, X_, y_)
+        if answer is not None or is_checked:
+            assert_diagnosed_truly(record, X_, y_)
+        rejected += answer is None and not is_checked
+    assert rejected
+
+
 def test_the_checker_works_when_it_is_copied_alone(tmp_path):
     shutil.copy(ROOT / "separability" / "checker.py", tmp_path)
-    cases = [(json.dumps(record), X, y) for record, X, y in map(asked, CASES)]
+    answers = *map(asked, CASES), *map(diagnosed, MODELS.keys() - {"ordinal"})
+    cases = [(json.dumps(record), X, y) for record, X, y in answers]
     code = "import sys; sys.path.insert(0, '.'); from checker import holds\n"
     code += f"print([holds(*case) for case in {cases!r}])"
     done = subprocess.run(
         [sys.executable, "-I", "-S", "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
-    assert done.stdout.strip() == str([True] * len(CASES)), done.stderr
+    assert done.stdout.strip() == str([True] * len(cases)), done.stderr
 
 
 def test_the_checker_names_what_it_does_not_cover():

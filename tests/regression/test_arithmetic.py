@@ -8,8 +8,8 @@ from scipy import sparse
 
 from separability._budget import Budget
 from separability._data.decimals import decimal_tails, shortest_decimals
-from separability._regression.cone.reduced import Reduced
-from separability._regression.cone.rows import Rows
+from separability._proof.separation.reduced import Reduced
+from separability._proof.separation.rows import Meaning, Rows
 
 NUMBERS = {
     "computed": lambda rng, n: rng.normal(size=n),
@@ -58,7 +58,9 @@ def test_sums_of_rows_keep_the_promise_of_a_source(kind, form, seeds=range(4)):
             for _ in range(rng.integers(1, 4)):
                 np.add.at(row, rng.integers(0, 12, 2), [1, -1])
         basis = [{0: 1}, {1: 1, 2: -1}, {0: 3**45, 1: -(3**45) - 1}]
-        reduced = Reduced(Rows(form(X), sparse.csr_array(sums * 1.0)), basis, Budget())
+        typed = np.array([True, seed % 2, seed > 1], bool)
+        meaning = Meaning(typed, np.zeros(3), {})
+        reduced = Reduced(Rows(form(X), meaning, sparse.csr_array(sums * 1.0)), basis, Budget())
         N = [
             [
                 Fraction(v.get(j, 0), 1 << s)
@@ -66,7 +68,11 @@ def test_sums_of_rows_keep_the_promise_of_a_source(kind, form, seeds=range(4)):
             ]
             for j in range(3)
         ]
-        exact = sums.astype(object) @ decimals(X) @ np.array(N)
+        exact = (
+            sums.astype(object)
+            @ np.where(typed, decimals(X), np.vectorize(Fraction)(X))
+            @ np.array(N)
+        )
         assert reduced.nonzero_rows.tolist() == np.flatnonzero((exact != 0).any(axis=1)).tolist()
         exact, floats = exact[reduced.nonzero_rows], sparse.csr_array(reduced.floats).toarray()
         near = np.vectorize(Fraction)(floats)

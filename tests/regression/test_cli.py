@@ -34,6 +34,16 @@ def run(tmp_path, monkeypatch):
     return diagnose
 
 
+@pytest.mark.parametrize("flags", [[], ["--exact"], ["--decimal"]], ids=str)
+def test_numbers_are_read_as_check_reads_them(flags, tmp_path):
+    (tmp_path / "t.csv").write_text(f"a,b,y\n1,{1 / 3},0\n2,{2 / 3},1\n5,{5 / 3},0\n")
+    words = [str(tmp_path / "t.csv"), "--target", "y", "--json", *flags]
+    found, checked = (
+        json.loads(CliRunner().invoke(app, [verb, *words]).stdout) for verb in ("diagnose", "check")
+    )
+    assert (found["kind"] == "complete") == checked["separable"] == bool(flags) == found["exact"]
+
+
 def test_rows_are_cited_as_lines(run):
     result = run("--formula", "cured ~ dose + site")
     assert result.exit_code == 1
@@ -44,7 +54,7 @@ def test_rows_are_cited_as_lines(run):
 @pytest.mark.parametrize("model", [("--target", "cured"), ("--formula", "cured ~ .")])
 def test_json(run, model):
     record = json.loads(run(*model, "--weights", "n", "--json").stdout)
-    assert (record["format"], record["version"]) == ("separability-diagnosis", 1)
+    assert (record["format"], record["version"]) == ("separability-diagnosis", 2)
     assert (record["kind"], record["rows"], record["lines"]) == ("quasi-complete", [0], [2])
     assert list(record["coefficients"]) == ["Intercept", "dose", "site[T.north]"]
 

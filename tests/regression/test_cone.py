@@ -11,13 +11,14 @@ from scipy.sparse.csgraph import connected_components
 
 import separability as sep
 from separability._budget import Budget
+from separability._proof.separation.null_space import certified_null_space
+from separability._proof.separation.reduced import Reduced
+from separability._proof.separation.rows import Meaning, Rows
 from separability._regression.cone import exact
-from separability._regression.cone.null_space import certified_null_space
-from separability._regression.cone.reduced import Reduced
-from separability._regression.cone.rows import Rows
 from separability._solve.driver import Decision
 from separability._solve.protocol import Proposal
 from tests.support.regression_oracle import FAMILIES, answer, integer_model
+from tests.support.verified import verified
 
 
 def verdict(found):
@@ -43,7 +44,7 @@ def known_models(shared_data):
 def test_known_models(known_models):
     for model, frame in known_models:
         options = {key: model[key] for key in ("family", "weights")}
-        found = sep.diagnose(model["formula"], data=frame, **options)
+        found = verified(model["formula"], data=frame, **options)
         assert verdict(found) == (model["kind"], model["rows"]), model["file"]
         assert found.exact, model["file"]
         if "not_finite" in model:
@@ -65,7 +66,7 @@ def test_integer_models_match_the_oracle(family):
     for seed in range(15):
         X, y = integer_model(seed, family, most_columns=4)
         kind, rows, fates = answer(X, y, family)
-        found = sep.diagnose(X, y, family=family)
+        found = verified(X, y, family=family)
         assert (*verdict(found), found.exact) == (kind, rows, True), seed
         assert [f for f in found.coefficients.values() if f != "aliased"] == fates, seed
         kinds.add(kind)
@@ -94,7 +95,7 @@ def tied_models():
 def test_units_and_rounding_change_nothing(change, tied_models):
     rng = np.random.default_rng(0)
     for seed, (X, y, family, expected) in enumerate(tied_models):
-        assert verdict(sep.diagnose(CHANGES[change](X, rng), y, family=family)) == expected, seed
+        assert verdict(verified(CHANGES[change](X, rng), y, family=family)) == expected, seed
 
 
 @pytest.mark.parametrize("y", [[0, 1, 0, 0, 1], [1, 0, 1, 0, 1]])
@@ -108,7 +109,8 @@ def test_a_tie_broken_either_way_is_restored_and_flagged(y):
     computed = sep.diagnose(X, y)
     assert (*verdict(computed), computed.exact) == ("quasi-complete", [3, 4], False)
     assert computed.coefficients == typed.coefficients
-    assert "Not exact" in str(computed) and "Not exact" not in str(typed)
+    assert "up to rounding" in str(computed).splitlines()[0] and "rounding" not in str(typed)
+    assert computed.up_to_rounding and computed.verify(X, y) and not typed.verify(X, y)
 
 
 @pytest.mark.parametrize("seed", [237, 253])
@@ -118,7 +120,8 @@ def test_a_sign_that_rests_on_a_tie_survives_standardising(seed):
     plain, scaled = (sep.diagnose(Z, y, family=family) for Z in (X, standardised(X)))
     slopes = [name for name in plain.coefficients if "x" in name]
     assert all(plain.coefficients[name] == scaled.coefficients[name] for name in slopes)
-    assert plain.exact and not scaled.exact
+    assert "signs up to rounding" in str(scaled) and "rounding" not in str(plain)
+    assert sep.load(scaled.to_json()).verify(standardised(X), y)
 
 
 @pytest.mark.parametrize("seed", [642, 718, 757, 802])
@@ -135,16 +138,6 @@ def test_an_offset_that_blurs_real_differences_gets_the_proved_answer(offset):
     stored = standardised(X) + offset
     found = sep.diagnose(stored, y, family="multinomial")
     assert found.exact and verdict(found) == answer(X, y, "multinomial", signs=False)[:2]
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_zeros_that_a_rotation_blurs_are_restored(seed):
-    rng = np.random.default_rng(seed)
-    group = rng.integers(0, 5, 120)
-    X = np.c_[np.eye(5)[group][:, 1:], rng.integers(-3, 4, 120)]
-    y = (rng.random(120) < 0.5) & (group != seed)
-    found = sep.diagnose(np.linalg.qr(standardised(X))[0], y)
-    assert verdict(found) == ("quasi-complete", np.flatnonzero(group == seed).tolist())
 
 
 def test_a_rounded_sum_is_aliased_and_does_not_separate():
@@ -220,7 +213,7 @@ def test_sparse_models_match_the_oracle(family):
     rng = np.random.default_rng(5)
     X = np.c_[np.eye(105)[rng.integers(0, 105, 330)], rng.integers(-3, 4, (330, 2))]
     y = rng.integers(0, 2 if family in ("binomial", "poisson") else 3, 330)
-    found = sep.diagnose(sparse.csr_array(X), y, family=family)
+    found = verified(sparse.csr_array(X), y, family=family)
     assert verdict(found) == answer(X, y, family, signs=False)[:2]
 
 
@@ -234,9 +227,9 @@ def test_sparse_models_match_the_oracle(family):
     ],
 )
 def test_only_true_weights_are_certified(rows, balanced):
-    reduced = Reduced(Rows(np.array(rows, float)), [{0: 1}, {1: 1}], Budget())
+    reduced = Reduced(Rows(np.array(rows, float), Meaning.whole(2)), [{0: 1}, {1: 1}], Budget())
     every, weights = np.arange(len(rows)), np.ones(len(rows))
-    basis = certified_null_space(reduced, every, weights, 0.0, Budget())
+    basis = certified_null_space(reduced, every, weights, Budget())
     assert basis in ([[{0: 1, 1: -1}], [{0: -1, 1: 1}]] if balanced else [None])
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import separability as sep
-from separability._regression.cone import effects, elimination
+from separability._proof.separation import effects, elimination
 from tests.support.regression_oracle import answer_with_effects
+from tests.support.verified import verified
 
 
 def panel(seed, sets, family):
@@ -30,7 +31,7 @@ def diagnosed(X, y, family, codes):
     slopes = {f"x{j}": column for j, column in enumerate(X.T)}
     levels = {f"g{j}": column for j, column in enumerate(codes)}
     formula = f"y ~ {' + '.join(slopes)} | {' + '.join(levels)}"
-    return sep.diagnose(formula, {"y": y} | slopes | levels, family=family)
+    return verified(formula, {"y": y} | slopes | levels, family=family)
 
 
 def told(found):
@@ -90,7 +91,7 @@ def test_shared_cases(shared_data):
     assert len(cases) == 3
     for case in cases:
         frame = pd.read_csv(shared_data / "models" / case["file"])
-        found = sep.diagnose(case["formula"], frame, family=case["family"])
+        found = verified(case["formula"], frame, family=case["family"])
         assert (found.kind, found.coefficients) == (case["kind"], case["coefficients"])
         assert found.exact and found.mask.tolist() == (frame.separated == 1).tolist()
 
@@ -102,7 +103,7 @@ def test_the_files_of_ppmlhdfe(shared_data):
         frame = pd.read_csv(file)
         slopes, levels = (" + ".join(frame.filter(regex=f"^{start}")) for start in ("x", "id"))
         formula = f"y ~ {slopes or 1}" + f" | {levels}" * bool(levels)
-        found = sep.diagnose(formula, frame, family="poisson")
+        found = verified(formula, frame, family="poisson")
         assert found.exact and found.mask.tolist() == (frame.separated == 1).tolist(), file.name
 
 
@@ -117,7 +118,7 @@ def workers():
 
 
 def test_many_levels_and_a_separating_slope(workers):
-    found = sep.diagnose("y ~ x + bonus | worker + firm", workers)
+    found = verified("y ~ x + bonus | worker + firm", workers)
     assert (found.rows.tolist(), found.exact) == ([1, 4001, 9001], True)
     assert found.direction == {"x": 0, "bonus": 1}
     assert str(found).splitlines()[:3] == [
@@ -133,7 +134,7 @@ def test_a_computed_slope_that_separates_with_the_effects(workers):
     score = workers.x + rng.normal(size=7000)[workers.worker] + rng.normal(size=300)[workers.firm]
     found = sep.diagnose("y ~ x | worker + firm", workers.assign(y=score > 0))
     assert (found.kind, found.exact, found.coefficients) == ("complete", True, {"x": "+inf"})
-    assert "not judged, as the model is too large" in str(found)
+    assert sep.load(found.to_json()).verify("y ~ x | worker + firm", workers.assign(y=score > 0))
 
 
 def test_a_slope_that_the_effects_absorb_up_to_rounding(workers):
@@ -146,7 +147,7 @@ def test_a_long_chain_of_levels():
     link = np.repeat(np.arange(4000), 2)
     frame = {"a": link // 2, "b": (link + 1) // 2, "y": np.arange(8000) % 2, "x": link % 7}
     frame["x"][4001] += 1
-    found = sep.diagnose("y ~ x | a + b", frame)
+    found = verified("y ~ x | a + b", frame)
     assert told(found) == ("quasi-complete", [4000, 4001], ["+inf"])
 
 
@@ -156,9 +157,7 @@ def test_a_trade_panel_with_three_large_sets():
     y = rng.poisson(1.5, len(i)) * ((i != 3) | (j != 4))
     ban = (y == 0) & (rng.random(len(y)) < 0.01)
     frame = {"y": y, "x": rng.normal(size=len(y)), "ban": ban, "size": np.sqrt(i + 9 * t)}
-    found = sep.diagnose(
-        "y ~ . | i^t + j^t + i^j", frame | {"i": i, "j": j, "t": t}, family="poisson"
-    )
+    found = verified("y ~ . | i^t + j^t + i^j", frame | {"i": i, "j": j, "t": t}, family="poisson")
     assert found.coefficients == {"x": "finite", "ban": "-inf", "size": "aliased"}
     assert found.exact and found.mask.tolist() == (ban | (i == 3) & (j == 4)).tolist()
     assert "all 30 rows in 1 level of i^j have y = 0" in found.cause

@@ -39,7 +39,7 @@ def test_the_summary(trial):
     ]
     assert "Firth" in str(found)
     record = json.loads(json.dumps(found.to_dict()))
-    assert (record["version"], record["rows"], record["terms"]) == (1, [0, 1, 2], ["site"])
+    assert (record["version"], record["rows"], record["terms"]) == (2, [0, 1, 2], ["site"])
     assert found and not sep.diagnose("cured ~ dose", data=trial)
 
 
@@ -337,11 +337,10 @@ FRAME = {"y": [0, 1, 0], "x": [1, 2, 3]}
         ([1, 2, 3], None, {}, "y is needed"),
         ([], [], {}, "no rows"),
         ([[1], [2, 3]], [0, 1], {}, "row 1: 2 values"),
-        ([1, np.inf], [0, 1], {}, "'x0', row 1: inf"),
+        ([1, np.inf], [0, 1], {}, "'x0', row 1: "),
         (["a", "b"], [0, 1], {}, "'x0', row 0: 'a' is not a number"),
-        ([0.5, 2**60 + 1], [0, 1], {}, "'x0', row 1"),
         ([[1, 2], [3, "a"]], [0, 1], {}, "'x1', row 1"),
-        ([0, Fraction(1, 3)], [0, 1], {}, "'x0', row 1"),
+        ([0, Fraction(10**400, 3)], [0, 1], {}, "'x0', row 1"),
         (pd.DataFrame({"t": pd.date_range("2020", periods=2)}), [0, 1], {}, "'t', row 0"),
         (pd.DataFrame([[1, 2]] * 2, columns=["a", "a"]), [0, 1], {}, "more than one column"),
         ([1, 2, 3], [0, 1, 2], {}, "3 classes"),

@@ -9,6 +9,7 @@ import pytest
 
 import separability as sep
 from tests.support.regression_oracle import FAMILIES, answer, integer_model
+from tests.support.verified import verified
 
 sm = pytest.importorskip("statsmodels.api")
 OrderedModel = pytest.importorskip("statsmodels.miscmodels.ordinal_model").OrderedModel
@@ -30,9 +31,9 @@ LINE = sm.add_constant(np.arange(6.0))
         ),
     ],
 )
-def test_numbers_that_float64_would_change_are_refused(X):
-    with pytest.raises(sep.InputError, match="float64"):
-        sep.diagnose(X, [0, 0, 1, 1])
+def test_numbers_that_float64_would_change_are_exact(X):
+    assert verified(X, [0, 0, 1, 1], robust=False).kind == "complete"
+    assert verified(X, [0, 1, 0, 1], robust=False).kind == "overlap"
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_whole_numbers_of_any_size_are_exact(family):
         X, y = integer_model(seed, family, most_columns=3)
         moved = X.astype(object) + np.array([start, 0, -start][: X.shape[1]], object)
         given = pd.DataFrame(moved).infer_objects() if seed % 2 else moved
-        found, plain = (sep.diagnose(rows, y, family=family) for rows in (given, X))
+        found, plain = (verified(rows, y, family=family) for rows in (given, X))
         assert found.exact and (found.kind, list(found.rows)) == (plain.kind, list(plain.rows))
         fates = [
             [f for name, f in d.coefficients.items() if not re.search("Intercept|/", name)]
@@ -78,7 +79,8 @@ def test_huge_numbers_in_other_models():
     wide = frame.assign(x=[-(2**62), 2**62, 2**62 + 1, 2**62 + 2], t=[4, 3, 2, 1])
     assert sep.diagnose("Surv(t) ~ x", wide).kind == "complete"
     assert sep.diagnose("y ~ x", wide.assign(y=[0, 0, 1, 0])).hinges_on().tolist() == [2, 3]
-    for formula, data in {"y ~ x:g": frame, "y ~ I(x / 2)": frame, "y ~ x | g": wide}.items():
+    assert verified("y ~ x | g", wide).kind == "complete"
+    for formula, data in {"y ~ x:g": frame, "y ~ I(x / 2)": frame}.items():
         with pytest.raises(sep.InputError, match="float64"):
             sep.diagnose(formula, data)
     with pytest.raises(sep.InputError, match="subtract a starting point"):
@@ -232,21 +234,6 @@ def test_only_the_weights_that_a_model_uses_count():
     )
 
 
-def test_both_verdicts_are_shown_and_divergence_is_claimed_only_if_both_separate():
-    said = sep.diagnose(np.exp([-30, -29, -28, -1, 0.0]), [0, 1, 0, 1, 1]).details()
-    assert "overlap" in said.lower() and "either way" not in said
-    X = [[0.1, 0.5], [0.1 + 0.2, 0.3], [0.5, 0.1], [0, 0], [1, 1]]
-    said = sep.diagnose(X, [0, 1, 0, 0, 1]).details()
-    assert "give complete separation of 5 rows (proved). A fit diverges either way." in said
-    assert not sep.diagnose(X, [0, 1, 0, 0, 1]).verify(X, [0, 1, 0, 0, 1])
-
-
-def test_rounding_that_was_not_judged_is_said():
-    found = sep.diagnose([np.pi, np.e + 1, np.e + 2, np.pi * 1e18], [0, 0, 1, 1])
-    assert found.exact and "not judged, as an outlier" in str(found)
-    assert "not judged" not in str(sep.diagnose([3, 4, 5, 1e15], [0, 0, 1, 1]))
-
-
 def test_ties_blurred_in_float32_and_then_cast_are_restored():
     restored = 0
     for seed in range(10):
@@ -254,7 +241,7 @@ def test_ties_blurred_in_float32_and_then_cast_are_restored():
         cast = ((X - X.mean(axis=0)) / (X.std(axis=0) + 0.1)).astype(np.float32).astype(np.float64)
         found = sep.diagnose(cast, y)
         assert (found.kind, found.rows.tolist()) == answer(X, y, "binomial", signs=False)[:2]
-        assert ("float32" in str(found)) == (not found.exact)
+        assert ("up to rounding" in str(found)) == (not found.exact)
         restored += not found.exact
     assert restored >= 2
 

@@ -9,6 +9,7 @@ import pytest
 
 import separability as sep
 from tests.support.regression_oracle import answer_on_pairs
+from tests.support.verified import verified
 
 
 def cohort(seed):
@@ -25,7 +26,7 @@ def cohort(seed):
 def diagnosed(X, events, strata, times=None):
     slopes = {f"x{j}": column for j, column in enumerate(X.T)}
     formula = f"{'e' if times is None else 'Surv(t, e)'} ~ {' + '.join(slopes)} + strata(s)"
-    return sep.diagnose(
+    return verified(
         formula, {"e": events, "s": strata, "t": times if times is not None else 0} | slopes
     )
 
@@ -65,7 +66,7 @@ def test_shared_cases(shared_data):
     assert len(cases) == 6
     for case in cases:
         frame = pd.read_csv(shared_data / "models" / case["file"])
-        found = sep.diagnose(case["formula"], frame, family=case["family"])
+        found = verified(case["formula"], frame, family=case["family"])
         assert (found.kind, found.coefficients) == (case["kind"], case["coefficients"])
         assert found.exact and set(found.rows) == {*case["winning_rows"], *case["losing_rows"]}
 
@@ -159,7 +160,7 @@ def intervals(seed):
 
 def diagnosed_on_intervals(X, events, strata, stops, starts):
     frame = pd.DataFrame(X).add_prefix("x").assign(e=events, s=strata, a=starts, b=stops)
-    return sep.diagnose("Surv(a, b, e) ~ . + strata(s)", frame)
+    return verified("Surv(a, b, e) ~ . + strata(s)", frame)
 
 
 def compare_intervals(seeds):

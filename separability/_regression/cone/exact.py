@@ -1,102 +1,59 @@
-"""The cone A w ≥ 0 on the data's own decimals, proved both ways.
+"""Search for the ties and the direction that settle a cone exactly.
 
-Rows that positive weights balance score zero all over the cone, and so does every row in their
-span. So restrict w to their exact null space and repeat, until one w makes all the rest strict.
+Positive weights balance some rows, which are then zero all over the cone. So restrict w to their
+null space and repeat, until one w makes all the other rows strict.
 """
 
-import math
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from separability._account import Stop
 from separability._budget import Budget, OutOfMemory, OutOfTime
 from separability._data.system import System
-from separability._numeric.arrays import Array, Block, Floats, Indices, joined, matvec, used_columns
+from separability._numeric.arrays import Array, Block, Floats, Indices, joined, used_columns
 from separability._numeric.scaling import rescale
 from separability._numeric.squared_hinge import Iterate, descend
-from separability._proof.hyperplane import Hyperplane, exact_scores, inspect_plane, plane_from
-from separability._regression.cone.null_space import certified_null_space, dependencies, null_space
-from separability._regression.cone.reduced import Reduced
-from separability._regression.cone.rows import Rows, Vector, as_floats, sample
-from separability._regression.model.digits import INHERITED
+from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
+from separability._proof.separation.certificate import Tie
+from separability._proof.separation.cycles import Cycles, cycles_in
+from separability._proof.separation.frames import Frame
+from separability._proof.separation.reduced import Reduced
+from separability._proof.separation.rows import Vector, in_integers, sample
+from separability._proof.separation.subspace import Subspace
+from separability._proof.separation.sway import Blurred
 from separability._solve.driver import Decision, decide
 
 _MANY_COLUMNS = 200
-FEW_SIGNS, _CHEAP_ROWS = 12, 1000  # each sign can cost a solve
 
 
-class RoundingMatters(Exception):
-    """The next step could turn on the last bits of a computed column."""
+class ExactCone(Subspace):
+    ties: tuple[Tie, ...] = ()
+    plane: Hyperplane | None = None  # once settled, it makes the untied rows strict
+    is_sturdy = False  # whether it is already proved to survive rounding
 
-
-class ExactCone:
-    """A subspace that holds the cone, and the rows, `untied`, that are not zero all over it.
-
-    It raises `RoundingMatters` rather than let the last bits of a column with a spacing decide.
-    """
-
-    def __init__(
-        self,
-        A: Rows,
-        budget: Budget,
-        spacings: Floats | None = None,
-        basis: list[Vector] | None = None,
-    ) -> None:
-        self.budget, self.width = budget, A.shape[1]
-        spacings = np.zeros(self.width) if spacings is None else spacings
-        self.computed = set(np.flatnonzero(spacings).tolist())
-        self.rounding = 2 * max(INHERITED, float(spacings.max(initial=0)))
-        self.rng = np.random.default_rng(0)
-        basis = [{column: 1} for column in range(self.width)] if basis is None else basis
-        self.reduced = Reduced(A, basis, budget)
-        self.untied = self.reduced.nonzero_rows
-        self.plane: Hyperplane | None = None  # once settled, it makes the untied rows strict
-
-    @property
-    def dimension(self) -> int:
-        return len(self.reduced.basis)
-
-    def tie(self, tied: Array) -> None:
-        """Demand A w = 0 on the rows of this mask."""
-        while len(rows := np.flatnonzero(tied[self.untied])):
-            rows = sample(rows, self._batch(), self.rng)
-            basis = self._certified(rows, None)
-            self._restrict(self._null_space(rows) if basis is None else basis)
-
-    def settle(self) -> None:
+    def settle(self) -> "ExactCone":
         """Shrink the subspace until the untied rows can all be strict at once."""
         growth = 1
         while len(self.untied):
-            rows = sample(np.arange(len(self.untied)), growth * self._batch(), self.rng)
+            rows = sample(np.arange(len(self.untied)), growth * self.batch, self.rng)
             held, weights = self._balance(rows)
-            basis = self._certified(held, weights) if len(held) else None
-            is_cheap = self.dimension < _MANY_COLUMNS or not self.reduced.A.is_dense
-            if basis is None and len(rows) < len(self.untied) and growth == 1 and is_cheap:
+            if len(held) and (basis := self.balanced(held, weights)) is not None:
+                self._record(held, weights, basis)
+                continue
+            is_cheap = len(self.basis) < _MANY_COLUMNS or not self.reduced.A.is_dense
+            if len(rows) < len(self.untied) and growth == 1 and is_cheap:
                 growth = 8  # where an outcome is rare, a small sample separates by chance
                 continue
-            if basis is None:
-                # Only a clear plane can excuse computed columns. Signs can turn on last bits even
-                # so, and a sum hides their size.
-                if (
-                    len(held)
-                    or has_cheap_signs(len(self.untied), len(self.free_columns()))
-                    or self.reduced.A.sums is not None
-                ):
-                    self._require_typed(self.reduced.basis)
-                decision = _decided(System.bare(self.reduced), self.budget)
-                if (witness := decision.witness) is None:
-                    self.plane = decision.hyperplane
-                    self._require_clear_plane()
-                    return
-                self._require_typed(self.reduced.basis)
-                basis = certified_null_space(self.reduced, witness.rows, None, 0.0, self.budget)
-                basis = self._null_space(witness.rows) if basis is None else basis
-                growth = min(2 * growth, len(self.untied) + 1)
-            self._restrict(basis)
+            self.require_typed(self.basis if len(held) else [])
+            if (witness := self._plane_or_witness()) is None:
+                break
+            self._record(witness, None, self.vanishing(witness))
+            growth = min(2 * growth, len(self.untied) + 1)
+        return self
 
-    def spanning_rows(self, budget: Budget, equal: Array | None = None) -> Indices:
+    def spanning_rows(self, equal: Array | None = None) -> Indices:
         """Few rows that alone leave the same subspace, where no row can be strict.
 
         Each witness takes a dimension away for every row but one, so there are at most two rows
@@ -106,69 +63,34 @@ class ExactCone:
         held = np.zeros(self.untied.max(initial=0) + 1, bool) if equal is None else equal
         while len(self.untied):
             if len(rows := np.flatnonzero(held[self.untied])):
-                rows = sample(rows, self.dimension, self.rng)
-            elif witness := _decided(System.bare(self.reduced), budget).witness:
+                rows = sample(rows, len(self.basis), self.rng)
+            elif witness := decided(System.bare(self.reduced), self.budget).witness:
                 rows = witness.rows
             else:
                 break
             chosen.append(self.untied[rows])
-            basis = certified_null_space(self.reduced, rows, None, 0.0, budget)
-            self._restrict(self._null_space(rows) if basis is None else basis)
+            self.restrict(self.vanishing(rows))
         return np.concatenate(chosen)
 
-    def dependencies(self, hidden: int = 0) -> dict[int, Indices]:
-        """Once every row is tied: each column past `hidden` that earlier ones fix, with those."""
-        return dependencies([_past(hidden, vector) for vector in self.reduced.basis], self.budget)
-
-    def subspace(self) -> Floats:
-        return as_floats(self.reduced.basis, self.width)
-
     def interior(self, budget: Budget) -> Vector:
-        """A direction that makes every untied row strict, once the cone is settled."""
-        return {} if self.plane is None else _short_vector(self.reduced, self.plane, budget)
+        """The plane, in integers that are as short as will do."""
+        if (plane := self.plane) is None:
+            return {}
+        rows, system = self.reduced, System.bare(self._blurred)
+        reach = np.abs(plane.coef) * rows.sizes
+        for bits in () if self._blurred.has_zeros else (1, 6, 20):
+            # Rounding each column to its own grid keeps the rows' scores, whatever their units.
+            with np.errstate(all="ignore"):
+                grid = np.exp2(np.floor(np.log2(reach.max() / rows.sizes)) - bits)
+                coarse = np.nan_to_num(np.rint(plane.coef / grid) * grid, posinf=0, neginf=0)
+            found = inspect_plane(system, short := plane_from(coarse, False), budget)
+            if not len(found.failing) and found.sturdy:
+                return vector_of(rows, short)
+        return vector_of(rows, plane)
 
-    def direction(self, hidden: int, budget: Budget) -> Floats:
-        return as_floats([_past(hidden, self.interior(budget))], self.width)[hidden:, 0]
-
-    def strict_with(self, column: int, sign: int) -> Vector | None:
-        """A direction with this sign in this column, on which the untied rows are strict."""
-        probe = sign * sparse.eye_array(1, self.width, k=column, format="csr")
-        rows = Reduced(self.reduced.A.with_rows(probe), self.reduced.basis, self.budget)
-        plane = _decided(System.bare(rows), self.budget).hyperplane
-        return None if plane is None else _short_vector(rows, plane, self.budget)
-
-    def free_columns(self) -> Indices:
-        """The coefficients that are not zero all over the subspace."""
-        return np.array(sorted(set().union(*self.reduced.basis)), np.intp)
-
-    def signs(self, asked: Indices, budget: Budget) -> tuple[Array, Array]:
-        """Whether each of these free coefficients is positive somewhere on the cone, and negative.
-
-        The settled cone has an interior, so wⱼ > 0 somewhere exactly when the untied rows and the
-        row eⱼ can all be strict. Blocks of rows that share no column are asked apart.
-        """
-        count, units = len(self.untied), sparse.eye_array(self.width, format="csr")[asked]
-        probed = self.reduced.A.with_rows(joined([units, -units], axis=0))
-        rows = Reduced(probed, self.reduced.basis, budget)
-        pattern = sparse.csr_array(rows.floats != 0).astype(np.float32)
-        (row_blocks, block_of), probes = _blocks(pattern[:count]), pattern[count:]
-        possible = np.zeros(2 * len(asked), bool)
-        impossible: set[tuple[int, bool]] = set()  # for probes that ask the sign of one column
-        for probe in range(len(possible)):
-            columns = probes.indices[probes.indptr[probe] : probes.indptr[probe + 1]]
-            key = int(columns[0]), bool(rows.floats[count + probe, columns[0]] > 0)
-            if possible[probe] or (len(columns) == 1 and key in impossible):
-                continue
-            blocks = block_of[columns]
-            chosen = np.append(np.flatnonzero(np.isin(row_blocks, blocks)), count + probe)
-            plane = _decided(System.bare(rows.subset(chosen)), budget).hyperplane
-            if plane is None:
-                impossible.update([key] if len(columns) == 1 else [])
-                continue
-            # The same plane answers every other probe that lies within these blocks.
-            within = np.flatnonzero((probes @ ~np.isin(block_of, blocks) == 0) & ~possible)
-            possible[within] = exact_scores(System.bare(rows), count + within, plane.exact)[0] > 0
-        return possible[: len(asked)], possible[len(asked) :]
+    def _record(self, rows: Indices, weights: Floats | None, basis: list[Vector]) -> None:
+        self.ties += (Tie(self.untied[rows], weights),)
+        self.restrict(basis)
 
     def _balance(self, rows: Indices) -> tuple[Indices, Floats]:
         """As many of these rows as one set of positive weights seems to balance, and those."""
@@ -180,82 +102,70 @@ class ExactCone:
             return rows[:0], norms[:0]
         return rows[held], (residual / norms)[held]
 
-    def _certified(self, rows: Indices, weights: Floats | None) -> list[Vector] | None:
-        return certified_null_space(
-            self.reduced, rows, weights, self._allowance(), self.budget, self.computed
-        )
-
-    def _batch(self) -> int:
-        return (4 if self.reduced.A.is_dense else 40) * self.dimension + 300
-
-    def _allowance(self) -> float:
-        return self.rounding if self._uses_computed(self.reduced.basis) else 0.0
-
-    def _null_space(self, rows: Indices) -> list[Vector]:
-        self._require_typed(self.reduced.basis)
-        return null_space(self.reduced.A[rows], self.reduced.basis, self.budget)
-
-    def _restrict(self, basis: list[Vector]) -> None:
-        self._require_typed([vector for vector in basis if len(vector) > 1])
-        self.reduced = Reduced(self.reduced.A, basis, self.budget)
-        self.untied = self.untied[self.reduced.nonzero_rows]
-
-    def _require_clear_plane(self) -> None:
-        """Every score must be well beyond what rounding in the computed columns could move."""
-        if self.plane and self._uses_computed(self.reduced.basis):
-            w, rows = self.plane.coef, self.reduced
-            reach = math.sqrt(len(w)) * math.hypot(*(w * rows.sizes).tolist())
-            if not matvec(rows.floats, w).min() > self.rounding * reach:
-                raise RoundingMatters
-
-    def _uses_computed(self, vectors: list[Vector]) -> bool:
-        return not all(map(self.computed.isdisjoint, vectors))
-
-    def _require_typed(self, vectors: list[Vector]) -> None:
-        if self._uses_computed(vectors):
-            raise RoundingMatters
-
-
-def has_cheap_signs(strict_rows: int, free_columns: int) -> bool:
-    return 0 < strict_rows <= _CHEAP_ROWS and free_columns <= FEW_SIGNS
-
-
-def _past(hidden: int, vector: Vector) -> Vector:
-    return {column: entry for column, entry in vector.items() if column >= hidden}
-
-
-def _short_vector(rows: Reduced, plane: Hyperplane, budget: Budget) -> Vector:
-    """A plane that makes these rows strict, in integers that are as short as will do."""
-    reach = np.abs(plane.coef) * rows.sizes
-    for bits in (1, 6, 20):
-        # Rounding each column to its own grid keeps the rows' scores, whatever their units.
-        with np.errstate(all="ignore"):
-            grid = np.exp2(np.floor(np.log2(reach.max() / rows.sizes)) - bits)
-            coarse = np.nan_to_num(np.rint(plane.coef / grid) * grid, posinf=0, neginf=0)
-        if not len(
-            inspect_plane(System.bare(rows), short := plane_from(coarse, False), budget).failing
+    def _plane_or_witness(self) -> Indices | None:
+        """A plane that survives rounding if there is one, and otherwise the exact answer."""
+        self._blurred = blurred = Blurred(self.reduced, self.reduced.A.meaning.deltas)
+        found = decided(System.bare(blurred), self.budget)
+        plane = found.hyperplane or found.frail
+        if plane and blurred.has_zeros and fails(System.bare(self.reduced), plane, self.budget):
+            plane = None
+        if plane is None or found.witness:
+            self.require_typed(self.basis)
+        if plane is None and (
+            not found.witness or found.witness.up_to_rounding or blurred.has_zeros
         ):
-            plane = short
-            break
-    common = math.lcm(*(entry.denominator for entry in plane.exact))
-    return rows.combination(
-        {q: int(entry * common) for q, entry in enumerate(plane.exact) if entry}
-    )
+            found = decided(System.bare(self.reduced), self.budget)
+            self.plane = found.hyperplane
+        else:
+            self.plane, self.is_sturdy = plane, blurred.is_plain and bool(found.hyperplane)
+        return found.witness.rows if found.witness and not self.plane else None
 
 
-def _blocks(pattern: Block) -> tuple[Array, Array]:
-    """Number the rows and the columns so that no entry joins two different numbers."""
-    firsts = pattern.indices[pattern.indptr[:-1]]
-    links = np.repeat(firsts, np.diff(pattern.indptr)), pattern.indices
-    graph = sparse.csr_array((pattern.data, links), shape=(pattern.shape[1],) * 2)
-    blocks = connected_components(graph, directed=False)[1]
-    return blocks[firsts], blocks
+class Settled(NamedTuple):
+    """A frame's cone."""
+
+    inner: ExactCone  # on the frame's rows, or on some of its cycles
+    ties: tuple[Tie, ...]
+    strict: Indices
+    cycles: Block | None = None
 
 
-def _decided(system: System, budget: Budget) -> Decision:
+def settled(frame: Frame, budget: Budget, watchful: bool = False) -> Settled:
+    if not isinstance(frame, Cycles):
+        cone = ExactCone(frame.A, budget, frame.basis, watchful)
+        cone.tie(frame.equal)
+        return Settled(cone.settle(), cone.ties, cone.untied)
+    # Solve a few cycles, add those that the answer breaks, and so on.
+    cycles, basis, ties = frame.first_cycles(budget), None, []
+    while True:
+        budget.report(f"{cycles.shape[0]:,} cycles of the fixed effects")
+        cone = ExactCone(frame.rows_of(cycles), budget, basis, watchful).settle()
+        basis = cone.basis
+        ties += [in_cycles(tie, cycles) for tie in cone.ties]
+        broken, tight = frame.test(cone.interior(budget), budget)
+        if broken is None and (broken := frame.not_zero(tight, basis, budget)) is None:
+            return Settled(cone, tuple(ties), tight.rows_missing(), cycles)
+        cycles = joined([cycles, broken], axis=0)
+
+
+def in_cycles(tie: Tie, cycles: Block) -> Tie:
+    return replace(tie, rows=tie.rows[:0], cycles=cycles_in(cycles[tie.rows]))
+
+
+def vector_of(rows: Reduced, plane: Hyperplane, among: Array | None = None) -> Vector:
+    """In the columns of A. With `among`, a mask, the plane's other entries are left out."""
+    entries = enumerate(plane.exact[:-1])
+    return rows.combination(in_integers({q: x for q, x in entries if among is None or among[q]}))
+
+
+def fails(system: System, plane: Hyperplane, budget: Budget) -> bool:
+    return len(inspect_plane(system, plane, budget).failing) > 0
+
+
+def decided(system: System, budget: Budget) -> Decision:
     decision = decide(system, budget)
     if decision.stop is Stop.MEMORY_LIMIT:
         raise OutOfMemory("deciding this model needs more memory than is available")
-    if decision.hyperplane is None and decision.witness is None:
-        raise OutOfTime  # the default method stops for nothing else
+    if decision.stop is Stop.TIME_LIMIT:
+        raise OutOfTime
     return decision

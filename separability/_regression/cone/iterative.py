@@ -4,59 +4,56 @@ The least value of ‖(1 − A w)₊‖² on the untied rows plus ‖A w‖² on
 former can all be strict. If not, the residuals are weights that balance, and their rows are tied.
 """
 
+from fractions import Fraction
+from itertools import product
+
 import numpy as np
 from scipy import sparse
 
 from separability._budget import Budget
 from separability._errors import InputError
 from separability._numeric.arrays import Array, Block, Floats, Indices, joined
+from separability._proof.separation.certificate import Bar, Signs, Tie
+from separability._proof.separation.frames import Frame
+from separability._proof.separation.rows import axes, in_integers
 from separability._regression.cone.within import least_squares, near_dependencies, residuals
 
 _MOST_STEPS = 200
 
 
 class IterativeCone:
-    """As `ExactCone`, for the rows [S A] with the effects' incidence S."""
+    """Of a frame with a column for each level. Its vectors speak only of the slopes."""
 
-    def __init__(self, A: Block, S: Block, equal: Array, budget: Budget, spacings: Floats) -> None:
-        self.A, self.S, self.budget, self.spacings = A, S, budget, spacings
-        self.untied, self.w = np.flatnonzero(~equal), np.zeros(A.shape[1])
-
-    def settle(self) -> None:
-        if len(self.untied):
+    def __init__(self, frame: Frame, budget: Budget) -> None:
+        self.hidden, rows = frame.hidden, frame.A.entries
+        S, A = rows[:, : self.hidden], rows[:, self.hidden :]
+        self.strict, w = np.flatnonzero(~frame.equal), np.zeros(A.shape[1])
+        if len(self.strict):
             # Taking out what the effects explain changes no slope, and speeds every solve.
-            within = residuals(self.A, self.S, self.budget)
-            self.scales = 1 / np.maximum(within.std(axis=0), 1e-300)
-            self.B = joined([self.S, within * self.scales], axis=1)
-        while len(self.untied):
-            self.budget.report(f"{len(self.untied):,} rows may be separated")
-            w, held = _minimise(self.B, self.untied, self.budget)
+            within = residuals(A, S, budget)
+            scales = 1 / np.maximum(within.std(axis=0), 1e-300)
+            self.B = joined([S, within * scales], axis=1)
+        while len(self.strict):
+            budget.report(f"{len(self.strict):,} rows may be separated")
+            found, held = _minimise(self.B, self.strict, budget)
             if not held.any():
-                self.w = w[self.S.shape[1] :] * self.scales
+                w = found[self.hidden :] * scales
                 break
-            self.untied = self.untied[~held]
-        tied = np.delete(np.arange(self.A.shape[0]), self.untied)
-        self.relations = near_dependencies(self.A[tied], self.S[tied], self.spacings, self.budget)
+            self.strict = self.strict[~held]
+        tied, deltas = np.delete(np.arange(A.shape[0]), self.strict), frame.A.meaning.tie_deltas
+        self.dependencies = near_dependencies(A[tied], S[tied], deltas[self.hidden :], budget)
+        free = {int(k) for j, others in self.dependencies.items() for k in (j, *others)}
+        self.basis = axes(self.hidden + j for j in sorted(free))
+        self.interior = in_integers({self.hidden + j: Fraction(w[j]) for j in free})
 
-    def dependencies(self, hidden: int = 0) -> dict[int, Indices]:
-        return self.relations
-
-    def free_columns(self) -> Indices:
-        columns = [np.array(list(self.relations), np.intp), *self.relations.values()]
-        return np.unique(np.concatenate(columns))
-
-    def direction(self, hidden: int, budget: Budget) -> Floats:
-        w = np.where(np.isin(np.arange(len(self.w)), self.free_columns()), self.w, 0)
-        return w / (np.abs(w).max(initial=0) or 1)
-
-    def signs(self, columns: Indices, budget: Budget) -> tuple[Array, Array]:
-        def is_possible(column: int, sign: int) -> bool:
-            probe = sign * sparse.eye_array(1, self.B.shape[1], k=self.S.shape[1] + column)
-            untied = np.append(self.untied, self.B.shape[0])
-            return not _minimise(joined([self.B, probe], axis=0), untied, budget)[1].any()
-
-        rises, falls = (np.array([is_possible(j, sign) for j in columns], bool) for sign in (1, -1))
-        return rises, falls
+    def signs(self, budget: Budget) -> Signs:
+        """Bars that cite no rows."""
+        bars, untied = [], np.append(self.strict, len(self.strict) and self.B.shape[0])
+        for (column,), sign in product(self.basis if len(self.strict) else [], (1, -1)):
+            probe = sign * sparse.eye_array(1, self.B.shape[1], k=column)
+            if _minimise(joined([self.B, probe], axis=0), untied, budget)[1].any():
+                bars.append(Bar(column, sign, Tie(untied[:0])))
+        return Signs((), tuple(bars))
 
 
 def _minimise(B: Block, untied: Indices, budget: Budget) -> tuple[Floats, Array]:

@@ -1,4 +1,4 @@
-"""The cone A w ≥ 0 up to rounding: rows count as tied when their last bits could make them so.
+"""Propose the rows that are tied, and the columns that are aliased, up to rounding.
 
 It takes the same steps as `ExactCone`, in floating point, and proves nothing. Columns are measured
 in units of their own rounding, so that every row is known to within a distance of 1.
@@ -8,7 +8,8 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.linalg import lapack
 
-from separability._budget import Budget
+from separability._budget import Budget, require_memory
+from separability._data.numbers import DOUBLE
 from separability._numeric.arrays import (
     Array,
     Block,
@@ -17,31 +18,35 @@ from separability._numeric.arrays import (
     densified,
     matvec,
     row_norms,
+    scale_columns,
+    scale_rows,
 )
 from separability._numeric.blocked import matmul, pieces, product
 from separability._numeric.nearest_point import by_least_squares
+from separability._numeric.normal_equations import upper_factor
+from separability._numeric.pacing import require_products
 from separability._numeric.squared_hinge import Iterate, descend
-from separability._regression.cone.rows import Rows, sample
-from separability._regression.cone.units import OWN, CannotJudgeRounding, in_units
-from separability._regression.model.digits import SPACING
-from separability._regression.pacing import require_products
+from separability._proof.separation.rows import Rows, sample
 
 _LONGEST_RUN = 256
+
+
+class CannotJudgeRounding(Exception):
+    """Floating point cannot tell rounding from structure here."""
 
 
 class RoundedCone:
     """A subspace that holds the cone, and the rows, `untied`, that are clearly not zero on it."""
 
-    def __init__(self, A: Rows, budget: Budget, units: Floats, intercepts: Array) -> None:
-        self.budget, self.units, self.rng = budget, units, np.random.default_rng(0)
-        self.Z, self.uncentre = in_units(A, units, intercepts, budget)
+    def __init__(self, A: Rows, intercepts: Array, budget: Budget) -> None:
+        self.budget, self.rng = budget, np.random.default_rng(0)
+        self.Z, self.uncentre = _in_units(A, intercepts, budget)
         self.tied, self.tied_count = self.Z[:0], 0  # the tied rows, or a triangle as good as they
         self.basis: Block = sparse.eye_array(A.shape[1], format="csr")
         self.inverse = self.tied.T
         budget.check()
         self.untied = np.flatnonzero(row_norms(self.Z) > 1)
         self.rows = self.Z if len(self.untied) == len(self.Z) else self.Z[self.untied]
-        self.plane: Floats | None = None  # once settled, it makes the untied rows strict
 
     @property
     def dimension(self) -> int:
@@ -55,13 +60,10 @@ class RoundedCone:
             self._restrict(sample(rows, self._batch(), self.rng))
 
     def settle(self) -> None:
-        while len(self.untied):
-            self.plane, held = self._search(self.rows, self.budget)
-            if self.plane is not None:
-                return
+        while len(self.untied) and len(held := self._balancing_rows()):
             self._restrict(held)
 
-    def dependencies(self, hidden: int = 0) -> dict[int, Indices]:
+    def dependencies(self) -> dict[int, Indices]:
         """Gram-Schmidt in the columns' order, on rows that span all the others."""
         count, most = self.tied_count, min(self.tied.shape)
         if not self.dimension:
@@ -100,38 +102,6 @@ class RoundedCone:
         is_clear = np.abs(shares) > abs(back[:, kept]) @ doubts
         return {j: kept[clear] for j, clear in enumerate(is_clear.T, first)}
 
-    def free_columns(self) -> Indices:
-        return self._probes()[0]
-
-    def subspace(self) -> Floats:
-        is_free = np.isin(np.arange(len(self.units)), self.free_columns())
-        return densified(self.uncentre @ self.basis) * (is_free / self.units)[:, None]
-
-    def direction(self, hidden: int, budget: Budget) -> Floats:
-        w = np.zeros(len(self.units)) if self.plane is None else self.subspace() @ self.plane
-        return w[hidden:] / (np.abs(w[hidden:]).max(initial=0) or 1)
-
-    def signs(self, asked: Indices, budget: Budget) -> tuple[Array, Array]:
-        free, probes = self._probes()
-        probes = probes[np.isin(free, asked)]
-        probes = np.vstack([probes, -probes])
-        possible = np.zeros(len(probes), bool)
-        for index, probe in enumerate(probes):
-            try:
-                rows = np.vstack([self.rows, probe])
-                plane = None if possible[index] else self._search(rows, budget)[0]
-            except CannotJudgeRounding:  # no plane clears the rounding
-                plane = None
-            if plane is not None:
-                possible |= probes @ plane > 1
-        return possible[: len(probes) // 2], possible[len(probes) // 2 :]
-
-    def _probes(self) -> tuple[Indices, Floats]:
-        rows = self.uncentre.toarray()
-        return self._reduce(
-            rows / (4 * OWN * row_norms(rows))[:, None], np.arange(len(rows)), Budget()
-        )
-
     def _batch(self) -> int:
         return 4 * self.dimension + 300
 
@@ -158,29 +128,74 @@ class RoundedCone:
         del self.rows  # as large as the data, like what replaces it
         self.untied, self.rows = self._reduce(self.Z, np.delete(self.untied, rows), self.budget)
 
-    def _search(self, rows: Floats, budget: Budget) -> tuple[Floats | None, Indices]:
-        """A unit plane that clears the rounding of every row, or else rows that balance."""
-        working = np.union1d(sample(np.arange(len(rows)), self._batch(), self.rng), len(rows) - 1)
+    def _balancing_rows(self) -> Indices:
+        """None, if a plane clears the rounding of every row."""
+        rows = self.rows
+        working = sample(np.arange(len(rows)), self._batch(), self.rng)
         while True:
-            plane, held = _plane_or_balance(rows[working], budget)
+            plane, held = _plane_or_balance(rows[working], self.budget)
             if plane is None:
-                return None, working[held]
+                return working[held]
             scores = matvec(rows, plane)
             scores[working] = np.inf
             if not (failing := np.count_nonzero(scores <= 1)):
-                return plane, held
+                return held
             # The rows that only just pass would fail next, and each round is a factorisation.
             count = min(failing + self.dimension, self._batch())
             working = np.union1d(working, np.argsort(scores)[:count])
 
 
+@np.errstate(all="ignore")
+def _in_units(A: Rows, intercepts: Array, budget: Budget) -> tuple[Floats, Block]:
+    """The rows, each known to within a distance of 1, and the matrix that undoes their centring."""
+    require_memory(32 * A.shape[0] * A.shape[1], "judging the model up to rounding")
+    Z, shares = np.array(densified(A.entries)), np.maximum(A.meaning.tie_deltas, DOUBLE)
+    sizes = np.array([_typical_size(column, budget) for column in Z.T])
+    scale_columns(Z, 1 / (shares * sizes))
+    # Every entry carries up to a unit, and large ones carry more.
+    entries = np.count_nonzero(Z, axis=1).max(initial=1)
+    rounding = np.sqrt(entries) + np.sqrt(np.einsum("ij,ij,j->i", Z, Z, shares**2))
+    if not np.isfinite(rounding).all() or rounding.max(initial=0) > 1e100:
+        raise CannotJudgeRounding
+    budget.check()
+    Z = A.summed(Z)
+    uncentre = _centre(Z, intercepts, budget)
+    scale_rows(Z, 1 / np.maximum(A.summed(rounding, sizes=True), 1))
+    return Z, uncentre
+
+
+def _typical_size(values: Floats, budget: Budget) -> float:
+    """The upper median of the distinct sizes, which neither outliers nor blurred zeros move."""
+    budget.check()
+    some = values[:: 1 + len(values) // 2000]
+    some = some if np.count_nonzero(some) > 8 else values
+    sizes = np.unique(np.abs(some[some != 0]))
+    return float(sizes[len(sizes) // 2]) if len(sizes) else 1.0
+
+
+def _centre(Z: Floats, intercepts: Array, budget: Budget) -> Block:
+    """Centre each column, in place, on the run of intercepts or thresholds before it.
+
+    Otherwise a doubt about a slope, times the column's offset, swamps the differences between
+    thresholds. Returns the rows that give the old coefficients from the new.
+    """
+    change = sparse.eye_array(Z.shape[1], format="lil")
+    edges = [0, *(np.flatnonzero(np.diff(intercepts)) + 1), len(intercepts)]
+    for start, middle, end in zip(edges[::2], edges[1::2], edges[2::2], strict=False):
+        ones = Z[:, start:middle].sum(axis=1)
+        some = np.flatnonzero(ones)
+        some = some[:: max(1, len(some) // 31)]
+        centres = np.median(Z[some, middle:end] / ones[some, None], axis=0)
+        for part in pieces(len(Z), budget, entries=Z.shape[1]):
+            Z[part, middle:end] -= np.outer(ones[part], centres)
+        change[start:middle, middle:end] = np.tile(-centres, (middle - start, 1))
+    return change.tocsr()
+
+
 def _triangle(rows: Floats, budget: Budget) -> Floats:
-    """The R of a QR factorisation, a few rows at a time."""
-    R, width = rows[:0], rows.shape[1]
-    for part in pieces(len(rows), budget, width**2 / 2):
-        require_products(budget, 2 * width**2 * min(width, len(rows)))
-        R = linalg.qr(np.vstack([R, rows[part]]), mode="raw", check_finite=False)[1]
-    return R
+    """No more rows than columns, with the same Gram matrix."""
+    count, width = rows.shape
+    return rows if count < width else upper_factor(rows, np.zeros(width), budget)
 
 
 def _axes(R: Floats, floor: float, budget: Budget) -> tuple[Floats, Floats]:
@@ -241,7 +256,7 @@ def _balanced(rows: Floats, weights: Floats, budget: Budget) -> Indices:
     weights = weights[held]
     while len(held):
         U, whiten = _whitened(rows[held], budget)
-        doubt = linalg.norm(weights) * (row_norms(product(U, whiten.T, budget)) + 64 * SPACING)
+        doubt = linalg.norm(weights) * (row_norms(product(U, whiten.T, budget)) + 16 * DOUBLE)
         weights = weights - U @ (weights @ U)
         clear = weights > doubt
         if clear.all():

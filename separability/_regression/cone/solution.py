@@ -1,282 +1,296 @@
-"""Solve a model, and choose between the proved answer and the answer up to rounding."""
+"""Solve a model: exactly where rounding cannot matter, and else with the ties that it broke."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from enum import StrEnum
-from functools import cached_property, partial
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
+from separability._account import Stop
 from separability._budget import Budget
-from separability._numeric.arrays import Floats, Indices, densified
-from separability._regression.cone.effects import Posed, pose_effects
-from separability._regression.cone.elimination import incidence
-from separability._regression.cone.exact import ExactCone, RoundingMatters, has_cheap_signs
+from separability._data.numbers import SINGLE
+from separability._data.system import System
+from separability._numeric.arrays import Floats, Indices
+from separability._numeric.pacing import require_time
+from separability._proof.separation.certificate import Certificate, Direction, Signs, Tie
+from separability._proof.separation.effects import Dummies, Eliminated
+from separability._proof.separation.elimination import incidence
+from separability._proof.separation.frames import Frame, Snapped
+from separability._proof.separation.reduced import Reduced
+from separability._proof.separation.rows import Vector, as_floats, axes
+from separability._proof.separation.subspace import RoundingMatters, Subspace
+from separability._proof.separation.sway import Blurred
+from separability._regression.cone.exact import ExactCone, Settled, decided, settled, vector_of
 from separability._regression.cone.iterative import IterativeCone
-from separability._regression.cone.rounded import RoundedCone
-from separability._regression.cone.rows import Rows
-from separability._regression.cone.units import OWN, CannotJudgeRounding, rounding_units
+from separability._regression.cone.relations import CHEAP_EXACTLY, relations
+from separability._regression.cone.rounded import CannotJudgeRounding, RoundedCone
+from separability._regression.cone.signs import signs_of
 from separability._regression.cone.within import near_dependencies
 from separability._regression.model.design import is_ones
-from separability._regression.model.inequalities import (
-    Constraints,
-    Model,
-    all_tied,
-    constraints,
-    separated_rows,
+from separability._regression.model.inequalities import Constraints, Model, all_tied, constraints
+from separability._regression.model.separation import (
+    Dependencies,
+    Separation,
+    aliased,
+    among_the_first,
+    exact_dependencies,
+    fixed_by,
+    without,
 )
-from separability._regression.pacing import require_time
 
 _ENTRIES_PER_SECOND = 1e7  # in writing a model's rows and first passing over them
-_MOST_ROUNDED_COEFFICIENTS, _MOST_ROUNDED_CELLS = 1500, 5e7  # that judgement is dense
+_MOST_ROUNDED_COEFFICIENTS, _MOST_ROUNDED_CELLS = 1500, 5e7  # that search is dense
 _MOST_ROUNDED_LEVELS = 300
 _MOST_EXACT_COLUMNS = 200  # computed ones, whose exact dependencies have long fractions
-
-_Poser: TypeAlias = Callable[[Constraints, Indices], Posed]  # with its columns' places in X
 
 
 class _RankInDoubt(RoundingMatters):
     """It arose among the aliased columns, and need not touch the separated rows."""
 
 
-class Basis(StrEnum):
-    """What an answer rests on."""
-
-    PROVED = "proved"
-    TOO_LARGE = "proved; too large to judge rounding"
-    TOO_WIDE_A_RANGE = "proved; too wide a range to judge rounding"
-    ROUNDED = "up to rounding"
-    ITERATIVE = "floating point"
-
-    @property
-    def is_proved(self) -> bool:
-        return self not in (Basis.ROUNDED, Basis.ITERATIVE)
-
-
 @dataclass(frozen=True, eq=False)
-class Solution:
-    model: Model
-    dependencies: dict[int, Indices]  # each aliased column of X, with the columns that fix it
-    system: Constraints  # built on the other columns
-    posed: Posed
-    basis: Basis
-
-    @cached_property
-    def kept(self) -> Indices:
-        return np.delete(np.arange(self.model.X.shape[1]), list(self.dependencies))
-
-    @cached_property
-    def rows(self) -> Indices:
-        return separated_rows(self.model, self.system, self.posed.strict)
+class Solution(Separation):
+    cone: Settled | IterativeCone
+    relations: dict[int, Vector] = field(default_factory=dict)  # as in a `Certificate`
+    sturdy: Vector | None = None
+    # The stopping rule for an answer in floating point. Any other but a proof makes it no answer.
+    stop: Stop = Stop.PROVED
 
     @property
-    def moving_columns(self) -> Indices:
-        """The columns of X that have a coefficient which is not finite."""
-        return np.unique(self.kept[self.system.columns[self.posed.free_columns()]])
+    def is_exact(self) -> bool:
+        return self.stop is Stop.PROVED and not (self.relations or isinstance(self.frame, Snapped))
 
     @property
-    def kind(self) -> str:
-        if not (strict := len(self.posed.strict)):
-            return "overlap"
-        return "complete" if strict == len(self.system.owners) else "quasi-complete"
+    def is_decided(self) -> bool:
+        return self.stop in (Stop.PROVED, Stop.STOPPING_RULE)
+
+    def subspace(self) -> Floats:
+        """Columns that span the cone, for a model without effects."""
+        return as_floats(self.basis, self.frame.A.shape[1])
+
+    def interior(self, budget: Budget) -> Vector:
+        cone = self.cone
+        return cone.inner.interior(budget) if isinstance(cone, Settled) else cone.interior
+
+    def direction(self, budget: Budget) -> Floats:
+        """The model's own coefficients of that."""
+        hidden = self.frame.hidden
+        slopes = {j - hidden: x for j, x in self.interior(budget).items() if j >= hidden}
+        return as_floats([slopes], len(self.system.columns))[:, 0]
+
+    def signs(self, budget: Budget) -> Signs:
+        if isinstance(self.cone, IterativeCone):
+            return self.cone.signs(budget)
+        return signs_of(self.frame, self.cone, self.interior(budget), budget)
+
+    def certificate(self, budget: Budget) -> Certificate | None:
+        if self.stop is not Stop.PROVED or not isinstance(self.cone, Settled):
+            return None
+        return Certificate(
+            np.array(list(self.dependencies), np.intp),
+            self.cone.ties,
+            Direction.of(self.interior(budget)),
+            tuple(map(Direction.of, self.relations.values())),
+            tuple(map(Direction.of, self.basis if isinstance(self.frame, Snapped) else ())),
+            None if self.sturdy is None else Direction.of(self.sturdy),
+        )
 
 
 def solve(model: Model, budget: Budget) -> Solution:
-    """The answer of the unrounded design, which is proved if the decimals give the same one."""
-    if not model.spacings.any():
-        return solve_exactly(model, budget)
-    levels = model.levels
-    width = model.response.coefficients(min(model.X.shape))
-    cells = model.response.inequalities() * (width + levels)
-    is_small = width <= _MOST_ROUNDED_COEFFICIENTS and levels <= _MOST_ROUNDED_LEVELS
-    is_small &= cells <= max(_MOST_ROUNDED_CELLS, model.X.size)
-    if is_small:
-        try:
-            return _solve(model, partial(_exactly, model, budget, True), budget)
-        except RoundingMatters as doubt:
-            in_rank = isinstance(doubt, _RankInDoubt)
-        with suppress(CannotJudgeRounding):
-            return _up_to_rounding(model, in_rank, budget)
-    elif levels:
-        return _with_many_levels(model, budget)
-    solution = solve_exactly(model, budget)
-    unjudged = Basis.TOO_WIDE_A_RANGE if is_small else Basis.TOO_LARGE
-    return replace(solution, basis=unjudged) if solution.basis.is_proved else solution
-
-
-def _with_many_levels(model: Model, budget: Budget) -> Solution:
-    """Rounding is judged only for the slopes that the effects absorb, as they do log(a · b)."""
-    watchfully, exactly = (partial(_exactly, model, budget, watch) for watch in (True, False))
-    with suppress(RoundingMatters):
-        return _solve(model, watchfully, budget)
-    dependencies, basis = _dependencies(model, exactly, budget)
-    if more := _absorbed_up_to_rounding(model, dependencies, budget):
-        dependencies, basis = dict(sorted((dependencies | more).items())), Basis.ROUNDED
-    with suppress(RoundingMatters):
-        return _settle(model, dependencies, watchfully, basis, budget)
-    return _settle(
-        model, dependencies, exactly, Basis.TOO_LARGE if basis.is_proved else basis, budget
+    in_rank = False
+    try:
+        if _survives(found := _exactly(model, budget, watchful=True), budget):
+            return found
+    except RoundingMatters as doubt:
+        in_rank = isinstance(doubt, _RankInDoubt)
+    budget.report("judging rounding")
+    found = _up_to_rounding(model, in_rank, budget)
+    survives = _survives(found, budget)
+    if survives and (found.is_exact or found.kind == "complete"):
+        return found
+    # Whether separation is complete is the question of `check`, which may use any column.
+    may_differ = found.dependencies or not found.is_exact
+    if may_differ and (sturdy := _sturdy_direction(model, budget)):
+        return replace(
+            found if found.kind == "complete" else _exactly(model, budget), sturdy=sturdy
+        )
+    is_coarse = model.meaning.deltas.max(initial=0) > SINGLE
+    return (
+        found if survives else replace(found, stop=Stop.TOO_COARSE if is_coarse else Stop.UNPROVED)
     )
 
 
-def solve_exactly(model: Model, budget: Budget) -> Solution:
-    return _solve(model, partial(_exactly, model, budget, False), budget)
+def _survives(found: Solution, budget: Budget) -> bool:
+    """Whether the separated rows stay so under any rounding."""
+    cone, frame = found.cone, found.frame
+    if isinstance(cone, IterativeCone) or not frame.A.is_computed_on(found.basis):
+        return True
+    if cone.inner.is_sturdy and cone.cycles is None:
+        return True
+    return frame.survives(found.interior(budget), cone.strict, budget)
 
 
-def _exactly(
-    model: Model, budget: Budget, watchful: bool, system: Constraints, places: Indices
-) -> Posed:
-    spacings = model.spacings[places]
-    if system.effects:
-        return pose_effects(system, spacings, budget, watchful)
-    cone = ExactCone(Rows(system.A, system.sums), budget, spacings if watchful else None)
-    cone.tie(system.equal)
-    return Posed.settled(cone)
+def _sturdy_direction(model: Model, budget: Budget) -> Vector | None:
+    if model.levels or (system := constraints(model)).equal.any():
+        return None
+    frame = system.with_dummies()
+    rows = Reduced(frame.A, axes(range(frame.A.shape[1])), budget)
+    if rows.shape[0] < len(frame.equal):
+        return None
+    plane = decided(System.bare(Blurred(rows, frame.A.meaning.deltas)), budget).hyperplane
+    vector = None if plane is None else vector_of(rows, plane)
+    return vector if vector and frame.survives(vector, rows.nonzero_rows, budget) else None
 
 
-def _rounded(
-    model: Model, budget: Budget, units: Floats, system: Constraints, places: Indices
-) -> Posed:
-    A, units, hidden = system.A, units[places], 0
-    has_intercept = not (system.effects or model.compares_rows) and is_ones(model.X, 0)
-    intercepts = (places == 0) & has_intercept
-    if system.effects:
-        dummies = incidence(system.effects, np.asarray(system.signs)).toarray()
-        A, hidden = np.hstack([dummies, densified(A)]), dummies.shape[1]
-        units, intercepts = (
-            np.append(np.full(hidden, OWN), units),
-            np.zeros(A.shape[1], bool),
-        )
-    cone = RoundedCone(Rows(A, system.sums), budget, units, intercepts)
-    cone.tie(system.equal)
-    return Posed.settled(cone, hidden)
+def _exactly(model: Model, budget: Budget, watchful: bool = False) -> Solution:
+    # With effects, the search for aliased columns costs as much as the solve, and few need it.
+    first = _settled(model, {}, budget, watchful) if model.effects else None
+    if first and not _may_hold_a_line(first, budget):
+        return first
+    dependencies, stop = _dependencies(model, {}, budget, watchful)
+    found = first if first and not dependencies else _settled(model, dependencies, budget, watchful)
+    return found if stop is Stop.PROVED else replace(found, stop=stop)
+
+
+def _may_hold_a_line(found: Solution, budget: Budget) -> bool:
+    """False if no change of the slopes leaves every row at zero, so that none is aliased."""
+    if isinstance(found.cone, IterativeCone) or not len(found.free):
+        return len(found.free) > 0
+    lines = Subspace(found.cone.inner.reduced.A, budget, found.basis, found.cone.inner.watchful)
+    return len(found.frame.moved_by(lines.tie())) > 0
+
+
+def _dependencies(
+    model: Model, known: Dependencies, budget: Budget, watchful: bool = False
+) -> tuple[Dependencies, Stop]:
+    stop = Stop.PROVED
+
+    def find(system: Constraints) -> Dependencies:
+        nonlocal stop
+        if isinstance(frame := _frame(system, budget, watchful), Dummies):
+            stop = Stop.STOPPING_RULE
+            return IterativeCone(frame, budget).dependencies
+        return exact_dependencies(frame, budget, watchful)
+
+    budget.report("looking for aliased columns")
+    try:
+        return aliased(model, known, find), stop
+    except RoundingMatters as doubt:
+        raise _RankInDoubt from doubt
+
+
+def _frame(system: Constraints, budget: Budget, watchful: bool) -> Frame:
+    frame = system.frame(budget)
+    if watchful and isinstance(frame, Eliminated) and (few := frame.slopes).computed:
+        near = near_dependencies(few.entries, frame.levels, few.meaning.tie_deltas, budget)
+        moving = [
+            *frame.moved_by(frame.basis or []),
+            *near,
+            *(k for on in near.values() for k in on),
+        ]
+        if few.computed.intersection(moving):
+            raise RoundingMatters
+    return frame
+
+
+def _settled(
+    model: Model, dependencies: Dependencies, budget: Budget, watchful: bool = False
+) -> Solution:
+    budget.report("looking for separated rows")
+    require_time(budget, model.entries / _ENTRIES_PER_SECOND)
+    system = constraints(model.with_columns(without(model, dependencies)))
+    budget.check()
+    frame = _frame(system, budget, watchful)
+    found = partial(Solution, model, dependencies, system, frame)
+    if isinstance(frame, Dummies):
+        rough = IterativeCone(frame, budget)
+        return found(frame.in_model(rough.strict), rough.basis, rough, stop=Stop.STOPPING_RULE)
+    cone = settled(frame, budget, watchful)
+    return found(frame.in_model(cone.strict), cone.inner.basis, cone)
 
 
 def _up_to_rounding(model: Model, rank_in_doubt: bool, budget: Budget) -> Solution:
-    if model.limbs:
-        raise CannotJudgeRounding
-    budget.report("judging rounding")
-    units = rounding_units(model.X, model.spacings, budget)
-    roughly = partial(_rounded, model, budget, units)
-    watchfully, exactly = (partial(_exactly, model, budget, watch) for watch in (True, False))
-    dependencies = _dependencies(model, roughly, budget)[0]
-    basis = Basis.PROVED if _are_exact(dependencies, model, budget) else Basis.ROUNDED
-    if dependencies or rank_in_doubt:  # which may be all that rounding touches
-        with suppress(RoundingMatters):
-            found = _settle(model, dependencies, watchfully, basis, budget)
-            if basis.is_proved or dependencies or _dependencies(model, exactly, budget)[0]:
-                return found
-            return replace(found, basis=Basis.PROVED)  # only the rank was left to prove
-    rounded = _settle(model, dependencies, roughly, Basis.ROUNDED, budget)
-    if basis is Basis.ROUNDED:
-        return rounded
-    # A tie that rounding broke shows in a rank, which is far cheaper than the exact cone.
-    system, cone = rounded.system, rounded.posed.cone
-    if len(rounded.posed.strict) and isinstance(cone, RoundedCone) and not system.effects:
-        span = ExactCone(Rows(system.A, system.sums), budget)
-        span.tie(~np.isin(np.arange(len(system.owners)), rounded.posed.strict))
-        if span.dimension != cone.dimension:
-            return rounded
-    proved = _settle(model, rounded.dependencies, exactly, Basis.PROVED, budget)
-    return proved if _agree(proved.posed, rounded.posed, budget) else rounded
+    """The exact answer, where no tie is found that rounding broke."""
+    width = model.response.coefficients(min(model.X.shape))
+    cells = model.response.inequalities() * (width + model.levels)
+    is_small = width <= _MOST_ROUNDED_COEFFICIENTS and model.levels <= _MOST_ROUNDED_LEVELS
+    is_small &= cells <= max(_MOST_ROUNDED_CELLS, model.X.size)
+    near, known = _near_relations(model, budget) if is_small else ({}, {})
+    dependencies, stop = _dependencies(model, known, budget)
+    if model.levels and not is_small and (more := _absorbed(model, dependencies, budget)):
+        dependencies, stop = dict(sorted((dependencies | more).items())), Stop.STOPPING_RULE
+    found = None
+    with suppress(RoundingMatters):  # the aliased columns may be all that rounding touches
+        if dependencies or rank_in_doubt:
+            found = _settled(model, dependencies, budget, watchful=True)
+    if is_small and not (found and _survives(found, budget)):
+        with suppress(CannotJudgeRounding):
+            found = _snapped(model, dependencies, budget) or found
+    found = found or _settled(model, dependencies, budget)
+    return replace(found, relations=near, stop=found.stop if stop is Stop.PROVED else stop)
 
 
-def _are_exact(dependencies: dict[int, Indices], model: Model, budget: Budget) -> bool:
-    """Whether the decimals are shown to alias the same columns, where that is not dear."""
-
-    def aliased_among(columns: Indices, watchful: bool) -> list[int]:
-        part = model.with_columns(columns)
-        found = _dependencies(part, partial(_exactly, part, budget, watchful), budget)[0]
-        return columns[list(found)].tolist()
-
-    every, aliased = np.arange(model.X.shape[1]), list(dependencies)
-    if np.count_nonzero(model.spacings) <= _MOST_EXACT_COLUMNS:
-        return aliased_among(every, False) == aliased
-    involved = np.unique(np.concatenate([every[aliased], *dependencies.values()]))
-    if np.count_nonzero(model.spacings[involved]) > _MOST_EXACT_COLUMNS:
-        return False
-    with suppress(RoundingMatters):
-        is_confirmed = aliased_among(involved, False) == aliased
-        return is_confirmed and not aliased_among(np.delete(every, aliased), True)
-    return False
+def _rounded(model: Model, system: Constraints, frame: Frame, budget: Budget) -> RoundedCone:
+    has_intercept = not (system.effects or model.compares_rows) and is_ones(model.X, 0)
+    intercepts = np.append(np.zeros(frame.hidden, bool), (system.columns == 0) & has_intercept)
+    cone = RoundedCone(frame.A, intercepts, budget)
+    cone.tie(frame.equal)
+    cone.settle()
+    return cone
 
 
-def _agree(proved: Posed, rounded: Posed, budget: Budget) -> bool:
-    """In their rows and, where these cost little to work out now, in their signs."""
-    free = proved.free_columns()
-    if not (
-        np.array_equal(proved.strict, rounded.strict)
-        and np.array_equal(free, rounded.free_columns())
-    ):
-        return False
-    if not has_cheap_signs(len(proved.strict), len(free)):
-        return True
-    return np.array_equal(proved.signs(budget), rounded.signs(budget))
+def _near_relations(model: Model, budget: Budget) -> tuple[dict[int, Vector], Dependencies]:
+    """For the columns that are aliased only up to rounding."""
+    supports: dict[int, Indices] = {}
+    frame = all_tied(model).with_dummies()
 
+    def find(system: Constraints) -> Dependencies:
+        nonlocal supports
+        supports = _rounded(model, system, system.with_dummies(), budget).dependencies()
+        return {j - frame.hidden: on for j, on in supports.items() if j >= frame.hidden}
 
-def _absorbed_up_to_rounding(
-    model: Model, known: dict[int, Indices], budget: Budget
-) -> dict[int, Indices]:
-    kept = np.delete(np.arange(model.X.shape[1]), list(known))
-    system = all_tied(model.with_columns(kept))
-    S = incidence(system.effects, np.asarray(system.signs))
-    found = near_dependencies(system.A, S, model.spacings[kept], budget).items()
-    return {int(kept[j]): kept[on] for j, on in found if model.spacings[kept[[j, *on]]].any()}
-
-
-def _solve(model: Model, pose: _Poser, budget: Budget) -> Solution:
-    # With effects, the search for aliased columns costs as much as the solve, and few need it.
-    first = _settle(model, {}, pose, Basis.PROVED, budget) if model.effects else None
-    if first and not first.posed.may_hold_a_line(budget):
-        return first
     try:
-        dependencies, basis = _dependencies(model, pose, budget)
-    except RoundingMatters as doubt:
-        raise _RankInDoubt from doubt
-    if first and not dependencies and basis in (Basis.PROVED, first.basis):
-        return first
-    return _settle(model, dependencies, pose, basis, budget)
+        found = among_the_first(model, find)[0]
+    except CannotJudgeRounding:
+        return {}, {}
+    # Exact elimination is cheap, but not so cheap that `relations` would try it.
+    is_cheap = CHEAP_EXACTLY < len(frame.A.computed) <= _MOST_EXACT_COLUMNS
+    if not found or (is_cheap and found.keys() <= _dependencies(model, {}, budget)[0].keys()):
+        return {}, {}
+    near = relations(frame.A, supports, budget)[1]
+    return near, fixed_by(near, frame.hidden)
 
 
-def _settle(
-    model: Model, dependencies: dict[int, Indices], pose: _Poser, basis: Basis, budget: Budget
-) -> Solution:
-    budget.report("looking for separated rows")
-    kept = np.delete(np.arange(model.X.shape[1]), list(dependencies))
-    require_time(budget, model.entries / _ENTRIES_PER_SECOND)
-    system = constraints(model.with_columns(kept))
-    budget.check()
-    posed = pose(system, kept[system.columns])
-    own = _basis_of(posed)
-    return Solution(model, dependencies, system, posed, basis if own is Basis.PROVED else own)
+def _absorbed(model: Model, known: Dependencies, budget: Budget) -> Dependencies:
+    """The slopes that many effects seem to absorb up to rounding, as they do log(a · b)."""
+    kept = without(model, known)
+    system, deltas = all_tied(model.with_columns(kept)), model.meaning.tie_deltas[kept]
+    S = incidence(system.effects, np.asarray(system.signs))
+    found = near_dependencies(system.A, S, deltas, budget).items()
+    return {int(kept[j]): kept[on] for j, on in found if deltas[[j, *on]].any()}
 
 
-def _basis_of(posed: Posed) -> Basis:
-    return {RoundedCone: Basis.ROUNDED, IterativeCone: Basis.ITERATIVE}.get(
-        type(posed.cone), Basis.PROVED
-    )
-
-
-def _dependencies(model: Model, pose: _Poser, budget: Budget) -> tuple[dict[int, Indices], Basis]:
-    """The columns that are combinations of earlier ones, each with those columns."""
-    budget.report("looking for aliased columns")
-    count, width = model.X.shape
-    if not width:
-        return {}, Basis.PROVED
-    if model.effects or model.compares_rows:
-        count = width
-    elif width > count and isinstance(model.X, np.ndarray) and not model.limbs:
-        firsts = {row.tobytes(): i for i, row in reversed(list(enumerate(model.X)))}
-        model = model.take(np.sort([*firsts.values()]))
-        count = model.X.shape[0]
-    spare = 0
-    while True:  # once as many columns as rows are independent, the rest need no look
-        columns = np.arange(min(width, count + spare))
-        posed = pose(all_tied(model.with_columns(columns)), columns)
-        found = posed.dependencies()
-        kept = np.delete(columns, list(found))
-        if len(columns) == width or len(kept) == count:
-            return found | dict.fromkeys(range(len(columns), width), kept), _basis_of(posed)
-        spare = 2 * spare + count - len(kept) if 2 * len(kept) > count else width
+def _snapped(model: Model, dependencies: Dependencies, budget: Budget) -> Solution | None:
+    """None if the ties that floating point sees hold exactly, or do not hold within δ."""
+    part = model.with_columns(without(model, dependencies))
+    system = constraints(part)
+    frame = system.with_dummies()
+    rough, A = _rounded(part, system, frame, budget), frame.A
+    tied = A[np.delete(np.arange(A.shape[0]), rough.untied)]
+    if not len(rough.untied) or not tied.shape[0]:
+        return None
+    is_cheap = len(A.computed) <= _MOST_EXACT_COLUMNS
+    if is_cheap and len(Subspace(tied, budget).tie()) == rough.dimension:
+        return None
+    exact, near = relations(tied, rough.dependencies(), budget)
+    if not near:
+        return None
+    frame = Snapped.of(frame, [*(exact | near).values()], budget)
+    places = np.flatnonzero(frame.is_tied)
+    rest = settled(Frame(A=A[places], equal=frame.equal[places], basis=frame.basis), budget)
+    inner = ExactCone(A[frame.untied], budget, frame.span).settle()
+    if rest.inner.basis or inner.ties:
+        return None
+    ties = tuple(Tie(places[tie.rows], tie.weights) for tie in rest.ties)
+    cone = Settled(inner, ties, frame.untied)
+    return Solution(model, dependencies, system, frame, frame.untied, inner.basis, cone)

@@ -1,21 +1,21 @@
 """What fixed effects leave of some columns, in floating point."""
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, cg
+from scipy import linalg
 
 from separability._budget import Budget, require_memory
 from separability._numeric.arrays import Array, Block, Floats, Indices, densified, largest
-from separability._regression.cone.graph import Graph
+from separability._numeric.normal_equations import conjugate_gradients
+from separability._proof.separation.graph import Graph
 
 _MOST_STEPS = 1000
 _DEPENDENT = 1e-9  # the share of a column's spread that the others may leave unexplained
 
 
-def near_dependencies(A: Block, S: Block, spacings: Floats, budget: Budget) -> dict[int, Indices]:
+def near_dependencies(A: Block, S: Block, deltas: Floats, budget: Budget) -> dict[int, Indices]:
     """The columns that the effects and earlier columns explain up to rounding, each with those."""
     within, sizes = residuals(A, S, budget), largest(A, axis=0)
-    noise = np.sqrt(len(within)) * (4 * spacings + 2.0**-46) * sizes
+    noise = np.sqrt(len(within)) * (deltas + 2.0**-46) * sizes
     noise += _DEPENDENT * np.minimum(np.sqrt(len(within)) * sizes, linalg.norm(_centred(A), axis=0))
     R = np.asarray(np.linalg.qr(within / np.maximum(noise, 1e-300), mode="r"))
     relations, kept = {}, np.zeros(0, np.intp)
@@ -61,9 +61,9 @@ def least_squares(
     diagonal = np.maximum(B.power(2).T @ rows, 1e-6)
 
     def product(s: Floats) -> Floats:
-        budget.check()
         return B.T @ (rows * (B @ s)) + 1e-10 * diagonal * s
 
-    normal = LinearOperator((B.shape[1],) * 2, product, dtype=np.float64)
-    scaling = sparse.diags_array(1 / diagonal)
-    return cg(normal, B.T @ (rows * target), rtol=tolerance, maxiter=_MOST_STEPS, M=scaling)[0]
+    right = B.T @ (rows * target)
+    return conjugate_gradients(
+        product, right, lambda r: r / diagonal, _MOST_STEPS, budget, tolerance**2
+    )[0]

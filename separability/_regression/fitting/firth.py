@@ -11,12 +11,12 @@ from scipy import linalg, special
 from separability._budget import Budget, require_memory
 from separability._errors import UndecidedError, import_extra
 from separability._numeric.arrays import Floats, Indices, densified
+from separability._numeric.pacing import require_products
 from separability._regression.cone.solution import Solution
 from separability._regression.fitting.prediction import Predictor
 from separability._regression.fitting.supremum import well_scaled
 from separability._regression.fitting.table import Estimates
 from separability._regression.model.reading import Study
-from separability._regression.pacing import require_products
 
 # numba's backend would first have to compile, and Ctrl-C cannot stop it.
 _SOLVER = {"backend": "numpy", "max_iter": 1000, "max_halfstep": 25}

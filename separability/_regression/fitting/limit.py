@@ -15,13 +15,13 @@ from scipy import optimize, special
 from separability._budget import Budget, require_memory
 from separability._errors import Argument, InputError, UndecidedError, import_extra
 from separability._numeric.arrays import Floats, densified
+from separability._numeric.pacing import require_products
 from separability._regression.cone.solution import Solution, solve
 from separability._regression.fitting.prediction import Predictor
 from separability._regression.fitting.supremum import Outcomes, Supremum
 from separability._regression.fitting.table import Estimates
 from separability._regression.model.reading import Study
 from separability._regression.model.settings import ROW_KEYWORDS, FitSettings
-from separability._regression.pacing import require_products
 
 _LINKS = {"": "Logit", "probit": "Probit", "cloglog": "CLogLog", "loglog": "LogLog"}
 _LINKS |= {"cauchy": "Cauchy", "log": "Log"}

@@ -61,9 +61,8 @@ class Predictor:
 
     @property
     def _tolerance(self) -> float:
-        return (
-            1e-10 if self.solution.basis.is_proved else max(1e-9, 64 * self.design.spacings.max())
-        )
+        rounding = float(self.solution.model.meaning.tie_deltas.max())
+        return 1e-10 if self.solution.is_exact else max(1e-9, 16 * rounding)
 
     def _obeys_dependencies(self, X: Floats) -> Any:
         """The data says nothing about a row whose aliased columns differ from what fixes them."""
@@ -82,12 +81,12 @@ class Predictor:
 
     def _drift(self, X: Floats) -> Floats:
         """0 for a row that no separating direction moves, ±∞ if all move it one way, else NaN."""
-        system, N = self.solution.system, self.solution.posed.subspace()
+        system, N = self.solution.system, self.solution.subspace()
         drift, new = np.zeros(len(X)), X @ N
         new[np.abs(new) <= self._tolerance * (np.abs(X) @ np.abs(N))] = 0
         if not len(moving := np.flatnonzero(new.any(axis=1))):
             return drift
-        strict = np.asarray(system.A[self.solution.posed.strict] @ N)
+        strict = np.asarray(system.A[self.solution.strict] @ N)
         # Whitened and of unit length, so that a residual means the same in any units.
         sizes = largest(strict, axis=0)
         whiten = linalg.inv(linalg.qr(strict / sizes, mode="r")[0][: len(sizes)]) / sizes[:, None]

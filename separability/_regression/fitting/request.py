@@ -176,7 +176,7 @@ def remedy(study: Study) -> str:
         return "a prior on the fixed coefficients (bambi in Python, blme or brms in R)"
     if design.effects:
         return "your own tool, such as pyfixest, on the rows that are not separated"
-    if study.model.limbs:
+    if study.model.is_huge:
         return "smaller numbers: subtract a starting point"
     limit, firth = "fit()", 'fit(method="firth")'
     if str(Argument("fit")) != "fit":  # on the command line
@@ -200,7 +200,7 @@ def _structure(study: Study) -> str:
         "fixed effects": design.effects,
         "strata": design.strata,
         "random effects": design.groups,
-        "whole numbers past 2⁵³": study.model.limbs,
+        "whole numbers past 2⁵³": study.model.is_huge,
     }
     return next((f"{_a_model(study.family)} with {name}" for name in parts if parts[name]), "")
 

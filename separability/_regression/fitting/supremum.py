@@ -8,8 +8,8 @@ from scipy import linalg, optimize, sparse
 from separability._budget import Budget
 from separability._errors import UndecidedError
 from separability._numeric.arrays import Block, Floats, Indices, densified, largest
+from separability._numeric.pacing import require_products
 from separability._regression.cone.solution import Solution
-from separability._regression.pacing import require_products
 
 _EDGE = 1e-15  # statsmodels' families divide by a mean, and by 1 minus a probability
 _SETTLED = 1e-7  # the most deviance that one more Newton step may promise
@@ -49,7 +49,7 @@ class Supremum:
         self.budget, self.width = budget, X.shape[1]
         self.rows = np.delete(np.arange(X.shape[0]), solution.rows)
         # On those rows one column is redundant for each dimension of the cone.
-        subspace = solution.posed.subspace() * largest(X, axis=0)[:, None]
+        subspace = solution.subspace() * largest(X, axis=0)[:, None]
         redundant = linalg.qr(subspace.T, mode="r", pivoting=True)[1] if subspace.size else []
         self.columns = np.delete(np.arange(self.width), redundant[: subspace.shape[1]])
         self.outcomes = outcomes.take(self.rows)

@@ -1,5 +1,6 @@
 """The model matrix, with its names and terms, and how it is read from arrays."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,20 +15,15 @@ from separability._data.cells import (
     changed_by_float64,
     fits_float64,
     missing_cells,
+    nearest_float,
     read_array,
-    steps,
 )
+from separability._data.numbers import Meanings, Rule
+from separability._data.points import read_points
+from separability._data.sources import Sparse, Stored
 from separability._data.table import as_table
 from separability._errors import Argument, InputError
 from separability._numeric.arrays import Array, Block, Floats, Indices, densified, joined
-from separability._regression.model.digits import (
-    SINGLE_SPACING,
-    SPACING,
-    cast_columns,
-    computed_columns,
-    computed_in_single,
-    widened,
-)
 from separability._regression.model.observations import Observations
 from separability._text import listing
 
@@ -63,12 +59,12 @@ class Design:
     X: Block  # the rows in use
     names: list[str]
     terms: list[Term]
-    spacings: Floats  # the relative rounding of each computed column, and 0 for a typed one
     y: pd.DataFrame
     in_use: Observations
-    cast: tuple[str, ...] = ()  # the columns that were float32 before they came as float64
     unpicked: tuple[str, ...] = ()  # a frame's columns that came with the rest, or with a `.`
-    wholes: Mapping[str, Array] = field(default_factory=dict)  # columns that X only comes near
+    originals: Mapping[str, Array] = field(default_factory=dict)  # columns that X only comes near
+    narrow: Mapping[str, Any] = field(default_factory=dict)  # the types narrower than float64
+    inherited: Mapping[str, float] = field(default_factory=dict)  # the δ of a column's ingredients
     effects: tuple[Grouping, ...] = ()
     strata: Grouping | None = None
     groups: tuple[Grouping, ...] = ()  # of the random effects, which are not diagnosed
@@ -93,7 +89,6 @@ class Design:
             X=joined([np.ones((self.X.shape[0], 1)), self.X], axis=1),
             names=[INTERCEPT, *self.names],
             terms=[term._replace(columns=term.columns + 1) for term in self.terms],
-            spacings=np.append(0.0, self.spacings),
         )
 
     def without_intercept(self) -> "Design":
@@ -101,9 +96,7 @@ class Design:
         if not self.starts_with_intercept():
             return self
         terms = [term._replace(columns=term.columns - 1) for term in self.terms]
-        return replace(
-            self, X=self.X[:, 1:], names=self.names[1:], terms=terms, spacings=self.spacings[1:]
-        )
+        return replace(self, X=self.X[:, 1:], names=self.names[1:], terms=terms)
 
 
 def is_ones(X: Block, column: int) -> bool:
@@ -118,16 +111,20 @@ def require_size(coefficients: int, share: str = "", advice: str = "") -> None:
         )
 
 
+def meanings_of(X: Block, budget: Budget) -> Meanings:
+    stored = (Stored if isinstance(X, np.ndarray) else Sparse)(X, math.inf, False)
+    return Rule(stored, X.dtype.itemsize).meanings(budget)
+
+
 def assemble(
     X: Block,
     names: list[str],
     terms: list[Term],
-    spacings: Floats,
     y: pd.DataFrame,
     in_use: Observations,
     budget: Budget,
 ) -> Design:
-    """Check a float64 matrix and choose its storage. Only computed columns keep a spacing."""
+    """Check a float64 matrix and choose its storage."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"more than one column is named {listing(repeated)}")
     is_dense = isinstance(X, np.ndarray)
@@ -142,10 +139,7 @@ def assemble(
         X.eliminate_zeros()
     elif not is_dense:
         X = X.toarray()
-    spacings = spacings * computed_columns(X, budget)
-    cast = cast_columns(X, spacings == SPACING, budget)
-    spacings[cast] = SINGLE_SPACING
-    return Design(X, names, terms, spacings, y, in_use, tuple(names[j] for j in cast))
+    return Design(X, names, terms, y, in_use)
 
 
 def _is_mostly_zero(X: Block) -> bool:
@@ -164,19 +158,28 @@ def is_huge(column: Any) -> bool:
     )
 
 
-def as_floats(
-    values: Array, name: str, in_use: Observations, budget: Budget
-) -> tuple[Floats, float]:
-    """A column in float64 with its spacing. A number that would change on the way is refused."""
-    if values.dtype.kind == "f" and values.itemsize < 8:
-        return widened(values)
+def nearest_floats(values: Array, name: str, in_use: Observations, budget: Budget) -> Floats:
+    """Of a column of any real numbers."""
+    if fits_float64(values):
+        return values.astype(np.float64, copy=False)
+    try:
+        return read_points(values[:, None], budget=budget).source.take(slice(None))[:, 0]
+    except InputError:
+        bad = ~np.isfinite([nearest_float(value) for value in values])
+        raise InputError(
+            f"{in_use.place(name, bad)}: {str(values[np.argmax(bad)])[:40]!r} is not a number in "
+            "float64's range; code text as a category, and dates as differences from a start"
+        ) from None
+
+
+def require_floats(values: Array, name: str, in_use: Observations, budget: Budget) -> None:
+    """For a column that is computed with, and so must be the same in float64."""
     if (bad := changed_by_float64(values, budget)).any():
         raise InputError(
             f"{in_use.place(name, bad)}: {str(values[np.argmax(bad)])[:40]!r} is not a number that "
             "float64 holds; code text as a category, and dates as differences from a starting "
-            "point. A whole number past 2⁵³ must be a term of its own"
+            "point. A longer number must be a term of its own"
         )
-    return values.astype(np.float64, copy=False), SPACING
 
 
 def response_gaps(y: pd.DataFrame) -> dict[str, Array]:
@@ -206,18 +209,18 @@ def from_matrix(
         gaps[names[column]] = np.isin(np.arange(len(in_use.positions)), rows[columns == column])
     in_use = in_use.without_missing(gaps)
     in_use = in_use.informative(in_use.pick(y))
-    X, spacings = in_use.pick(X), np.full(len(names), SPACING)
-    X = X if sparse.issparse(X) else np.asarray(X)
-    wholes: dict[str, Array] = {}
-    if X.dtype != np.float64:
-        X = _converted(X, names, spacings, wholes, in_use, budget)
+    X = in_use.pick(X) if sparse.issparse(X) else np.asarray(in_use.pick(X))
+    narrow = dict.fromkeys(names, X.dtype) if X.dtype.kind == "f" and X.dtype.itemsize < 8 else {}
+    X, originals = _converted(X, names, in_use, budget)
     terms = [
         Term(name, np.array([j]))
         for j, name in enumerate(names)
         if not (name in (INTERCEPT, "const") and is_ones(X, j))
     ]
-    design = assemble(X, list(names), terms, spacings, in_use.pick(y), in_use, budget)
-    return replace(design, wholes=wholes, offset_apart=bool(in_use.offset.any()))
+    design = assemble(X, list(names), terms, in_use.pick(y), in_use, budget)
+    return replace(
+        design, originals=originals, narrow=narrow, offset_apart=bool(in_use.offset.any())
+    )
 
 
 def _missing_places(X: Block, budget: Budget) -> tuple[Array, ...]:
@@ -229,35 +232,23 @@ def _missing_places(X: Block, budget: Budget) -> tuple[Array, ...]:
 
 
 def _converted(
-    X: Block,
-    names: Sequence[str],
-    spacings: Floats,
-    wholes: dict[str, Array],
-    in_use: Observations,
-    budget: Budget,
-) -> Block:
-    """X in float64. Fills in `spacings` and `wholes`."""
+    X: Block, names: Sequence[str], in_use: Observations, budget: Budget
+) -> tuple[Block, dict[str, Array]]:
+    """X in float64, and the columns that it may only come near."""
     is_dense = isinstance(X, np.ndarray)
-    if X.dtype.kind != "f" and fits_float64(X if is_dense else X.data):
-        return (sparse.csr_array(X) if is_dense and _is_mostly_zero(X) else X).astype(np.float64)
-    if is_dense:
-        floats, is_done = np.empty(X.shape, order="F"), np.zeros(X.shape[1], bool)
-        if X.dtype == np.float32:
-            spacings[is_done := computed_in_single(X)] = SINGLE_SPACING
-            for rows in steps(len(X), budget, X.shape[1]):
-                floats[rows] = X[rows]
-        for j in np.flatnonzero(~is_done).tolist():
-            budget.check()
-            if is_huge(X[:, j]):
-                floats[:, j] = wholes[names[j]] = np.array([int(v) for v in X[:, j]], object)
-            else:
-                floats[:, j], spacings[j] = as_floats(X[:, j], names[j], in_use, budget)
-        return floats
-    if X.dtype != np.float32:
-        raise InputError(f"a sparse X must hold numbers that float64 holds, not these {X.dtype}")
-    X = X.tocsc()
-    wide = X.astype(np.float64)
-    for j, (start, end) in enumerate(zip(X.indptr, X.indptr[1:], strict=False)):
-        budget.check()
-        wide.data[start:end], spacings[j] = widened(X.data[start:end])
-    return wide.tocsr()
+    if fits_float64(X if is_dense else X.data):
+        is_sooner_sparse = is_dense and X.dtype.kind != "f" and _is_mostly_zero(X)
+        return (sparse.csr_array(X) if is_sooner_sparse else X).astype(np.float64, copy=False), {}
+    if not is_dense:
+        if X.dtype.kind not in "iuf":
+            raise InputError(f"a sparse X must hold real numbers, not {X.dtype}")
+        long = np.unique(X.indices[changed_by_float64(X.data, budget) | (abs(X.data) > 2**53)])
+        return X.astype(np.float64), {names[j]: X[:, [j]].toarray()[:, 0] for j in long}
+    floats, originals = np.empty(X.shape, order="F"), {}
+    for j, (name, values) in enumerate(zip(names, X.T, strict=True)):
+        values = read_array(values.tolist(), budget=budget) if X.dtype == object else values
+        values = values if values.ndim == 1 else X[:, j]
+        floats[:, j] = nearest_floats(values, name, in_use, budget)
+        if not fits_float64(values):
+            originals[name] = values
+    return floats, originals

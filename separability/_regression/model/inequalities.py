@@ -1,6 +1,5 @@
 """Each family as rows A, such that its likelihood never falls along a w with A w ≥ 0."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from separability._budget import require_memory
+from separability._budget import Budget, require_memory
 from separability._errors import InputError
 from separability._numeric.arrays import (
     Array,
@@ -19,6 +18,10 @@ from separability._numeric.arrays import (
     joined,
     scale_rows,
 )
+from separability._proof.separation.effects import Dummies, frame_with_effects
+from separability._proof.separation.elimination import incidence
+from separability._proof.separation.frames import Frame
+from separability._proof.separation.rows import Meaning, Rows
 from separability._regression.model.response import MIXED, Response
 from separability._regression.model.risk_sets import risk_spans
 
@@ -31,11 +34,17 @@ class Model:
     """All that separation depends on. For the ordinal family, X starts with the intercept."""
 
     X: Block
-    spacings: Floats
+    meaning: Meaning
     response: Response
     effects: tuple[Indices, ...] = ()  # each row's level in each set of fixed effects
     strata: Indices | None = None
-    limbs: tuple[Block, ...] = ()  # they add up to X exactly, where X only comes near
+
+    @property
+    def is_huge(self) -> bool:
+        """Whether X holds whole numbers that its floats may not tell apart."""
+        return any(bottom == 1 for _, bottom in self.meaning.originals.values()) and bool(
+            abs(self.X[:, list(self.meaning.originals)]).max() >= 2**53
+        )
 
     @property
     def levels(self) -> int:
@@ -59,14 +68,13 @@ class Model:
     def take(self, rows: Array) -> "Model":
         strata = None if self.strata is None else self.strata[rows]
         effects = tuple(codes[rows] for codes in self.effects)
-        limbs = tuple(limb[rows] for limb in self.limbs)
-        return Model(self.X[rows], self.spacings, self.response.take(rows), effects, strata, limbs)
+        meaning = self.meaning.of_rows(rows)
+        return Model(self.X[rows], meaning, self.response.take(rows), effects, strata)
 
     def with_columns(self, columns: Indices) -> "Model":
         if len(columns) == self.X.shape[1]:
             return self
-        limbs = tuple(limb[:, columns] for limb in self.limbs)
-        return replace(self, X=self.X[:, columns], spacings=self.spacings[columns], limbs=limbs)
+        return replace(self, X=self.X[:, columns], meaning=self.meaning.of_columns(columns))
 
 
 class Constraints(NamedTuple):
@@ -79,17 +87,42 @@ class Constraints(NamedTuple):
     sums: Block | None = None
     effects: tuple[Indices, ...] = ()
     signs: Floats | None = None
+    meaning: Meaning = Meaning.whole(0)  # of the columns of A
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(self.A, self.meaning, self.sums)
+
+    def frame(self, budget: Budget) -> Frame:
+        if not self.effects:
+            return self.with_dummies()
+        signs = np.asarray(self.signs)
+        return frame_with_effects(self.rows, self.equal, self.effects, signs, budget)
+
+    def with_dummies(self) -> Frame:
+        if not self.effects:
+            return Frame(A=self.rows, equal=self.equal)
+        return Dummies.of(self.rows, self.equal, incidence(self.effects, np.asarray(self.signs)))
 
 
 def constraints(model: Model) -> Constraints:
-    return _by_limbs(model, _constraints)
+    system = _constraints(model)
+    meaning, originals = model.meaning.of_columns(system.columns), {}
+    sources = system.owners if system.sums is None else np.arange(model.X.shape[0])
+    for k, (tops, bottom) in meaning.originals.items():  # each entry of A is 0, or ± one of X
+        own, given = densified(system.A[:, [k]]), densified(model.X[:, system.columns[[k]]])
+        signs = (np.sign(own) * np.sign(given[sources]))[:, 0].astype(np.int64)
+        originals[k] = tops[sources] * signs.astype(object), bottom
+    return system._replace(meaning=meaning._replace(originals=originals))
 
 
 def all_tied(model: Model) -> Constraints:
     """A system whose null space holds the combinations of columns that the model cannot see."""
-    is_own = model.effects or model.compares_rows
-    system = constraints(model) if is_own else _by_limbs(model, _own_rows)
-    return system._replace(equal=np.ones(len(system.equal), bool))
+    if model.effects or model.compares_rows:
+        system = constraints(model)
+        return system._replace(equal=np.ones(len(system.equal), bool))
+    rows, columns = map(np.arange, model.X.shape)
+    return Constraints(model.X, np.ones(len(rows), bool), rows, columns, meaning=model.meaning)
 
 
 def require_few_classes(X: Block, classes: int) -> None:
@@ -102,22 +135,6 @@ def require_few_classes(X: Block, classes: int) -> None:
             "merge rare classes, or see check_classes"
         )
     require_memory(72 * entries, f"a model of {classes:,} classes")
-
-
-def _by_limbs(model: Model, rows_of: Callable[[Model], Constraints]) -> Constraints:
-    """Rows are linear in X, so those of a sum of limbs are the sums of the limbs' rows."""
-    if not model.limbs:
-        return rows_of(model)
-    systems = [rows_of(replace(model, X=limb)) for limb in model.limbs]
-    first = systems[0]
-    sums = sparse.eye_array(len(first.owners), format="csr") if first.sums is None else first.sums
-    A = joined([system.A for system in systems], axis=0)
-    return first._replace(A=A, sums=sparse.hstack([sums] * len(systems), "csr"))
-
-
-def _own_rows(model: Model) -> Constraints:
-    count, width = model.X.shape
-    return Constraints(model.X, np.ones(count, bool), np.arange(count), np.arange(width))
 
 
 def _constraints(model: Model) -> Constraints:
@@ -165,8 +182,8 @@ def separated_rows(model: Model, system: Constraints, strict: Indices) -> Indice
 
 def strict_under(system: Constraints, scores: Floats) -> Indices | None:
     """In a model that compares rows: the strict rows at these scores, or None if any is broken."""
-    if system.sums is not None:  # any further limbs add nothing
-        values = system.sums[:, : len(scores)] @ scores
+    if system.sums is not None:
+        values = system.sums @ scores
     else:  # put each threshold midway between the lowest row above it and the highest below
         signs, groups, own = np.asarray(system.signs), system.effects[0], scores[system.owners]
         lowest = np.full((2, groups.max() + 1), np.inf)
@@ -244,8 +261,7 @@ def _ordinal(X: Block, codes: Indices, classes: int) -> Constraints:
     under, over = np.flatnonzero(codes < classes - 1), np.flatnonzero(codes > 0)
     owners = np.concatenate([under, over])
     places = np.arange(len(owners)), np.concatenate([codes[under], codes[over] - 1])
-    ones = densified(X[:, :1])[owners, 0]  # the intercept, which only one limb holds
-    thresholds = sparse.csr_array((ones, places), shape=(len(owners), classes - 1))
+    thresholds = sparse.csr_array((np.ones(len(owners)), places), shape=(len(owners), classes - 1))
     is_dense = isinstance(X, np.ndarray) and classes < 50
     A = joined([thresholds.toarray() if is_dense else thresholds, -X[owners][:, 1:]], axis=1)
     scale_rows(A, np.repeat([1.0, -1.0], [len(under), len(over)]))

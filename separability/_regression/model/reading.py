@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from separability._answer.storage import jsonable, restored
 from separability._budget import Budget
 from separability._data.cells import fits_float64
 from separability._data.columns import is_frame
@@ -15,6 +16,7 @@ from separability._data.labels import require_aligned
 from separability._data.table import Table
 from separability._errors import Argument, InputError, require_choice, require_flags
 from separability._numeric.arrays import Floats, densified
+from separability._proof.separation.rows import Meaning
 from separability._regression.model.design import Design, from_matrix, read_matrix, require_size
 from separability._regression.model.families import Family, is_of_statsmodels, read_family
 from separability._regression.model.fitted import from_model, libraries_of
@@ -22,12 +24,26 @@ from separability._regression.model.fitters import from_lifelines, of_pyfixest
 from separability._regression.model.formula.matrix import from_formula
 from separability._regression.model.formula.syntax import columns_read, main_effects, parse
 from separability._regression.model.inequalities import Model, constraints, require_few_classes
+from separability._regression.model.meaning import read_numbers
 from separability._regression.model.observations import Observations, columns_of, named_table
 from separability._regression.model.response import MIXED, read_response
 from separability._regression.model.settings import FitSettings
 from separability._regression.model.traps import refuse_ids, refuse_total
-from separability._regression.model.wholes import with_wholes
 from separability._text import listing
+
+
+class PlainTable(NamedTuple):
+    """How a table of numbers and one column of responses became the model."""
+
+    intercept: bool  # whether one was added
+    positive: Any  # the binomial success
+    float_bits: int
+
+
+class Question(NamedTuple):
+    robust: bool  # whether numbers are read by the rule
+    decimal: bool
+    table: PlainTable | None  # for a checker that builds no model matrix
 
 
 class Study(NamedTuple):
@@ -37,6 +53,7 @@ class Study(NamedTuple):
     model: Model
     family: Family
     settings: FitSettings
+    question: Question
 
 
 class _RowOptions(NamedTuple):
@@ -86,11 +103,14 @@ def read_study(
     order: Sequence[Any] | None = None,
     missing: str = "error",
     keep_ids: bool = False,
+    robust: bool | None = None,
+    decimal: bool = False,
     budget: Budget,
 ) -> Study:
     """The arguments are those of `diagnose`."""
     require_choice("missing", missing, ("error", "drop"))
-    require_flags(intercept=intercept, keep_ids=keep_ids)
+    robust = not decimal if robust is None else robust
+    require_flags(intercept=intercept, keep_ids=keep_ids, decimal=decimal, robust=robust)
     if order is not None and (isinstance(order, str | Set) or not np.iterable(order)):
         raise InputError(Argument("order"), f" must be a list of labels, not {order!r}")
     chosen = None if family is None else read_family(family)
@@ -119,9 +139,25 @@ def read_study(
         design = _from_table(X, y, chosen.name, intercept, options, budget)
     budget.check()
     design, model = _posed(design, chosen, positive, None if order is None else [*order])
+    may_move = bool(model.effects) or model.compares_rows
+    matrix, meaning = read_numbers(design, may_move, robust, decimal, budget)
+    model = replace(model, X=matrix, meaning=meaning)
     if not keep_ids:
         refuse_ids(design, model.response, budget)
-    return Study(design, model, chosen, settings)
+    is_table = not (libraries or isinstance(X, str))
+    table = _plain_table(design, model, intercept) if is_table else None
+    return Study(design, model, chosen, settings, Question(bool(robust), bool(decimal), table))
+
+
+def _plain_table(design: Design, model: Model, intercept: bool) -> PlainTable | None:
+    in_use, response = design.in_use, model.response
+    is_whole = len(in_use.positions) + len(in_use.dropped) == len(in_use.index)
+    is_plain = is_whole and design.y.shape[1] == 1 and not response.counted
+    if not is_plain or any(term.variables for term in design.terms):
+        return None
+    bits = min((8 * dtype.itemsize for dtype in design.narrow.values()), default=64)
+    positive = jsonable(response.classes[-1]) if response.family == "binomial" else None
+    return PlainTable(bool(intercept), restored(Any, positive), bits)
 
 
 def _posed(
@@ -146,15 +182,14 @@ def _posed(
     if family.name == "multinomial":
         require_few_classes(design.X, len(response.classes))
     effects = tuple(grouping.codes for grouping in design.effects)
-    model = Model(
-        design.X, design.spacings, response, effects, design.strata and design.strata.codes
-    )
+    strata = design.strata and design.strata.codes
+    model = Model(design.X, Meaning.whole(len(design.names)), response, effects, strata)
     if design.strata and (response.codes == MIXED).any():
         raise InputError("a conditional logit needs a row for each case and each control")
     if model.compares_rows and not len(constraints(model.with_columns(np.arange(0))).owners):
         pair = "an event and another row at risk" if family.name == "cox" else "both outcomes"
         raise InputError(f"no stratum holds {pair}, so the model has nothing to compare")
-    return design, with_wholes(model, design)
+    return design, model
 
 
 def _from_library(

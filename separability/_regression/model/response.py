@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from separability._budget import Budget
+from separability._data.cells import widened_by_digits
 from separability._data.labels import Labels, read_labels
 from separability._errors import Argument, InputError
 from separability._numeric.arrays import Array, Floats
 from separability._regression.model.design import is_huge
-from separability._regression.model.digits import widened
 from separability._regression.model.observations import Observations
 from separability._text import listing
 
@@ -187,7 +188,8 @@ def _ranks(columns: list[pd.Series]) -> list[Floats]:
         columns = [column.astype(object) for column in columns]
     elif len({column.dtype for column in columns}) > 1:
         columns = [
-            pd.Series(widened(c.to_numpy())[0]) if c.dtype == np.float32 else c for c in columns
+            pd.Series(widened_by_digits(c.to_numpy(), Budget())) if c.dtype == np.float32 else c
+            for c in columns
         ]
     ranks = pd.factorize(pd.concat(columns), sort=True)[0]
     return np.split(ranks.astype(np.float64), len(columns))

@@ -6,8 +6,8 @@ import numpy as np
 
 from separability._budget import Budget
 from separability._numeric.arrays import Array
-from separability._regression.cone.solution import Solution
 from separability._regression.model.design import Design, Term
+from separability._regression.model.separation import Separation
 from separability._regression.report.outcomes import constant_levels, outcome_patterns
 from separability._regression.report.patterns import Pattern, numbers_among, variables_of
 from separability._regression.report.rankings import ranking_patterns
@@ -21,7 +21,7 @@ class Cause(NamedTuple):
     cells: list[dict[str, Any]]  # the levels that they speak of
 
 
-def explain(design: Design, solution: Solution, terms: list[Term], budget: Budget) -> Cause:
+def explain(design: Design, solution: Separation, terms: list[Term], budget: Budget) -> Cause:
     model, separated = solution.model, np.zeros(design.X.shape[0], bool)
     separated[solution.rows] = True
     variables = [variables_of(design, term) for term in terms] if len(terms) <= 100 else []
@@ -78,7 +78,7 @@ def _cover(patterns: list[Pattern], separated: Array) -> tuple[list[Pattern], Ar
     return chosen, unexplained
 
 
-def _combination(design: Design, solution: Solution, terms: list[Term], rows: str) -> str:
+def _combination(design: Design, solution: Separation, terms: list[Term], rows: str) -> str:
     names, response = [term.name for term in terms], solution.model.response
     subject = f"a combination of {listing(names)}" if len(names) != 1 else printable(names[0])
     if design.effects:

@@ -3,31 +3,30 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from separability._account import Stop
+from separability._answer import storage
 from separability._answer.answer import Answer, saved
 from separability._answer.rendering import Aside, Citing
-from separability._answer.storage import Record, jsonable, merged, restored
+from separability._answer.storage import Record
 from separability._budget import Budget
 from separability._errors import InputError, UndecidedError
 from separability._numeric.arrays import Array, Indices
-from separability._regression.cone.solution import Basis, Solution, solve
-from separability._regression.fitting.request import Request, fitted
-from separability._regression.fitting.table import LimitingFit
+from separability._proof.separation.certificate import Unproved
 from separability._regression.model.reading import Study, read_study
+from separability._regression.model.separation import Separation
 from separability._regression.report import text
-from separability._regression.report.findings import Findings
-from separability._regression.report.hinges import hinges
-from separability._regression.report.stored import StoredFindings
+from separability._regression.report.report import Report
+from separability._regression.report.verification import proved_report
 
-# What `verify` passes over where a record lacks it: time did not allow it, or an older release.
-_MAY_BE_ABSENT = "coefficients", "terms", "cause", "on_decimals", "dependencies", "outcome", "link"
+if TYPE_CHECKING:  # these import solvers, which a stored diagnosis does not need
+    from separability._regression.fitting.table import LimitingFit
+    from separability._regression.report.findings import Findings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,10 +36,10 @@ class Diagnosis(Answer):
     Attributes
     ----------
     kind
-        "complete", "quasi-complete", "overlap", or None if time ran out.
+        "complete", "quasi-complete", "overlap", or None if undecided; `stop` says why.
     exact
-        True if the answer is proved on the data's decimals. False if it holds up to rounding or
-        was found in floating point, or if there is none.
+        True if the answer is proved on the numbers as they stand. False if it is proved
+        `up_to_rounding` or was found in floating point, or if there is none.
     family
         The family that was diagnosed.
     observations
@@ -56,45 +55,50 @@ class Diagnosis(Answer):
     """
 
     FORMAT: ClassVar[str] = "separability-diagnosis"
+    VERSION: ClassVar[int] = 2
+    CITES: ClassVar[Mapping[str, str]] = {"lines": "_rows", "dropped_lines": "dropped"}
 
     kind: str | None
-    _rows: Indices
     exact: bool
     family: str
     observations: int
     dropped: Indices
-    effects: tuple[str, ...] = ()
-    strata: str | None = None
-    seconds: float = 0.0
-    _findings: Findings | StoredFindings | None = field(default=None, kw_only=True)
-    _study: Study | None = field(default=None, kw_only=True)
+    effects: tuple[str, ...] = field(default=(), metadata={"since": 1})
+    strata: str | None = field(default=None, metadata={"since": 1})
+    seconds: float = field(default=0.0, metadata={"since": 1})
+    _rows: Indices = field(default_factory=lambda: np.zeros(0, np.intp), kw_only=True)
+    _parts: Any = field(default=Report(stop=Stop.TIME_LIMIT), kw_only=True)  # or live `Findings`
 
     @classmethod
-    def _of(
-        cls, study: Study, solution: Solution | None, time_limit: float | None, seconds: float
-    ) -> Self:
+    def _of(cls, study: Study, found: Separation | None, exact: bool, **more: Any) -> Self:
         design, in_use = study.design, study.design.in_use
-        rows = in_use.positions[solution.rows] if solution else np.zeros(0, np.intp)
+        rows = in_use.positions[found.rows] if found else np.zeros(0, np.intp)
         rows.flags.writeable = in_use.dropped.flags.writeable = False
         return cls(
-            solution.kind if solution else None,
-            rows,
-            solution is not None and solution.basis.is_proved,
+            found.kind if found else None,
+            exact,
             study.family.name,
             len(in_use.positions),
             in_use.dropped,
             tuple(grouping.name for grouping in design.effects),
             design.strata.name if design.strata else None,
-            seconds,
-            _findings=Findings(study, solution, time_limit) if solution else None,
-            _study=study,
+            _rows=rows,
+            **more,
         )
 
     @property
     def stop(self) -> Stop:
-        if self.kind is None:
-            return Stop.TIME_LIMIT
-        return Stop.PROVED if self.exact else Stop.STOPPING_RULE
+        """`PROVED`; `STOPPING_RULE` for an answer in floating point; or why there is none."""
+        parts = self._parts
+        if not isinstance(parts, Report):
+            return Stop(parts.solution.stop)
+        older = Stop.PROVED if self.exact else Stop.STOPPING_RULE if self.kind else Stop.TIME_LIMIT
+        return parts.stop or older
+
+    @property
+    def up_to_rounding(self) -> bool:
+        """Whether it is proved with ties that hold only within the numbers' rounding."""
+        return self.stop is Stop.PROVED and not self.exact
 
     @property
     def separated(self) -> bool | None:
@@ -110,7 +114,8 @@ class Diagnosis(Answer):
     def labels(self) -> pd.Index:
         """The index labels of `rows`. A stored diagnosis has only their positions."""
         rows = self._separated_rows()
-        return self._study.design.in_use.index[rows] if self._study else pd.Index(rows)
+        is_stored = isinstance(self._parts, Report)
+        return pd.Index(rows) if is_stored else self._parts.design.in_use.index[rows]
 
     @property
     def mask(self) -> Array:
@@ -122,22 +127,22 @@ class Diagnosis(Answer):
     @property
     def coefficients(self) -> Mapping[str, str]:
         """Each coefficient as "finite", "+inf", "-inf", "either" or "aliased"."""
-        return self._known().coefficients
+        return self._part("coefficients")
 
     @property
     def dependencies(self) -> Mapping[str, tuple[str, ...]]:
         """Each aliased column, with the columns that fix it. None of them is identified alone."""
-        return self._known().dependencies
+        return self._fact("dependencies")
 
     @property
     def terms(self) -> tuple[str, ...]:
         """The smallest set of terms found that separates the same rows."""
-        return self._known().terms
+        return self._part("terms")
 
     @property
     def cause(self) -> tuple[str, ...]:
         """What those terms do, a sentence for each group of rows. `in` searches their text."""
-        return text.Sentences(self._known().cause)
+        return text.Sentences(self._part("cause"))
 
     @property
     def direction(self) -> Mapping[str, float]:
@@ -154,12 +159,12 @@ class Diagnosis(Answer):
     @property
     def advice(self) -> str:
         """What to do about it."""
-        return text.out_of_time() if self._findings is None else self._findings.advice
+        return str(self._parts.advice) if self.kind else text.undecided(self.stop)[1]
 
     @property
     def constant_groups(self) -> Mapping[str, tuple[str, ...]]:
         """For each random effect such as `(1 | g)`: the levels whose outcome never varies."""
-        return {name: groups.constant for name, groups in self._known().groups.items()}
+        return {name: groups.constant for name, groups in self._fact("groups").items()}
 
     def fit(
         self,
@@ -173,7 +178,7 @@ class Diagnosis(Answer):
         weights: Any = None,
         offset: Any = None,
         exposure: Any = None,
-    ) -> LimitingFit:
+    ) -> "LimitingFit":
         """A table of coefficients, through statsmodels or firthmodels (the extra `fit`).
 
         Parameters
@@ -197,12 +202,14 @@ class Diagnosis(Answer):
         x0            -inf
         Name: estimate, dtype: float64
         """
+        from separability._regression.fitting.request import Request, fitted
+
         findings = self._live()
         request = Request(
             level, method, cov_type, cov_kwds, use_t, scale, weights, offset, exposure
         )
         study = request.applied(findings.study)
-        fates = findings.unsigned if method == "firth" else findings.coefficients
+        fates = findings.solution.fates(study.design, None if method == "firth" else findings.signs)
         with findings.timed() as budget:
             return fitted(study, findings.solution, request, fates, budget)
 
@@ -213,6 +220,8 @@ class Diagnosis(Answer):
         >>> sep.diagnose([1, 2, 3, 4, 5, 6], [0, 0, 0, 1, 1, 0]).hinges_on().tolist()
         [5]
         """
+        from separability._regression.report.hinges import hinges
+
         findings = self._live()
         if self.separated:
             raise InputError("the model is separated already; only overlap can hinge on a row")
@@ -220,137 +229,90 @@ class Diagnosis(Answer):
             return findings.design.in_use.positions[hinges(findings.solution, budget)]
 
     def verify(self, X: Any, y: Any = None, **model: Any) -> bool:
-        """Prove the diagnosis again, on a model given as to `diagnose`, and compare all it says.
+        """Check all that it says but the advice, on a model given as to `diagnose`.
 
-        False for one that is not `exact`. The family and the dropping of rows need not be repeated.
+        False for one that is not proved. The family, the dropping of rows and the reading of
+        numbers need not be repeated.
         """
-        if not self.exact:
+        if self.kind is None or self.stop is not Stop.PROVED:
             return False
-        family = "log-binomial" if self._known().link == "log" else self.family
-        model = {"family": family, "missing": "drop" if len(self.dropped) else "error"} | model
-        model["keep_ids"], budget = True, Budget()
-        study = read_study(X, y, **model, budget=budget)
-        again = self._of(study, solve(study.model, budget), None, 0)
-        ours, theirs = self._record(), again._record()
-        claimed = {
-            key for key in ours | theirs if ours.get(key) is not None or key not in _MAY_BE_ABSENT
+        report, budget = self._report(whole=True), Budget()
+        asked = report.question
+        own: dict[str, Any] = {
+            "family": "log-binomial" if report.link == "log" else self.family,
+            "missing": "drop" if len(self.dropped) else "error",
+            "robust": asked is not None and asked.robust,
+            "decimal": asked is None or asked.decimal,
         }
-        claimed.remove("advice")  # whose words change from release to release
-        cites_truly = self._known().cited in (None, again._known().cited)
-        return cites_truly and all(ours.get(key) == theirs.get(key) for key in claimed)
+        study = read_study(X, y, **own | model | {"keep_ids": True}, budget=budget)
+        if asked is None:
+            from separability._regression.report.older import holds
+
+            return holds(self, study)
+        try:
+            found = proved_report(study, report, budget)
+        except Unproved:
+            return False
+        is_exact = not (report.certificate and report.certificate.up_to_rounding)
+        return self._verdict() == self._of(study, found, is_exact)._verdict()
 
     def _outcome(self) -> bool | None:
         return self.separated
 
     def _say(self, cite: Citing) -> Iterator[str]:
-        if self.kind is None or (findings := self._findings) is None:
-            yield f"Undecided: time ran out. {self.advice}"
+        if self.kind is None:
+            yield " ".join(text.undecided(self.stop))
             return
-        cause: tuple[str, ...] = ()
-        on_decimals = None
-        with suppress(UndecidedError):
-            cause = findings.cause
-        with suppress(UndecidedError):
-            on_decimals = findings.on_decimals
-        both = self._rows, self.dropped
-        listed = [f"{cite.noun}{'s' * (len(rows) > 1)} {cite.listed(rows, 8)}" for rows in both]
-        cited = findings.cited if findings.cited and cite.lines is None else listed
-        facts = text.Facts(
-            self.kind,
-            self.family,
-            self.observations,
-            len(self._rows),
-            len(self.dropped),
-            cited[0],
-            cited[1],
-            self.effects,
-            self.strata,
-            findings.cheap_coefficients,
-            findings.dependencies,
-            cause,
-            self.advice,
-            findings.basis,
-            on_decimals,
-            findings.cast,
-            findings.link,
-            findings.outcome,
-            findings.groups,
-        )
-        yield from text.summary_lines(facts)
+        yield from text.summary_lines(self, self._report(whole=False), cite)
         yield Aside(f"Diagnosed in {self.seconds:.2g} s.")
 
     def to_dict(self, lines: Any = None) -> Record:
         """Everything but the time taken, as plain data. What time did not allow is None."""
-        record, cite = self._record(), Citing(lines)
-        if lines is not None:
-            record |= {
-                "lines": cite.numbers(self._rows),
-                "dropped_lines": cite.numbers(self.dropped),
-            }
-        return merged(record, vars(self).get("_additions", {}))
-
-    def _record(self) -> Record:
-        record: Record = {
-            "format": self.FORMAT,
-            "version": 1,
-            "family": self.family,
-            "kind": self.kind,
-            "exact": self.exact,
-            "observations": self.observations,
-            "rows": self._rows.tolist(),
-            "dropped": self.dropped.tolist(),
-        }
-        for name in ("coefficients", "terms", "cause"):
-            record[name] = None
-            with suppress(UndecidedError):
-                record[name] = jsonable(getattr(self, name))
-        extras: Record = {"effects": self.effects, "strata": self.strata}
-        if findings := self._findings:
-            parts = "dependencies", "link", "outcome", "groups"
-            extras |= {name: getattr(findings, name) for name in parts}
-            if findings.basis is not Basis.PROVED:
-                extras |= {"basis": findings.basis.value, "cast": findings.cast}
-                with suppress(UndecidedError):
-                    extras["on_decimals"] = findings.on_decimals
-        return record | {"advice": self.advice} | jsonable({k: v for k, v in extras.items() if v})
+        report = self._report(whole=True)
+        record = super().to_dict(lines) | self._verdict() | storage.jsonable(report)
+        record.pop("seconds", None)
+        record |= {"version": storage.version_for(report), "advice": self.advice}
+        return storage.merged(record, vars(self).get("_additions", {}))
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
-        """`to_dict` as text, with the time taken and the rows' labels. With a path, save it too."""
-        cited = self._findings.cited if self._findings else None
-        more = {
-            key: value for key, value in {"cited": cited, "seconds": self.seconds}.items() if value
-        }
-        return saved(json.dumps(self.to_dict() | more), path)
+        """`to_dict` as text, with the time taken. With a path, save it too."""
+        timing = {"seconds": self.seconds} if self.seconds else {}
+        return saved(json.dumps(self.to_dict() | timing, allow_nan=False), path)
 
     @classmethod
     def _from_record(cls, record: Record) -> Self:
-        kind = restored(str | None, record["kind"])
-        if kind not in (None, "overlap", "quasi-complete", "complete"):
-            raise ValueError(f"{kind[:40]!r} is no kind of separation")
-        exact = restored(bool, record["exact"])
-        return cls(
-            kind,
-            restored(Indices, record["rows"]),
-            exact,
-            restored(str, record["family"]),
-            restored(int, record["observations"]),
-            restored(Indices, record["dropped"]),
-            restored(tuple[str, ...], record.get("effects", [])),
-            restored(str | None, record.get("strata")),
-            restored(float, record.get("seconds", 0)),
-            _findings=StoredFindings(record) if kind else None,
-        )
+        parts = storage.instance(Report, record)
+        found = storage.instance(cls, record)
+        found = replace(found, _rows=storage.restored(Indices, record["rows"]), _parts=parts)
+        if found.kind not in (None, "overlap", "quasi-complete", "complete"):
+            raise ValueError(f"{found.kind[:40]!r} is no kind of separation")
+        return found
+
+    def _verdict(self) -> Record:
+        return storage.jsonable(replace(self, seconds=0.0)) | {"rows": self._rows.tolist()}
+
+    def _report(self, whole: bool) -> Report:
+        return self._parts if isinstance(self._parts, Report) else self._parts.report(whole)
 
     def _separated_rows(self) -> Indices:
         self._known()  # an empty list would say that no row is separated
         return self._rows
 
-    def _known(self) -> Findings | StoredFindings:
-        if self._findings is None:
-            raise UndecidedError("time ran out before the model was diagnosed; allow more")
-        return self._findings
+    def _known(self) -> Any:
+        if self.kind is None:
+            raise UndecidedError(" ".join(text.undecided(self.stop)))
+        return self._parts
 
-    def _live(self) -> Findings:
-        if isinstance(findings := self._known(), StoredFindings):
+    def _part(self, name: str) -> Any:
+        if (part := getattr(self._known(), name)) is None:
+            raise UndecidedError(f"time ran out before this diagnosis had its {name}")
+        return part
+
+    def _fact(self, name: str) -> Any:
+        parts = self._known()
+        return (getattr(parts, name) if isinstance(parts, Report) else parts.facts[name]) or {}
+
+    def _live(self) -> "Findings":
+        if isinstance(findings := self._known(), Report):
             raise InputError("a stored diagnosis holds no data; diagnose the model again")
         return findings

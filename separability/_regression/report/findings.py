@@ -7,21 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from separability._account import Stop
 from separability._budget import Budget, OutOfTime
 from separability._errors import Argument, UndecidedError
+from separability._proof.separation.certificate import Certificate, Signs
 from separability._questions.asking import asking
-from separability._regression.cone.exact import FEW_SIGNS
-from separability._regression.cone.solution import Basis, Solution, solve_exactly
+from separability._regression.cone.solution import Solution, solve
 from separability._regression.model.design import Term
 from separability._regression.model.reading import Study
+from separability._regression.model.separation import columns_with
+from separability._regression.report.advice import advice
 from separability._regression.report.cause import Cause, explain
-from separability._regression.report.outcomes import constant_groups
-from separability._regression.report.references import better_references
+from separability._regression.report.report import Report, plain_facts
 from separability._regression.report.terms import explaining_terms
-from separability._regression.report.text import Groups, advice
-
-_FATES = {(True, False): "+inf", (False, True): "-inf"}
-_CHEAP_COEFFICIENTS = 40  # past this, rows that rounding alone separates can take minutes
+from separability._regression.report.text import FEW_SIGNS
 
 
 class Findings:
@@ -29,9 +28,7 @@ class Findings:
 
     def __init__(self, study: Study, solution: Solution, time_limit: float | None) -> None:
         self.study, self.solution, self.time_limit = study, solution, time_limit
-        self.design, self.response = study.design, study.model.response
-        self.basis, self.cast = solution.basis, study.design.cast
-        self.link, self.outcome = study.family.link, self.response.outcome
+        self.design = study.design
 
     @contextmanager
     def timed(self) -> Iterator[Budget]:
@@ -41,54 +38,56 @@ class Findings:
         except OutOfTime:
             raise UndecidedError("time ran out; allow more with ", Argument("time_limit")) from None
 
-    @cached_property
-    def names(self) -> list[str]:
-        """Of the coefficients that are not aliased, in the cone's order."""
-        return self.response.names([self.design.names[j] for j in self.solution.kept])
+    def report(self, whole: bool) -> Report:
+        """Unless `whole`, it has no certificates, and signs only if they are few or known."""
+        names = ["cause", "advice"] + ["terms", "certificate"] * whole
+        if whole or len(self.solution.free) <= FEW_SIGNS or "signs" in vars(self):
+            names += ["signs"]
+        parts: dict[str, Any] = {}
+        for name in names:
+            with suppress(UndecidedError):
+                parts[name] = getattr(self, name)
+        if "signs" in parts or not whole:
+            parts["coefficients"] = self.solution.fates(self.design, parts.get("signs"))
+        if parts.get("certificate") and parts.get("terms") is not None:
+            try:
+                parts["explanation"] = self._explanation
+            except UndecidedError:
+                parts |= {"terms": None, "cause": None}
+        if self.solution.stop is not Stop.PROVED:
+            parts["signs"] = None
+        return Report(**parts, **self.facts, stop=self.solution.stop, question=self.study.question)
 
     @cached_property
-    def unsigned(self) -> dict[str, str]:
-        """The coefficients, with "infinite" for each one that is not finite."""
-        free = [self.names[j] for j in self.solution.posed.free_columns()]
-        fates = dict.fromkeys(self.response.names(self.design.names), "aliased")
-        return fates | dict.fromkeys(self.names, "finite") | dict.fromkeys(free, "infinite")
+    def facts(self) -> dict[str, Any]:
+        return plain_facts(self.study, self.solution)
+
+    @cached_property
+    def certificate(self) -> Certificate | None:
+        return self.solution.certificate(Budget())  # with no search left, it takes a few passes
+
+    @cached_property
+    def signs(self) -> Signs:
+        with self.timed() as budget:
+            return self.solution.signs(budget)
 
     @cached_property
     def coefficients(self) -> dict[str, str]:
-        with self.timed() as budget:
-            signs = zip(*self.solution.posed.signs(budget), strict=True)
-        free = [name for name, fate in self.unsigned.items() if fate == "infinite"]
-        return self.unsigned | {
-            n: _FATES.get(s, "either") for n, s in zip(free, signs, strict=True)
-        }
-
-    @property
-    def cheap_coefficients(self) -> dict[str, str]:
-        """With signs, if they are few or known already."""
-        is_cheap = len(self.solution.posed.free_columns()) <= FEW_SIGNS
-        try:
-            return self.coefficients if is_cheap or "coefficients" in vars(self) else self.unsigned
-        except UndecidedError:
-            return self.unsigned
-
-    @cached_property
-    def dependencies(self) -> dict[str, tuple[str, ...]]:
-        names = np.array(self.design.names, object)
-        return {names[j]: tuple(names[on]) for j, on in self.solution.dependencies.items()}
+        return self.solution.fates(self.design, self.signs)
 
     @cached_property
     def direction(self) -> dict[str, float]:
-        posed = self.solution.posed
         with self.timed() as budget:
-            w = posed.cone.direction(posed.hidden, budget)
-        return dict.fromkeys(self.unsigned, 0.0) | dict(zip(self.names, w.tolist(), strict=True))
+            w = self.solution.direction(budget).tolist()
+        every = dict.fromkeys(self.solution.fates(self.design, None), 0.0)
+        return every | dict(zip(self.solution.names(self.design), w, strict=True))
 
     @cached_property
     def pairs(self) -> list[tuple[int, Any]]:
-        classes, strict = self.response.classes, self.solution.posed.strict
-        owners, others = np.nonzero(self.response.codes[:, None] != np.arange(len(classes)))
+        response, strict = self.study.model.response, self.solution.strict
+        owners, others = np.nonzero(response.codes[:, None] != np.arange(len(response.classes)))
         rows = self.design.in_use.positions[owners[strict]].tolist()
-        return [(row, classes[code]) for row, code in zip(rows, others[strict], strict=True)]
+        return [(row, response.classes[k]) for row, k in zip(rows, others[strict], strict=True)]
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -100,46 +99,25 @@ class Findings:
 
     @cached_property
     def advice(self) -> str:
-        references = {}
+        cells = []
         with suppress(UndecidedError):
-            references = better_references(self.design, self._cause.cells)
-        any_infinite = "infinite" in self.unsigned.values()
-        return advice(
-            self.study, len(self.solution.rows) > 0, any_infinite, references, self.groups
-        )
-
-    @cached_property
-    def groups(self) -> dict[str, Groups]:
-        return {
-            group.name: Groups(int(group.codes.max()) + 1, constant_groups(group, self.response))
-            for group in self.design.groups
-        }
-
-    @property
-    def cited(self) -> tuple[str, str] | None:
-        """The separated rows and the dropped ones by their labels, where the index has a name."""
-        in_use = self.design.in_use
-        rows = in_use.positions[self.solution.rows]
-        return (in_use.cite(rows), in_use.cite(in_use.dropped)) if in_use.index.name else None
-
-    @cached_property
-    def on_decimals(self) -> tuple[str, int] | None:
-        """Beside an answer up to rounding: the proved kind and its count of rows, if cheap."""
-        width = self.response.coefficients(min(self.design.X.shape))
-        if self.solution.basis is not Basis.ROUNDED or width > _CHEAP_COEFFICIENTS:
-            return None
-        with self.timed() as budget:
-            proved = solve_exactly(self.study.model, budget)
-        return (proved.kind, len(proved.rows)) if proved.basis.is_proved else None
+            cells = self._cause.cells
+        return advice(self.study, self.solution, cells, self.facts["groups"] or {})
 
     @cached_property
     def _terms(self) -> list[Term]:
+        if not len(self.solution.rows):
+            return []
         with self.timed() as budget:
-            return (
-                explaining_terms(self.design, self.solution, budget)
-                if len(self.solution.rows)
-                else []
-            )
+            return explaining_terms(self.design, self.solution, budget)
+
+    @cached_property
+    def _explanation(self) -> Certificate | None:
+        columns = columns_with(self.design, self._terms)
+        with self.timed() as budget:
+            if np.isin(self.solution.columns_of([self.solution.interior(budget)]), columns).all():
+                return None
+            return solve(self.study.model.with_columns(columns), budget).certificate(budget)
 
     @cached_property
     def _cause(self) -> Cause:

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from separability._budget import Budget
-from separability._numeric.arrays import Indices
-from separability._regression.cone.cycles import CycleCone
-from separability._regression.cone.exact import ExactCone
-from separability._regression.cone.rows import Rows
+from separability._numeric.arrays import Block, Indices
+from separability._proof.separation.cycles import Cycles
+from separability._regression.cone.exact import ExactCone, Settled
 from separability._regression.cone.solution import Solution, solve
 from separability._regression.model.inequalities import Model
 
@@ -25,7 +24,7 @@ def hinges(solution: Solution, budget: Budget) -> Indices:
     if not model.effects and 0 < len(suspects) < len(every):
         if spans(np.delete(every, suspects)):
             return every[:0]
-        if model.spacings.any() and not spans(suspects):  # they span by their last digits only
+        if model.meaning.deltas.any() and not spans(suspects):  # they span by last digits only
             suspects = every
     found = []
     for done, row in enumerate(suspects):
@@ -36,15 +35,15 @@ def hinges(solution: Solution, budget: Budget) -> Indices:
 
 
 def _spanning_rows(solution: Solution, budget: Budget) -> Indices:
-    system, cone = solution.system, solution.posed.cone
-    if isinstance(cone, CycleCone):
-        rows = cone.spanning_rows(budget)
-        return system.owners[
-            np.union1d(rows, cone.graph.tree_rows()) if solution.model.effects else rows
-        ]
+    system, frame, cone = solution.system, solution.frame, solution.cone
+    if isinstance(frame, Cycles) and isinstance(cone, Settled) and frame.kept is None:
+        cycles: Block = cone.cycles
+        rows = np.unique(cycles[ExactCone(frame.rows_of(cycles), budget).spanning_rows()].indices)
+        trees = frame.graph.tree_rows() if solution.model.effects else rows
+        return system.owners[np.union1d(rows, trees)]
     if system.effects:
         return system.owners
-    rows = ExactCone(Rows(system.A, system.sums), budget).spanning_rows(budget, system.equal)
+    rows = ExactCone(system.rows, budget).spanning_rows(system.equal)
     return np.unique(
         system.owners[rows]
         if system.sums is None

@@ -9,9 +9,9 @@ import pandas as pd
 
 from separability._budget import Budget
 from separability._numeric.arrays import Floats, Indices
-from separability._regression.cone.solution import Solution
 from separability._regression.model.inequalities import Model, separated_rows, strict_under
 from separability._regression.model.response import as_text
+from separability._regression.model.separation import Separation
 from separability._regression.report.patterns import (
     Pattern,
     cells,
@@ -24,7 +24,7 @@ _MOST_ENTRIES = 10**8  # each cell costs a pass over the rows
 
 
 def ranking_patterns(
-    variables: Mapping[str, Any], solution: Solution, scope: str, budget: Budget
+    variables: Mapping[str, Any], solution: Separation, scope: str, budget: Budget
 ) -> Iterator[Pattern]:
     model, numbers = solution.model, numbers_among(variables)
     separated = np.isin(np.arange(model.X.shape[0]), solution.rows)

@@ -6,12 +6,14 @@ from itertools import combinations
 
 import numpy as np
 
+from separability._account import Stop
 from separability._budget import Budget
 from separability._numeric.arrays import Indices, densified
-from separability._regression.cone.rows import sample
+from separability._proof.separation.rows import sample
 from separability._regression.cone.solution import Solution, solve
 from separability._regression.model.design import Design, Term
 from separability._regression.model.inequalities import Model
+from separability._regression.model.separation import columns_with
 
 _FIRST_SAMPLE, _MANY_TERMS = 500, 30
 _SEARCH_WORK = 1e7  # in matrix entries; a count, so that the answer is the same on any machine
@@ -21,7 +23,7 @@ _WORK_OF_ANY_SOLVE, _WORK_OF_A_GRAPH = 2e4, 40  # the second is for each row
 def explaining_terms(design: Design, solution: Solution, budget: Budget) -> list[Term]:
     """Among the terms that move; and among all, where an aliased one could stand for several."""
     moving = np.zeros(len(design.names), bool)
-    moving[solution.moving_columns] = True
+    moving[solution.columns_of(solution.basis)] = True
     suspects = [term for term in design.terms if moving[term.columns].any()]
     every = np.arange(design.X.shape[0])
     whole = _Search(design, solution, every, budget)
@@ -66,8 +68,8 @@ def _samples(design: Design, solution: Solution, whole: "_Search") -> Iterator["
 
 def _weightiest(terms: list[Term], solution: Solution, budget: Budget) -> list[Term]:
     """Those that move the scores most along one separating direction, in the model's order."""
-    X, posed = solution.model.X, solution.posed
-    weights, direction = np.zeros(X.shape[1]), posed.cone.direction(posed.hidden, budget)
+    X = solution.model.X
+    weights, direction = np.zeros(X.shape[1]), solution.direction(budget)
     np.maximum.at(weights, solution.kept[solution.system.columns], np.abs(direction))
     weights *= densified(X.max(axis=0) / 2 - X.min(axis=0) / 2).ravel()
     order = np.argsort([-weights[term.columns].max() for term in terms], kind="stable")
@@ -92,21 +94,18 @@ class _Search:
 
     def __init__(self, design: Design, solution: Solution, rows: Indices, budget: Budget) -> None:
         self.model = solution.model if len(rows) == design.X.shape[0] else solution.model.take(rows)
-        self.budget = budget
+        self.design, self.budget = design, budget
         self.failed: list[set[str]] = []  # no part of such a set of terms suffices either
-        self.wanted = _strict_counts(solution, design.X.shape[0])[rows]
-        self.in_no_term = np.ones(len(design.names), bool)
-        for term in design.terms:
-            self.in_no_term[term.columns] = False
+        self.wanted, self.stop = solution.strict_counts[rows], solution.stop
 
     def suffices(self, terms: list[Term]) -> bool:
-        if not len(columns := self._columns(terms)) and not self.model.effects:
+        if not len(columns := columns_with(self.design, terms)) and not self.model.effects:
             return False
         names = {term.name for term in terms}
         if any(map(names.issubset, self.failed)):
             return False
         part = solve(self.model.with_columns(columns), self.budget)
-        if (_strict_counts(part, len(self.wanted)) >= self.wanted).all():
+        if part.stop in (Stop.PROVED, self.stop) and (part.strict_counts >= self.wanted).all():
             return True
         self.failed.append(names)
         return False
@@ -142,18 +141,10 @@ class _Search:
                 end, run = end - (run == 1), max(1, run // 2)
         return terms
 
-    def _columns(self, terms: list[Term]) -> Indices:
-        parts = [np.flatnonzero(self.in_no_term), *(term.columns for term in terms)]
-        return np.sort(np.concatenate(parts))
-
     def work(self, terms: list[Term]) -> float:
-        width = self.model.response.coefficients(len(self._columns(terms)))
+        width = self.model.response.coefficients(len(columns_with(self.design, terms)))
         per_row = (
             width * (1 + width / 100) if isinstance(self.model.X, np.ndarray) else len(terms) + 1
         )
         per_row += _WORK_OF_A_GRAPH * (bool(self.model.effects) or self.model.strata is not None)
         return _WORK_OF_ANY_SOLVE + self.model.response.inequalities() * per_row + width**3 / 100
-
-
-def _strict_counts(solution: Solution, rows: int) -> Indices:
-    return np.bincount(solution.system.owners[solution.posed.strict], minlength=rows)

@@ -1,24 +1,19 @@
 """A diagnosis in words."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from separability._answer.rendering import Aside
+from separability._account import Stop
+from separability._answer.rendering import Aside, Citing
 from separability._errors import Argument
-from separability._regression.cone.exact import FEW_SIGNS
-from separability._regression.cone.solution import Basis
-from separability._regression.fitting.request import remedy
-from separability._regression.model.reading import Study
+from separability._regression.report.report import Report
 from separability._text import counted, listing
 
+if TYPE_CHECKING:
+    from separability._regression.report.diagnosis import Diagnosis
+
+FEW_SIGNS = 12  # each sign can cost a solve
 _MOST_DEPENDENCIES = 4
-
-
-class Groups(NamedTuple):
-    """Of a random effect."""
-
-    levels: int
-    constant: tuple[str, ...]  # those whose rows all have one outcome
 
 
 class Sentences(tuple[str, ...]):
@@ -28,119 +23,79 @@ class Sentences(tuple[str, ...]):
         return isinstance(text, str) and any(text in sentence for sentence in self)
 
 
-class Facts(NamedTuple):
-    """What is printed. A part that time did not allow is empty."""
-
-    kind: str
-    family: str
-    observations: int
-    separated: int
-    dropped: int
-    cited_rows: str
-    cited_dropped: str
-    effects: tuple[str, ...]
-    strata: str | None
-    coefficients: Mapping[str, str]  # "infinite" where the sign was not worked out
-    dependencies: Mapping[str, tuple[str, ...]]
-    cause: tuple[str, ...]
-    advice: str
-    basis: Basis
-    on_decimals: tuple[str, int] | None
-    cast: tuple[str, ...]
-    link: str
-    outcome: str
-    groups: Mapping[str, Groups]
-
-
-def summary_lines(facts: Facts) -> Iterator[str]:
-    infinite = {n: f for n, f in facts.coefficients.items() if f not in ("finite", "aliased")}
-    yield _headline(facts, len(infinite))
-    if facts.effects and facts.coefficients:
-        yield _line("Slopes", _fates(infinite | dict(facts.coefficients)))
-    for number, sentence in enumerate(facts.cause):
+def summary_lines(found: "Diagnosis", report: Report, cite: Citing) -> Iterator[str]:
+    fates, count = report.coefficients or {}, len(found.rows)
+    infinite = {name: fate for name, fate in fates.items() if fate not in ("finite", "aliased")}
+    nearly = ", with signs up to rounding" * bool(report.signs and report.signs.up_to_rounding)
+    both = found.rows, found.dropped
+    listed = [f"{cite.noun}{'s' * (len(rows) > 1)} {cite.listed(rows, 8)}" for rows in both]
+    separated, dropped = report.cited if report.cited and cite.lines is None else listed
+    yield _headline(found, report, len(infinite))
+    if found.effects and fates:
+        yield _line("Slopes", _fates(infinite | fates) + nearly)
+    for number, sentence in enumerate(report.cause or ()):
         yield _line("" if number else "Cause", sentence)
-    rows = counted(facts.observations, "row")
-    if facts.kind == "overlap":
+    rows = counted(found.observations, "row")
+    if found.kind == "overlap":
         yield _line("Separated", f"none of {rows}")
     else:
-        which = f" ({facts.cited_rows})" * (facts.separated < facts.observations)
-        yield _line("Separated", f"{facts.separated:,} of {rows}{which}")
-    if infinite and not facts.effects:
-        yield _line("Infinite", _fates(infinite))
-    if facts.outcome:  # which gives the signs their meaning
-        yield (str if infinite else Aside)(_line("Modelled", facts.outcome))
-    for name, (levels, constant) in facts.groups.items():
+        which = f" ({separated})" * (count < found.observations)
+        yield _line("Separated", f"{count:,} of {rows}{which}")
+    if infinite and not found.effects:
+        yield _line("Infinite", _fates(infinite) + nearly)
+    if report.outcome:  # which gives the signs their meaning
+        yield (str if infinite else Aside)(_line("Modelled", report.outcome))
+    for name, (levels, constant) in (report.groups or {}).items():
         which = f" ({listing(constant)})" * bool(constant)
         share = f"{len(constant):,} of {counted(levels, 'level')} of {name}{which}"
         yield _line("Groups", f"the outcome is constant in {share}")
-    yield from _aliased(facts)
-    if facts.dropped:
-        count = counted(facts.dropped, "row")
-        yield _line("Dropped", f"{count} with missing values ({facts.cited_dropped})")
-    if facts.advice:
-        yield facts.advice
-    yield from _basis(facts)
+    yield from _aliased(found, fates, report.dependencies or {})
+    if len(found.dropped):
+        yield _line(
+            "Dropped", f"{counted(len(found.dropped), 'row')} with missing values ({dropped})"
+        )
+    if report.advice:
+        yield report.advice
+    if found.stop is not Stop.PROVED:
+        yield "Not proved: this was found in floating point."
+    elif found.up_to_rounding:
+        exactly = Argument("robust", False)
+        yield f"Proved, with the ties that rounding broke. {exactly} asks about the stored bits."
+    else:
+        yield "Proved."
 
 
-def advice(
-    study: Study,
-    is_separated: bool,
-    any_infinite: bool,
-    references: Mapping[str, tuple[str, str]],
-    groups: Mapping[str, Groups],
-) -> str:
-    """`references` has, by factor, a reference level that is separated and a better one."""
-    design, sentences = study.design, []
-    rows, columns = design.X.shape
-    if is_separated and design.effects:
-        sentences += ["Leave the separated rows out of the fit, which changes no finite slope."]
-        sentences += ["Report no estimate for an infinite one."] * any_infinite
-    elif columns > rows:
-        sentences += [
-            f"There are more columns ({columns:,}) than rows ({rows:,}), so the data cannot fix "
-            "every coefficient. Use fewer predictors, or a penalty such as ridge or lasso."
-        ]
-    elif is_separated:
-        sentences += [
-            "An ordinary fit's estimates and tests of the infinite coefficients mean nothing. "
-            f"Use {remedy(study)}."
-        ]
-    sentences += [
-        f"The reference level of {name}, {old}, has separated rows, which makes other "
-        f"coefficients infinite too; make {new} the reference."
-        for name, (old, new) in references.items()
-    ]
-    if constant := [name for name, group in groups.items() if group.constant]:
-        sentences += [
-            f"Only the random effect keeps the constant levels of {listing(constant)} finite; "
-            "where most are constant, its variance is poorly determined and may diverge."
-        ]
-    return " ".join(sentences)
-
-
-def out_of_time() -> str:
-    return f"Allow more time with {Argument('time_limit')}."
+def undecided(stop: Stop) -> tuple[str, str]:
+    """Why, and what to do."""
+    if stop is Stop.TIME_LIMIT:
+        return "Undecided: time ran out.", f"Allow more time with {Argument('time_limit')}."
+    why = "the stored numbers separate rows, but no direction was found that survives rounding."
+    if stop is Stop.TOO_COARSE:
+        return f"Undecided (too coarse): {why}", stop.advice
+    exactly = Argument("robust", False)
+    return f"Undecided: {why}", f"Leave out nearly dependent columns, or ask with {exactly}."
 
 
 def _line(label: str, text: str) -> str:
     return f"{label + ':' * bool(label):11}{text}"
 
 
-def _headline(facts: Facts, infinite: int) -> str:
-    name = {"cox": "Cox", "binomial": "conditional logit" if facts.strata else "binomial"}
-    own = "log-binomial" if facts.link == "log" else name.get(facts.family, facts.family)
-    model = f"{'the fixed part of ' * bool(facts.groups)}the {own} model"
-    if facts.effects:
-        model += f" with fixed effects for {listing(facts.effects)}"
-    if facts.kind == "overlap":
-        return f"Overlap: {model} has a finite maximum-likelihood estimate."
-    if not (facts.effects and facts.coefficients):
-        return f"{facts.kind.capitalize()} separation: {model} has no finite estimate."
+def _headline(found: "Diagnosis", report: Report, infinite: int) -> str:
+    name = {"cox": "Cox", "binomial": "conditional logit" if found.strata else "binomial"}
+    own = "log-binomial" if report.link == "log" else name.get(found.family, found.family)
+    model = f"{'the fixed part of ' * bool(report.groups)}the {own} model"
+    if found.effects:
+        model += f" with fixed effects for {listing(found.effects)}"
+    nearly = ", up to rounding" * (not found.exact)
+    if found.kind == "overlap":
+        return f"Overlap{nearly}: {model} has a finite maximum-likelihood estimate."
+    if not (found.effects and report.coefficients):
+        return f"{str(found.kind).capitalize()} separation{nearly}: {model} has no finite estimate."
     slopes = "No slope is infinite"
     if infinite:
-        count = counted(len(facts.coefficients), "slope")
+        count = counted(len(report.coefficients), "slope")
         slopes = f"{infinite:,} of {count} {'has' if infinite == 1 else 'have'} no finite estimate"
-    return f"{slopes}. There is {facts.kind} separation in {model}."
+    return f"{slopes}{nearly}. There is {found.kind} separation in {model}."
 
 
 def _fates(fates: Mapping[str, str]) -> str:
@@ -150,38 +105,19 @@ def _fates(fates: Mapping[str, str]) -> str:
     return listing(shown, FEW_SIGNS)
 
 
-def _aliased(facts: Facts) -> Iterator[str]:
-    absorber = ["the fixed effects"] if facts.effects else ["the strata"] if facts.strata else []
-    if facts.family == "cox":
+def _aliased(
+    found: "Diagnosis", fates: Mapping[str, str], dependencies: Mapping[str, tuple[str, ...]]
+) -> Iterator[str]:
+    absorber = ["the fixed effects"] if found.effects else ["the strata"] if found.strata else []
+    if found.family == "cox":
         absorber = ["the baseline hazard"]
-    if aliased := [name for name, fate in facts.coefficients.items() if fate == "aliased"]:
+    if aliased := [name for name, fate in fates.items() if fate == "aliased"]:
         by = " or ".join(["earlier columns", *absorber])
         yield _line("Aliased", f"{listing(aliased)} (fixed by {by}, so left out)")
-    is_wide = len(facts.coefficients) > facts.observations  # then all depend on all
-    tangled = [(name, others) for name, others in facts.dependencies.items() if others]
+    is_wide = len(fates) > found.observations  # then all depend on all
+    tangled = [(name, others) for name, others in dependencies.items() if others]
     for name, others in tangled[:_MOST_DEPENDENCIES]:
         line = _line("", f"not identified apart from each other: {listing([name, *others])}")
         yield Aside(line) if is_wide else line
     if (more := len(tangled) - _MOST_DEPENDENCIES) > 0:
         yield (Aside if is_wide else str)(_line("", f"and {counted(more, 'more such group')}"))
-
-
-def _basis(facts: Facts) -> Iterator[str]:
-    if facts.basis is Basis.ITERATIVE:
-        yield "Not proved: three or more large sets of fixed effects were solved in floating point."
-    elif facts.basis is Basis.ROUNDED:
-        cast = f" {listing(facts.cast, 3)} came from float32." * bool(facts.cast)
-        yield f"Not exact: this holds up to rounding in computed columns.{cast}"
-        if facts.on_decimals is not None:
-            kind, rows = facts.on_decimals
-            verdict = f"{kind} separation of {counted(rows, 'row')}" if rows else "overlap"
-            diverges = " A fit diverges either way." * bool(rows and facts.separated)
-            yield Aside(f"The decimals as they stand give {verdict} (proved).{diverges}")
-    else:
-        reason = {
-            Basis.TOO_LARGE: "the model is too large",
-            Basis.TOO_WIDE_A_RANGE: "an outlier or very fine differences hide it",
-        }.get(facts.basis)
-        yield "Proved." + f" Rounding in computed columns was not judged, as {reason}." * bool(
-            reason
-        )

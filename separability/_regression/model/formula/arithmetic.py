@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from separability._numeric.arrays import Array, Floats
+from separability._proof.separation.rows import in_decimal_units
 from separability._regression.model.design import is_huge
-from separability._regression.model.digits import in_decimal_units
 
 _OPERATORS: dict[str, Any] = {  # by their names in `ast`
     "Add": operator.add,

@@ -7,7 +7,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,20 +18,24 @@ from formulaic.parser.types import Factor
 from formulaic.parser.types import Term as Expansion
 
 from separability._budget import Budget
+from separability._data.cells import fits_float64
+from separability._data.numbers import SINGLE
 from separability._errors import InputError
 from separability._numeric.arrays import Array, Floats, Indices, densified
+from separability._numeric.pacing import require_time
 from separability._regression.model.design import (
     DENSE_COLUMNS,
     Design,
     Grouping,
     Term,
-    as_floats,
     assemble,
     is_huge,
+    meanings_of,
+    nearest_floats,
+    require_floats,
     require_size,
     response_gaps,
 )
-from separability._regression.model.digits import SPACING
 from separability._regression.model.formula.expressions import Variable, formula_errors
 from separability._regression.model.formula.syntax import (
     Parts,
@@ -41,7 +45,6 @@ from separability._regression.model.formula.syntax import (
     variables_in,
 )
 from separability._regression.model.observations import Observations, columns_of
-from separability._regression.pacing import require_time
 
 _WRITTEN_PER_SECOND = 3e7  # entries of the model matrix, by formulaic, which cannot be stopped
 
@@ -92,7 +95,7 @@ class _Evaluator:
     budget: Budget
     states: dict[Variable, dict[str, Any]] = field(default_factory=dict)
     columns: dict[str, _Value] = field(default_factory=dict)
-    spacings: dict[str, float] = field(default_factory=dict)
+    given: dict[str, pd.Series] = field(default_factory=dict)  # those that became float64
 
     def value(self, variable: Variable) -> _Value:
         self.budget.check()
@@ -127,12 +130,20 @@ class _Evaluator:
             return column.astype(bool if kind == "b" else np.int64)
         in_use = Observations.every(self.frame.index, True).at(column.index.to_numpy())
         if kind in "fc" or (column.dtype == object and all(map(pd.api.types.is_number, column))):
-            floats, self.spacings[name] = as_floats(np.asarray(column), name, in_use, self.budget)
+            self.given[name] = column
+            floats = nearest_floats(np.asarray(column), name, in_use, self.budget)
             return pd.Series(floats, column.index)
         if not pd.api.types.is_hashable(tuple(column)):
             bad = ~column.map(pd.api.types.is_hashable).to_numpy(bool)
             raise InputError(f"{in_use.place(name, bad)}: expected one number or label in a cell")
         return column.astype(object)
+
+    def delta(self, name: str) -> float:
+        """The rounding that a column passes on to what is computed from it."""
+        if name not in self.given:
+            return 0.0
+        found = meanings_of(self.column(name).table.to_numpy()[:, None], self.budget)
+        return SINGLE if found.narrow[0] else float(found.deltas[0])
 
 
 def _as_table(result: Any, coding: Any) -> Any:
@@ -173,19 +184,20 @@ def from_formula(
     in_use = in_use.informative(answers(in_use))
     rows = in_use.positions
     used = {v: _with_used_levels(v, values[v].on(rows)) for v in variables_in(parts.predictors)}
-    wholes = _huge_columns(parts.predictors, used, in_use, budget)
+    originals, narrow = _as_given(parts, used, evaluator, in_use)
     matrix = _model_matrix(parts.predictors, used, len(rows), budget)
 
     names: list[str] = []
-    terms, spacings = [], []
+    inherited: dict[str, float] = {}
+    terms, delta = [], cache(evaluator.delta)
     for product, (_, _, columns) in zip(parts.predictors, matrix.model_spec.structure, strict=True):
         if product:
             shown = [_shown(v, used[v], evaluator, rows) for v in product]
             places = len(names) + np.arange(len(columns))
             terms.append(Term(title(product), places, {k: s[k] for s in shown for k in s}))
         names += columns
-        inherited = (evaluator.spacings.get(name, 0) for name in columns_read(product))
-        spacings += [max([SPACING, *inherited])] * len(columns)
+        if not _is_column(product):
+            inherited |= dict.fromkeys(columns, max(map(delta, columns_read(product)), default=0))
     with formula_errors():
         X = matrix.__wrapped__.astype(np.float64, copy=False)
 
@@ -193,8 +205,10 @@ def from_formula(
         return Grouping.of(title(product, joint), _side_by_side(product, values, rows))
 
     return replace(
-        assemble(X, names, terms, np.array(spacings), answers(in_use), in_use, budget),
-        wholes=wholes,
+        assemble(X, names, terms, answers(in_use), in_use, budget),
+        originals=originals,
+        narrow=narrow,
+        inherited=inherited,
         unpicked=tuple(parts.unpicked),
         effects=tuple(map(grouping, parts.effects)),
         strata=grouping(parts.strata) if parts.strata else None,
@@ -212,23 +226,40 @@ def _with_used_levels(variable: Variable, value: _Value) -> _Value:
     return value
 
 
-def _huge_columns(
-    predictors: Sequence[Product],
-    values: Mapping[Variable, _Value],
-    in_use: Observations,
-    budget: Budget,
-) -> dict[str, Array]:
-    """The terms that are whole numbers past 2⁵³. Refuses what else float64 would change."""
-    wholes = {}
-    for product in predictors:
+def _is_column(product: Product) -> bool:
+    return len(product) == 1 and product[0].code is None
+
+
+def _as_given(
+    parts: Parts, values: Mapping[Variable, _Value], evaluator: _Evaluator, in_use: Observations
+) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The terms that float64 may only come near, and the types of those that were narrower.
+
+    Refuses such numbers wherever they would be computed with.
+    """
+    originals, budget = {}, evaluator.budget
+    narrow: dict[str, Any] = {}
+    mixed = parts._replace(predictors=[p for p in parts.predictors if not _is_column(p)])
+    computed_with = columns_read(mixed.variables())
+    for name, column in evaluator.given.items():
+        numbers = np.asarray(column)
+        if fits_float64(numbers):
+            narrow |= {name: numbers.dtype} if numbers.itemsize < 8 else {}
+            continue
+        if name in computed_with:
+            rows = Observations.every(evaluator.frame.index, True).at(column.index.to_numpy())
+            require_floats(numbers, name, rows, budget)
+        if any(_is_column(product) and product[0].name == name for product in parts.predictors):
+            originals[name] = np.asarray(column.loc[in_use.positions])
+    for product in parts.predictors:
         for variable in product:
             if (value := values[variable]).is_factor or value.table.ndim == 2:
                 continue
             if len(product) == 1 and is_huge(value.table):
-                wholes[_key(variable)] = value.table.to_numpy(object)
+                originals[_key(variable)] = value.table.to_numpy()
             elif value.table.dtype.kind not in "bf":
-                as_floats(np.asarray(value.table), variable.name, in_use, budget)
-    return wholes
+                require_floats(np.asarray(value.table), variable.name, in_use, budget)
+    return originals, narrow
 
 
 def _model_matrix(

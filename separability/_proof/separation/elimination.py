@@ -2,6 +2,7 @@
 
 A row with one unsolved level solves that level. When no such row is left, a level becomes a
 parameter. In a trade panel a few hundred parameters then fix tens of thousands of effects.
+Stored directions are in these parameters, so their order is part of the format.
 """
 
 from collections import deque
@@ -14,8 +15,8 @@ from scipy import sparse
 
 from separability._budget import Budget, require_memory
 from separability._data.cells import steps
-from separability._numeric.arrays import Array, Block, Floats, Indices, densified, largest
-from separability._regression.cone.rows import Rows, Vector, exact_entries, sample
+from separability._numeric.arrays import Array, Block, Floats, Indices, largest
+from separability._proof.separation.rows import Meaning, Rows, Vector, axes, exact_products, sample
 
 _MOST_PARAMETERS, _MOST_ENTRIES = 1500, 5 * 10**7
 _LIMB = 48  # bits: a long integer is spread over several columns, so that floats hold it
@@ -57,19 +58,19 @@ class Elimination:
         return rows, self.spent[[level in needed for level, _ in self._steps]]
 
     def rows(
-        self, A: Block, slopes: Indices, rows: Indices, spent: Indices
+        self, A: Rows, slopes: Indices, rows: Indices, spent: Indices
     ) -> tuple[Rows, list[Vector]]:
         """These rows in the parameters, the parts of the solved effects, and the columns of A.
 
         The basis has a vector for each parameter, and one for each of `slopes` with the effects
         that go with it. `spent` must hold every spent row that the rows depend on.
         """
-        right = -densified(A[spent][:, slopes]) * self.signs[spent, None]
+        solvers, signs = A[spent], self.signs[spent].astype(np.int64)
         solving = list(compress(self._steps, np.isin(self.spent, spent)))
         parts, vectors, denominators = [self.by_parameter], [], []
-        for column in right.T:
-            self.budget.check()
-            numerators, denominator = exact_entries(column, self.budget)
+        for column in slopes.tolist():
+            products, denominator = exact_products(solvers, [{column: -1}], self.budget)
+            numerators = products[:, 0] * signs
             solved = [0] * self.S.shape[1]
             for (level, others), own in zip(solving, numerators.tolist(), strict=True):
                 solved[level] = own - sum(map(solved.__getitem__, others))
@@ -80,13 +81,14 @@ class Elimination:
         effects = sparse.hstack(parts)
         for j, vector, denominator in zip(slopes.tolist(), vectors, denominators, strict=True):
             vector[effects.shape[1] + j] = denominator
-        wanted = (
-            sparse.csr_array(A[:, slopes][rows])
-            @ sparse.eye_array(A.shape[1], format="csr")[slopes]
-        )
+        wanted, each = A[rows], sparse.eye_array(A.shape[1], format="csr")
+        entries = [effects, sparse.csr_array(wanted.entries[:, slopes]) @ each[slopes]]
+        # An effect's row has zeros where the original numbers are, so any numerator will do.
+        owners = np.append(np.zeros(effects.shape[0], np.intp), rows)
+        meaning = Meaning.whole(effects.shape[1]).beside(A.meaning.of_rows(owners))
         sums = sparse.hstack([self.S[rows], sparse.eye_array(len(rows), format="csr")], "csr")
-        basis = [{parameter: 1} for parameter in range(parts[0].shape[1])]
-        return Rows(sparse.block_diag([effects, wanted], "csr"), sums), basis + vectors
+        basis = axes(range(parts[0].shape[1])) + vectors
+        return Rows(sparse.block_diag(entries, "csr"), meaning, sums), basis
 
     @cached_property
     def _steps(self) -> list[tuple[int, list[int]]]:

@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Set
 from fractions import Fraction
 from itertools import takewhile
 
@@ -10,6 +9,8 @@ import numpy as np
 
 from separability._budget import Budget, require_memory
 from separability._data.decimals import shortest_decimals
+from separability._data.rationals import rationals
+from separability._data.system import System
 from separability._numeric.algebra import (
     bit_length,
     flint_matrix,
@@ -19,6 +20,7 @@ from separability._numeric.algebra import (
 )
 from separability._numeric.arrays import (
     UNIT_ROUNDOFF,
+    Array,
     Block,
     Floats,
     Indices,
@@ -29,8 +31,10 @@ from separability._numeric.arrays import (
     scale_columns,
 )
 from separability._numeric.blocked import cholesky, copied, gram
-from separability._regression.cone.reduced import Reduced
-from separability._regression.cone.rows import (
+from separability._numeric.pacing import require_products
+from separability._proof.definite import is_definite
+from separability._proof.separation.reduced import Reduced
+from separability._proof.separation.rows import (
     Rows,
     Vector,
     as_floats,
@@ -40,7 +44,7 @@ from separability._regression.cone.rows import (
     in_lowest_terms,
     sample,
 )
-from separability._regression.pacing import require_products
+from separability._proof.witness import prove_witness
 
 _FEW_VECTORS = 60  # dense elimination is the quicker one below this
 _PRIME = 2**31 - 1  # a product of two residues fits in int64
@@ -48,12 +52,7 @@ _RANK_TOLERANCE = 1e-10  # on squares; it only proposes a rank
 
 
 def certified_null_space(
-    reduced: Reduced,
-    rows: Indices,
-    weights: Floats | None,
-    allowance: float,
-    budget: Budget,
-    computed: Set[int] = frozenset(),
+    reduced: Reduced, rows: Indices, weights: Floats | None, budget: Budget, sturdily: bool = False
 ) -> list[Vector] | None:
     """The vectors on which these rows vanish, or None where floating point cannot prove the rank.
 
@@ -64,13 +63,15 @@ def certified_null_space(
     change to λ that removes the residual Bᵀλ on P is at most ‖Bᵀλ‖ / σ, for σ the least singular
     value of those columns, and the other columns are combinations of them.
 
-    The rank and the balance also survive a relative change of `allowance` in every entry. It gives
-    None rather than work out a null vector that uses a `computed` column.
+    With `sturdily`, the rank and the balance also survive rounding in the computed columns. It
+    then gives None rather than work out a null vector that uses one.
     """
-    block = reduced.take(rows)
+    block, A = reduced.take(rows), reduced.A
+    is_watched = sturdily and A.is_computed_on(reduced.basis)
+    allowance = float(A.meaning.tie_deltas.max()) if is_watched else 0.0
     sizes = largest(block, axis=0)
     used = np.flatnonzero(sizes)
-    if sizes[used].min() < 1e-280 or (allowance and (sizes < 1e-6 * reduced.sizes)[used].any()):
+    if sizes[used].min() < 1e-280:
         return None
     require_memory(40 * len(used) ** 2, f"a Gram matrix of order {len(used):,}")
     block, scales = _unit_columns(block[:, used], sizes[used])
@@ -78,10 +79,11 @@ def certified_null_space(
     factor = cholesky(copied(products, budget), budget, _RANK_TOLERANCE)
     pivots, rank = factor.kept, len(factor.kept)
     free = np.delete(np.arange(len(used)), pivots)
-    relative = reduced.relative_error + allowance + (len(rows) + rank + 4) * UNIT_ROUNDOFF
+    relative = reduced.relative_error + (len(rows) + rank + 4) * UNIT_ROUNDOFF
 
-    least, blur = 0.0, np.zeros((len(rows), 0))
-    if allowance and reduced.A.sums is not None:  # a sum carries the rounding of all its terms
+    # No column is longer than 1, so a move of the entries changes σ by no more than this.
+    least, blur = allowance * math.sqrt(rank), np.zeros((len(rows), 0))
+    if allowance and A.sums is not None:  # a sum carries the rounding of all its terms
         A, basis = reduced.A[rows], [reduced.basis[q] for q in used[pivots]]
         reach = abs(A.entries) @ np.abs(as_floats(basis, A.shape[1]))
         blur = allowance * A.summed(reach, sizes=True) * scales[pivots]
@@ -91,17 +93,18 @@ def certified_null_space(
         weights = weights - matvec(P, factor.solve(matvec(P.T, weights), budget))
         if not weights.min() > 0:
             return None
-        residual = np.abs(matvec(P.T, weights)) + 2 * relative * matvec(abs(P).T, weights)
+        residual = np.abs(matvec(P.T, weights))
+        residual += (2 * relative + allowance) * matvec(abs(P).T, weights)
         residual += weights @ blur if blur.size else 0
         residual += 1e-40 * weights.sum()  # subnormal entries, scaled up by at most 1e280
-        least = 2 * math.hypot(*residual.tolist()) / float(weights.min())
+        least += 2 * math.hypot(*residual.tolist()) / float(weights.min())
     least += math.hypot(*row_norms(blur).tolist()) if blur.size else 0
     budget.check()
     is_below = pivots[:, None] > free
     across = np.where(is_below, products[np.ix_(pivots, free)], products[np.ix_(free, pivots)].T)
     if len(free):  # rising order keeps the triangle
         products = products.T[np.ix_(*[np.sort(pivots)] * 2)].T
-    if not (least < 1 and _is_definite(products, least**2, relative, budget)):
+    if not (least < 1 and is_definite(products, least**2, relative, budget)):
         return None
 
     untouched = [reduced.basis[q] for q in np.flatnonzero(sizes == 0)]
@@ -112,7 +115,7 @@ def certified_null_space(
     proposed[np.abs(proposed) < 1e-8] = 0
     proposed[free, np.arange(len(free))] = 1
     involved = [reduced.basis[q] for q in used[proposed.any(axis=1)]]
-    if not all(map(computed.isdisjoint, involved)):
+    if sturdily and A.is_computed_on(involved):
         return None
     with np.errstate(all="ignore"):
         unscaled = proposed * scales[:, None] / scales[free]
@@ -141,16 +144,6 @@ def _unit_columns(block: Block, sizes: Floats) -> tuple[Block, Floats]:
     return block, first * second
 
 
-def _is_definite(products: Floats, floor: float, relative: float, budget: Budget) -> bool:
-    """Whether the true Gram matrix has every eigenvalue above `floor`. Overwrites `products`.
-
-    The errors in the entries, in forming BᵀB and in a Cholesky factorisation that runs to its end
-    are each at most a multiple of |B|ᵀ|B| or |L||L|ᵀ, whose norms the trace bounds.
-    """
-    products[np.diag_indices_from(products)] -= floor + 4 * relative * np.trace(products)
-    return len(cholesky(products, budget).kept) == len(products)
-
-
 def _simple_ratios(z: Floats, columns: Indices, budget: Budget) -> dict[int, int]:
     """A guess at the integers that z is a multiple of; none if they cannot be short."""
     budget.check()
@@ -161,6 +154,42 @@ def _simple_ratios(z: Floats, columns: Indices, budget: Budget) -> dict[int, int
         return {}
     whole = [int(ratio * common) for ratio in ratios]
     return {int(q): whole[place] for q, place in zip(columns[z != 0], places, strict=True)}
+
+
+def balanced_null_space(
+    A: Rows, weights: Floats | None, basis: list[Vector], budget: Budget
+) -> list[Vector] | None:
+    """What is left of the span of `basis` once these rows are zero, if weights prove that they are.
+
+    The weights, by default all 1, are projected on those that cancel the rows all over that span.
+    If the result is positive, no row can be positive there unless another is negative.
+    """
+    reduced = Reduced(A, basis, budget)
+    if not (count := reduced.shape[0]):
+        return basis
+    rows, system = np.arange(count), System.bare(reduced)
+    if weights is None:
+        witness = prove_witness(system, rows, budget)
+        if witness is None or len(witness.rows) < count:
+            return None
+    else:
+        weights = weights[reduced.nonzero_rows]
+        if (found := certified_null_space(reduced, rows, weights, budget)) is not None:
+            return found
+        if not _projects_positive(system.exact(rows, budget=budget).numerators, weights, budget):
+            return None
+    found = certified_null_space(reduced, rows, None, budget)
+    return null_space(reduced.A, reduced.basis, budget) if found is None else found
+
+
+def _projects_positive(rows: Array, weights: Floats, budget: Budget) -> bool:
+    require_time(budget, len(rows), rows.shape[1], bit_length(rows), solves=2)
+    B = flint_matrix(rows[:, independent_columns(flint_matrix(rows))])
+    given = flint_matrix(rationals(weights[:, None]).numerators)
+    shares, scale = (B.transpose() * B).solve(B.transpose() * given).numer_denom()
+    projected = given * scale - B * shares
+    cancels = not any((projected.transpose() * flint_matrix(rows)).entries())
+    return cancels and min(projected.entries()) > 0
 
 
 def null_space(A: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
@@ -178,7 +207,7 @@ def null_space(A: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
         ):
             return []
         if not A.is_dense and A.sums is None and count > _FEW_VECTORS:
-            basis = _eliminate_levels(A[sample(rows, 4 * count, rng)].entries, basis, budget)
+            basis = _eliminate_levels(A[sample(rows, 4 * count, rng)], basis, budget)
         if len(basis) == count:
             basis = _eliminate(A[sample(rows, count + 8, rng)], basis, budget)
     return basis
@@ -188,14 +217,23 @@ def _are_independent(rows: Rows, basis: list[Vector], budget: Budget) -> bool:
     """True if the basis is plain columns that have full rank modulo a prime, and so in fact."""
     from flint import nmod_mat
 
-    if rows.sums is not None or any(len(vector) > 1 for vector in basis):
+    if rows.sums is not None or rows.meaning.originals or any(len(v) > 1 for v in basis):
         return False
-    block = rows.entries[:, [next(iter(vector)) for vector in basis]]
+    rows = rows.columns([next(iter(vector)) for vector in basis])
+    block, typed = rows.entries, rows.meaning.typed
     require_products(budget, block.size * (8000 + 3 * len(basis)))
-    digits, places = shortest_decimals(block.ravel())
-    tenths = np.array([pow(10, -k, _PRIME) for k in range(places.min(), places.max() + 1)])
-    residues = digits % _PRIME * tenths[places - places.min()] % _PRIME
-    return bool(nmod_mat(len(block), len(basis), residues.tolist(), _PRIME).rank() == len(basis))
+    residues, (halves, powers) = np.zeros(block.shape, np.int64), np.frexp(block[:, ~typed].ravel())
+    for columns, base, (digits, places) in (
+        (typed, 10, shortest_decimals(block[:, typed].ravel())),
+        (~typed, 2, (np.ldexp(halves, 53).astype(np.int64), 53 - powers)),
+    ):
+        least, most = int(places.min(initial=0)), int(places.max(initial=0))
+        units = np.array([pow(base, -k, _PRIME) for k in range(least, most + 1)])
+        found = digits % _PRIME * units[places - least] % _PRIME
+        residues[:, columns] = found.reshape(len(block), -1)
+    return bool(
+        nmod_mat(len(block), len(basis), residues.ravel().tolist(), _PRIME).rank() == len(basis)
+    )
 
 
 def _eliminate(rows: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
@@ -211,8 +249,8 @@ def _eliminate(rows: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
     if (free_count := len(used) - len(independent_columns(matrix))) == 0:
         return vectors
     require_time(budget, len(whole), len(used), bit_length(whole), solves=1 + free_count // 20)
-    echelon, scale, rank = matrix.rref()
-    table = python_matrix(echelon)[:rank]
+    reduced, scale, rank = matrix.rref()
+    table = python_matrix(reduced)[:rank]
     pivots = [int(np.flatnonzero(row)[0]) for row in table]
     common = math.lcm(*shared[used])
     for free in sorted(set(range(len(used))) - set(pivots)):
@@ -223,11 +261,12 @@ def _eliminate(rows: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
     return vectors
 
 
-def _eliminate_levels(rows: Block, basis: list[Vector], budget: Budget) -> list[Vector]:
+def _eliminate_levels(A: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
     """Sparse elimination that pivots only on factors' levels, the shortest vector first.
 
     For two factors that merges the connected groups of levels, and the integers never grow.
     """
+    rows = A.entries
     counts = np.bincount(rows.indices, minlength=rows.shape[1])
     covariates = {
         *rows.indices[np.abs(rows.data) != 1],
@@ -239,7 +278,8 @@ def _eliminate_levels(rows: Block, basis: list[Vector], budget: Budget) -> list[
     for q, vector in vectors.items():
         for column in vector:
             holders[column].add(q)
-    entries, columns = exact_entries(rows.data, budget)[0].tolist(), rows.indices.tolist()
+    entries = exact_entries(A.meaning, rows.data, rows.tocoo().row, rows.indices, budget)[0]
+    columns = rows.indices.tolist()
     for start, end in zip(rows.indptr[:-1], rows.indptr[1:], strict=True):
         budget.check()
         scores: dict[int, int] = defaultdict(int)
@@ -268,8 +308,8 @@ def _eliminate_levels(rows: Block, basis: list[Vector], budget: Budget) -> list[
     return [in_lowest_terms(vector) for vector in vectors.values()]
 
 
-def dependencies(vectors: list[Vector], budget: Budget) -> dict[int, Indices]:
-    """From vectors spanning a null space: each column that earlier ones fix, with those columns."""
+def echelon(vectors: list[Vector], budget: Budget) -> dict[int, Vector]:
+    """A basis of the same span, by each vector's last column, which no other vector uses."""
 
     def without(column: int, vector: Vector) -> Vector:
         budget.check()
@@ -285,4 +325,4 @@ def dependencies(vectors: list[Vector], budget: Budget) -> dict[int, Indices]:
     for last in sorted(ending):
         for column in (ending[last].keys() & ending.keys()) - {last}:
             ending[last] = without(column, ending[last])
-    return {last: np.array(sorted(ending[last])[:-1], np.intp) for last in sorted(ending)}
+    return dict(sorted(ending.items()))

@@ -13,6 +13,7 @@ from separability._data.sources import Source
 from separability._numeric.arrays import (
     TINY,
     UNIT_ROUNDOFF,
+    Array,
     Block,
     Floats,
     Indices,
@@ -23,7 +24,7 @@ from separability._numeric.arrays import (
     take_columns,
 )
 from separability._numeric.blocked import pieces
-from separability._regression.cone.rows import (
+from separability._proof.separation.rows import (
     Rows,
     Vector,
     combine,
@@ -48,7 +49,7 @@ class Reduced(Source):
         own = [vector for vector in basis if len(vector) == 1 and A.sums is None]
         rest = [vector for vector in basis if len(vector) > 1 or A.sums is not None]
         terms = A.most_terms
-        whole, others = _by_wholeness(A.entries, rest, terms, budget)
+        whole, others = _by_wholeness(A, rest, terms, budget)
         self.basis, self.shifts = own + whole + others, [0] * (len(own) + len(whole))
         parts = []
         if A.sums is None:
@@ -57,11 +58,9 @@ class Reduced(Source):
             parts.append(A.entries if are_all else take_columns(A.entries, np.array(columns, int)))
         if whole or not parts:
             parts.append(A.summed(_times_whole(A.entries, whole, budget)))
-        by_column = A.entries if A.is_dense or not others else A.entries.tocsc()
         for vector in others:
             budget.check()
-            block = by_column[:, list(vector)]
-            block = Rows(block if A.is_dense else block.tocsr(), A.sums)
+            block = A.columns(list(vector))
             column = self._product(block, list(vector.values()), terms, budget)[:, None]
             parts.append(column if A.is_dense else sparse.coo_array(column))
         floats = joined(parts, axis=1) if len(parts) > 1 else parts[0]
@@ -79,8 +78,13 @@ class Reduced(Source):
 
     def exact(self, rows: Indices, columns: Indices) -> Rationals:
         vectors = [self.basis[q] for q in columns]
-        if self.A.sums is None and all(len(vector) == 1 for vector in vectors):
-            return rationals(densified(self.floats[rows][:, columns]), decimal=True)
+        if (typed := self._typed(vectors)) is not None:
+            cells = densified(self.floats[rows][:, columns])
+            exact = Rationals(np.empty(cells.shape, object), np.empty(len(columns), object))
+            for decimal in set(typed.tolist()):
+                part = typed == decimal
+                exact[0][:, part], exact[1][part] = rationals(cells[:, part], decimal)
+            return exact
         tops, bottom = exact_products(self.A[rows], vectors, self.budget)
         bottoms = np.array([bottom << self.shifts[q] for q in columns], object)
         pairs = zip(bottoms, tops.T, strict=True)
@@ -88,10 +92,18 @@ class Reduced(Source):
         return Rationals(tops // shared, bottoms // shared)
 
     def tails(self, rows: Indices) -> Floats:
-        if self.A.sums is not None or any(len(vector) > 1 for vector in self.basis):
+        if (typed := self._typed(self.basis)) is None:
             return super().tails(rows)
-        block = densified(self.floats[rows])
-        return decimal_tails(block.ravel()).reshape(block.shape)
+        tails, block = np.zeros((len(rows), len(typed))), densified(self.floats[rows])[:, typed]
+        tails[:, typed] = decimal_tails(block.ravel()).reshape(block.shape)
+        return tails
+
+    def _typed(self, vectors: list[Vector]) -> Array | None:
+        """Which of these columns are decimals, if their floats alone say what they are."""
+        columns, meaning = [j for vector in vectors for j in vector], self.A.meaning
+        is_own = self.A.sums is None and len(columns) == len(vectors)
+        is_own = is_own and meaning.originals.keys().isdisjoint(columns)
+        return meaning.typed[columns] if is_own else None
 
     def combination(self, weights: dict[int, int]) -> Vector:
         """The vector whose column of A N is this combination of the present columns."""
@@ -102,7 +114,7 @@ class Reduced(Source):
     def _product(self, rows: Rows, weights: list[int], terms: int, budget: Budget) -> Floats:
         """One column of A N, from the columns of A that its vector uses."""
         block = rows.entries
-        if (typed := whole_product(block, weights, terms)) is not None:  # only the division rounds
+        if (typed := whole_product(rows, weights, terms)) is not None:  # only the division rounds
             self.shifts.append(0)
             return np.asarray(rows.summed(typed[0])) / typed[1]
 
@@ -134,6 +146,16 @@ class Reduced(Source):
         return values
 
 
+def exact_signs(A: Rows, vector: Vector, budget: Budget) -> Array:
+    """The sign of each row's score."""
+    signs = np.zeros(A.shape[0], np.int8)
+    if vector:
+        scores = Reduced(A, [vector], budget)
+        signs[scores.nonzero_rows] = np.sign(densified(scores.floats)[:, 0])
+    # `Reduced` keeps only the line of a vector with one entry.
+    return -signs if len(vector) == 1 and min(vector.values()) < 0 else signs
+
+
 def _summed(rows: Rows, values: Floats, terms: int) -> tuple[Floats, Floats]:
     """The rows' sums of these values, and a bound on what summing has added to their error.
 
@@ -151,10 +173,10 @@ def _summed(rows: Rows, values: Floats, terms: int) -> tuple[Floats, Floats]:
 
 
 def _by_wholeness(
-    entries: Block, vectors: list[Vector], terms: int, budget: Budget
+    A: Rows, vectors: list[Vector], terms: int, budget: Budget
 ) -> tuple[list[Vector], list[Vector]]:
     """The vectors whose products are whole numbers that no sum can round, and the others."""
-    used = np.array(sorted(set().union(*vectors)), np.intp)
+    entries, used = A.entries, np.array(sorted(set().union(*vectors)), np.intp)
     if not len(used):
         return [], []
     is_whole, sizes = np.ones(len(used), bool), np.zeros(entries.shape[1])
@@ -164,7 +186,7 @@ def _by_wholeness(
         elif (is_broken := block != np.rint(block)).any():
             is_whole &= ~is_broken.any(axis=0)
         sizes[used] = np.maximum(sizes[used], largest(block, axis=0))
-    columns = set(used[is_whole].tolist())
+    columns = set(used[is_whole].tolist()) - A.meaning.originals.keys()
     groups: tuple[list[Vector], list[Vector]] = [], []
     for vector in vectors:
         reach = reach_bits(sizes[list(vector)], list(vector.values())) + terms.bit_length()

@@ -111,6 +111,13 @@ class Graph:
         return sparse.csr_array((0, self.row_count))
 
     @cached_property
+    def edges_of(self) -> Indices:
+        """The edge that adds each row, or −1."""
+        edges = np.full(self.row_count, -1)
+        edges[self.rows[self.signs > 0]] = np.flatnonzero(self.signs > 0)
+        return edges
+
+    @cached_property
     def _components(self) -> Indices:
         return connected_components(
             _links(self.tails, self.heads, self.nodes), connection="strong"
