@@ -19,6 +19,7 @@ from separability._solve.basis import Basis
 from separability._solve.splitting import NO_Z, Balance, Inequalities, Plane, Split, without_u
 
 _MOST_STEPS, _FEW_STEPS, _SHORTEST_STEP = 200, 8, 1e-6
+_STEPS_PER_COLUMN = 5  # on a few columns, exact arithmetic is sooner than many steps
 _MOST_REFUSALS = 4
 _FEW_LOST = 0.02  # the share of the directions that a plane can usually do without
 _UNDECIDED = 0.05  # the rows whose side may be in doubt, beside the heavy ones
@@ -51,7 +52,7 @@ class Path:
         With `needs_room`, a plane is known to need more room than the bare rows ask for.
         """
         next_try, refusals, is_stale = np.inf, 0, needs_room
-        for _ in range(_MOST_STEPS):
+        for _ in range(min(_MOST_STEPS, _STEPS_PER_COLUMN * (len(self.basis.columns) + 3))):
             split = None if is_stale else self._split()
             if (split := split or (self._split() if self._rebase() else None)) is None:
                 return
