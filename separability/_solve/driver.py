@@ -11,7 +11,8 @@ import numpy as np
 
 from separability._account import Seconds, Stop
 from separability._budget import GRACE, Budget, OutOfMemory, OutOfTime
-from separability._data.moved import is_coarse
+from separability._data.moved import is_coarse, reread
+from separability._data.sources import WithDeltas
 from separability._data.system import System
 from separability._data.weight_signs import SignRows, have_wrong_sign, with_sign_rows
 from separability._numeric.arrays import Array, Floats, Indices, exponents
@@ -74,7 +75,6 @@ def decide(
     lenient = Budget(budget.remaining + GRACE)
     method, found = method or Auto(), Decision(Proposal(0, "nothing proposed"))
     is_auto = isinstance(method, Auto)
-    is_small = is_auto and system.shape[1] <= _NARROW and system.shape[0] <= _SHORT
     try:
         for found.last in _proposals(system, budget, method, seed, start):
             proof_started = perf_counter()
@@ -84,15 +84,14 @@ def decide(
                 proving += perf_counter() - proof_started
             if found.stop is not Stop.MEMORY_LIMIT or found.last.stop is not Stop.UNPROVED:
                 found.stop = found.last.stop
-            witness = found.witness
-            if found.hyperplane or (witness and not (is_small and witness.up_to_rounding)):
-                break
             # Exact arithmetic has nothing to add to a plane, and only auto goes on to mend one.
             is_last = found.last.last_resort or found.stop is Stop.TOO_COARSE or not is_auto
-            if found.frail and (witness or is_last):
+            if found.certificate or (found.frail and is_last):
                 break
         if found.frail and not found.certificate:
             _settle(system, found, found.frail, is_auto, budget, seed)
+        elif found.witness and found.witness.up_to_rounding and is_auto and not found.frail:
+            found.witness = _exact_if_small(system, budget, seed) or found.witness
     except OutOfTime:
         found.stop = Stop.TIME_LIMIT
     if found.certificate:
@@ -165,7 +164,7 @@ def _judge(system: System, found: Decision, budget: Budget) -> None:
         plane = proposed_plane(system, found.last)
         found.accept(proved := prove_plane(system, plane, budget) if plane else None)
         if not proved:
-            found.accept(_witness(system, found.last, found.witness is None, budget))
+            found.accept(_witness(system, found.last, budget))
     except OutOfMemory:  # the data is valid, and another proposal may be cheaper to prove
         found.stop = Stop.MEMORY_LIMIT
 
@@ -177,7 +176,7 @@ def proposed_plane(system: System, proposal: Proposal) -> Hyperplane | None:
     return plane_from(w, system.intercept)
 
 
-def _witness(system: System, proposal: Proposal, may_round: bool, budget: Budget) -> Witness | None:
+def _witness(system: System, proposal: Proposal, budget: Budget) -> Witness | None:
     """The exact kind where that costs little, then one up to rounding, then exact at any cost."""
     rows, weights = proposal.rows, proposal.weights
     if rows is not None and weights is not None:
@@ -185,7 +184,7 @@ def _witness(system: System, proposal: Proposal, may_round: bool, budget: Budget
         rows, weights = rows[is_used], weights[is_used]
     if rows is None or not len(rows):
         return None
-    may_round = may_round and bool(system.points.accuracy(budget).deltas.any())
+    may_round = bool(system.points.accuracy(budget).deltas.any())
     if proposal.nearly:
         exact = prove_witness(system, rows, budget) if len(rows) <= _FEW else None
         return exact or (near_witness(system, rows, weights, budget) if may_round else None)
@@ -201,6 +200,13 @@ def _reduced(system: System, rows: Indices, weights: Floats, budget: Budget) -> 
     A = system.take(rows)
     norms = rescale(A, system.intercept).norms
     return rows[irreducible_support(A, weights / weights.max() * norms, budget)]
+
+
+def _exact_if_small(system: System, budget: Budget, seed: int) -> Witness | None:
+    if system.shape[1] > _NARROW or system.shape[0] > _SHORT:
+        return None
+    unmoved = reread(system, lambda points: WithDeltas(points, np.zeros(points.shape[1])))
+    return decide(unmoved, budget, seed=seed).witness
 
 
 def _settle(

@@ -46,34 +46,36 @@ class Path:
         """Those from which a new path goes on where this one is."""
         return np.sqrt(self.point.weights / self.point.slacks)[: self.inequalities.count]
 
-    def follow(self, needs_room: bool = False) -> Iterator[Plane | Balance | None]:
+    def follow(
+        self, needs_room: bool = False, refusals: int = _MOST_REFUSALS
+    ) -> Iterator[Plane | Balance | None]:
         """What each step shows, until floating point can do no more.
 
-        With `needs_room`, a plane is known to need more room than the bare rows ask for.
+        With `needs_room`, a plane is known to need more room than the bare rows ask for. It ends
+        after so many `refusals` of what it shows.
         """
-        next_try, refusals, is_stale = np.inf, 0, needs_room
+        next_try, is_stale = np.inf, needs_room
         for _ in range(min(_MOST_STEPS, _STEPS_PER_COLUMN * (len(self.basis.columns) + 3))):
             split = None if is_stale else self._split()
             if (split := split or (self._split() if self._rebase() else None)) is None:
                 return
             yield (found := split.plane() or split.balance())
             # If that was not proved, the basis may be to blame. Or else it needs more room.
-            refusals += found is not None
-            if refusals == _MOST_REFUSALS:
+            if not (refusals := refusals - (found is not None)):
                 return
             is_fresh = self.basis.change is not None and split is self.first
             if is_stale := found is not None and not is_fresh:
                 continue
             if self.point.gap < next_try and not found and (inner := self._on_heavy_rows(split)):
                 next_try = self.point.gap * _BETWEEN_TRIES
-                yield from inner.balances()
+                yield from inner
             self.point, length = corrected_step(self.point, split.predictor, split.newton)
             if not length > _SHORTEST_STEP:
                 return
 
-    def balances(self) -> Iterator[Balance | None]:
+    def balances(self, most: int = _FEW_STEPS) -> Iterator[Balance | None]:
         """A few steps, for weights that nearly cancel the rows already."""
-        for found in islice(self.follow(), _FEW_STEPS):
+        for found in islice(self.follow(refusals=_MOST_REFUSALS // 2), most):
             if isinstance(found, Plane):
                 return
             yield found
@@ -116,7 +118,7 @@ class Path:
         self.inequalities, self.first, self.ridge = Inequalities(basis, moving, sway), None, _NOISE
         return bool(np.isfinite(self.inequalities.rows).all())
 
-    def _on_heavy_rows(self, split: Split) -> "Path | None":
+    def _on_heavy_rows(self, split: Split) -> Iterator[Balance | None] | None:
         """A path on the rows that seem to hold a witness, once nearly all have taken a side."""
         basis, shares = self.basis, split.shares[: self.inequalities.count]
         heavy = shares > 0.5
@@ -125,4 +127,5 @@ class Path:
         if count in (0, len(heavy)) or undecided > (0 if is_dear else _UNDECIDED * count):
             return None
         weights = (self.point.weights[: len(heavy)] * shares)[heavy]
-        return Path(basis.system, basis.rows[heavy], weights, self.deltas, basis.budget)
+        path = Path(basis.system, basis.rows[heavy], weights, self.deltas, basis.budget)
+        return path.balances(1 if is_dear else _FEW_STEPS)
