@@ -16,6 +16,7 @@ SUITES = (
     "perceptron",
     "margin",
     "fewest_errors",
+    "geometry",
     "answers",
     "warm_start",
     "sweep",

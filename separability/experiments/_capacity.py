@@ -24,7 +24,7 @@ from separability._questions.count.answer import pose_rows
 from separability._questions.many.ask import check_many
 from separability._solve.shared import Kept
 
-_DRAWS, _SIZES = 20, 13
+_DRAWS, _IN_A_DRAW, _SIZES = 20, 20, 13  # the fewest draws, and the most labellings in one
 _PILOT = 9  # labellings, at each size that is tried in looking for the fall
 _MOST_ORDER, _MOST_TRIALS = 2_000, 100_000
 
@@ -43,7 +43,7 @@ def capacity(
 ) -> Capacity:
     """Estimate how many rows for each column can take random labels, and separate half the time.
 
-    Each of 20 draws puts the rows in a random order, and tests labellings on more and more of them.
+    Each draw puts the rows in a random order, and tests labellings on more and more of them.
 
     Parameters
     ----------
@@ -53,7 +53,7 @@ def capacity(
     signs, intercept, seed, progress
         As for `check`.
     trials : int, from 20 to 100,000
-        Labellings in all, rounded up to fill the draws. Four times as many halve the interval.
+        Labellings in all, rounded up to fill 20 draws or more.
     robust : bool
         As in all the laboratory, the stored numbers are exact unless this is True.
     time_limit : seconds
@@ -82,12 +82,13 @@ def capacity(
         run = _Run(system.points, asked, codes, np.random.default_rng(seed), call.budget)
         sizes, draws = tuple[int, ...](), list[Draw]()
         with suppress(OutOfTime):
-            sizes = run.sizes()
-            while len(draws) < _DRAWS:
-                draws.append(run.draw(sizes, math.ceil(trials / _DRAWS)))
-                call.budget.report(Done.of(len(draws), _DRAWS, "draws"))
+            sizes, wanted = run.sizes(), max(_DRAWS, math.ceil(trials / _IN_A_DRAW))
+            while len(draws) < wanted:
+                draws.append(run.draw(sizes, math.ceil(trials / wanted)))
+                call.budget.report(Done.of(len(draws), wanted, "draws"))
             run.stop = Stop.PROVED
-        return Capacity(sizes, tuple(draws), groups is not None, run.stop, call.seconds, asked)
+        units = groups is not None, int(codes.max()) + 1
+        return Capacity(sizes, tuple(draws), *units, run.stop, call.seconds, asked)
 
 
 @dataclass

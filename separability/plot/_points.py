@@ -93,7 +93,7 @@ def points(
         if is_two_sided:
             _draw_hulls(ax, places[chosen], signs[chosen])
         width = 2 if seen is None else len(seen.origin)
-        if is_two_sided and asked.intercept and len(witness.point) == width:
+        if is_two_sided and asked.intercept and len(witness.point) == width and not witness.needs:
             common = witness.point if seen is None else seen.of(witness.point)
             star: Any = {"marker": "*", "s": 220, "color": "crimson", "zorder": 5}
             ax.scatter(*common, label="in both hulls", **star)

@@ -70,5 +70,6 @@ def scene_of(result: Any) -> Scene:
         title = "Not robustly separable"
     elif plane and isinstance(result, FewestFeatures):
         title += f" on {counted(len(result.positions), 'column')}"
+    title += " (signs fixed)" * bool(asked.fixed)
     marks = {"support": result.support} if isinstance(result, MaxMargin) else {}
     return Scene(title, asked, plane, margin, result.witness, marks)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 CONFIDENCE = 0.99
+_BY_CHANCE = 1.3  # how far the variance of 20 draws often exceeds its true value
 
 
 def read_groups(X: Any, groups: Any, count: int) -> Indices:
@@ -83,6 +84,7 @@ class Capacity(Answer):
     size : The same estimate as a number of rows or groups.
     table : For each `size`: its `load`, the `share` that separate, and Cover's share as `cover`.
     sizes, draws : The sizes that were tried; and each labelling, with its proofs.
+    grouped, available : Whether groups are counted, and how many rows or groups X has.
     stop, seconds : Why the run ended, and the time that it took.
     """
 
@@ -93,6 +95,7 @@ class Capacity(Answer):
     sizes: tuple[int, ...] = ()
     draws: tuple[Draw, ...] = ()
     grouped: bool = False
+    available: int = 0
     stop: Stop = Stop.TIME_LIMIT
     seconds: float = 0.0
     question: Question = field(default=Question((0, 0)))
@@ -111,7 +114,7 @@ class Capacity(Answer):
 
     @property
     def capacity(self) -> float | None:
-        return None if (size := self.size) is None else self._load(size)
+        return None if (size := self.size) is None else float(self._load(size))
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -120,7 +123,7 @@ class Capacity(Answer):
             return None
         shares, errors = self._shares.mean(axis=0), self._errors
         low, high = self._crossing(shares - errors), self._crossing(shares + errors)
-        return self._load(low or 0.0), self._load(math.inf if high is None else high)
+        return float(self._load(low or 0)), math.inf if high is None else float(self._load(high))
 
     @property
     def _shares(self) -> Floats:
@@ -130,12 +133,16 @@ class Capacity(Answer):
 
     @property
     def _errors(self) -> Floats:
-        """Labellings of one draw share their rows, so the spread between draws counts too."""
-        shares, count = self._shares, len(self.draws)
-        mean, trials = shares.mean(axis=0), sum(len(draw.trials) for draw in self.draws)
+        """Labellings vary, and so do draws. Where draws of m of the n rows differ, X as a whole
+        differs from other samples too, by up to m/n of that variance (Hoeffding 1948)."""
+        shares, count, sizes = self._shares, len(self.draws), np.array(self.sizes)
         if count < 2:
-            return np.ones(len(mean))
-        variance = np.maximum(shares.var(axis=0, ddof=1) / count, mean * (1 - mean) / trials)
+            return np.ones(len(sizes))
+        mean, spread = shares.mean(axis=0), shares.var(axis=0, ddof=1)
+        by_labels = mean * (1 - mean) / len(self.draws[0].trials)
+        by_rows = np.maximum(spread - _BY_CHANCE * by_labels, 0)
+        by_sample = by_rows * sizes / np.maximum(self.available - sizes, sizes / 2)
+        variance = np.maximum(spread, by_labels) / count + by_sample
         return stdtrit(count - 1, (1 + CONFIDENCE) / 2) * np.sqrt(variance)
 
     def _crossing(self, shares: Floats) -> float | None:
@@ -170,13 +177,14 @@ class Capacity(Answer):
             yield f"It takes more {noun}, or fewer columns, to find where that falls to one half."
         else:
             low, high = self.interval or (0, math.inf)
+            carried = "; the intercept carries two" * asked.intercept
             yield (
                 f"Capacity is about {self.capacity:.3g} {noun} a column (an estimate; "
                 f"{CONFIDENCE:.0%} interval {low:.3g} to {high:.3g})."
             )
             yield (
                 f"A {plane} separates half of the random labellings of {self.size:.1f} {noun} "
-                f"in {counted(asked.shape[1], 'column')}."
+                f"in {counted(asked.shape[1], 'column')}{carried}."
             )
         yield f"For single rows in general position it is {2 - asked.fixed / asked.shape[1]:.3g}."
         if self.stop is not Stop.PROVED:
@@ -224,7 +232,8 @@ class Capacity(Answer):
         if asked.signs and (len(asked.signs) != asked.shape[1] or {*asked.signs} - {-1, 0, 1}):
             return False
         codes = read_groups(X, groups, system.shape[0])
-        return all(self._draw_holds(draw, system, codes) for draw in self.draws)
+        is_whole = self.available == codes.max() + 1
+        return bool(is_whole) and all(self._draw_holds(draw, system, codes) for draw in self.draws)
 
     def _draw_holds(self, draw: Draw, system: System, codes: Indices) -> bool:
         def part(trial: Trial, step: int) -> System:

@@ -98,7 +98,8 @@ class IntegerWeights(AboutData, Predicting):
             )
             yield f"Class {asked.positive} has {self._equation()} >= 0"
             if not self.minimum:
-                yield f"Smaller ones may exist, but none with a sum under {self.lower:,} (proved)."
+                bound = f", but none with a sum under {self.lower:,} (proved)" * (self.lower > 1)
+                yield f"Smaller ones may exist{bound}."
                 if self.stop is Stop.TIME_LIMIT:
                     yield self.stop.advice
             cases = counted(sum(column == LEAF for column, _ in self.tree), "case")
