@@ -9,8 +9,10 @@ import separability as sep
 
 i, j, t = (index.ravel() for index in np.indices((7, 7, 7)))
 TRADE = pd.DataFrame({"i": i, "j": j, "t": t, "x": (i * j + t * t * i * j) % 5})
-TRADE = TRADE.assign(y=(i + 2 * j * t + i * t * j) % 4, ban=np.arange(343) % 112 == 0)
-WARD = pd.DataFrame({"x": [0, 1, 0, 0, None], "g": [*"aabbb"], "y": [0, 1, 0, 1, 1], "t": range(5)})
+TRADE = TRADE.assign(y=np.arange(343) % 11, ban=np.arange(343) % 110 == 0)
+WARD = pd.DataFrame(
+    {"x": [0, 1, 0, 0, None], "g": [*"aabbb"], "y": [0, 1, 0, 1, 1], "t": [4, 3, 2, 1, 0]}
+)
 TIED = [[0.1, 0.5], [0.1 + 0.2, 0.3], [0.5, 0.1], [0, 0], [1, 1]]
 MODELS = [
     (("y ~ x | g", WARD.rename_axis("id")), {"missing": "drop"}),
