@@ -75,10 +75,10 @@ class SelectionFlags:
 
 @dataclass(frozen=True)
 class TargetsFlags(SelectionFlags):
-    target: Annotated[  # type: ignore[assignment]
+    target: Annotated[
         list[str] | None,
         Option(metavar="A,B", help="The column of labels, or several. May be repeated."),
-    ] = None
+    ] = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from separability._errors import Argument, InputError
 from separability._numeric.arrays import Array, Indices
 from separability._text import listing
 
-_READ_AT_ONCE = 2**18
+_READ_AT_ONCE, _FEWEST_COLUMNS = 2**17, 128
 
 
 class Sides(NamedTuple):
@@ -39,7 +39,11 @@ class Labellings:
         """How many of these rows are positive in each."""
         mask = np.zeros(self.count, bool)
         mask[slice(None) if rows is None else rows] = True
-        return np.bitwise_count(self.bits[labellings] & np.packbits(mask)).sum(1, dtype=np.intp)
+        packed, step = np.packbits(mask), max(1, _READ_AT_ONCE // self.bits.shape[1])
+        parts = (
+            self.bits.take(labellings[k : k + step], 0) for k in range(0, len(labellings), step)
+        )
+        return np.concatenate([np.bitwise_count(part & packed).sum(1, np.intp) for part in parts])
 
     def groups(self) -> list[tuple[Indices, Array]]:
         """The labellings that lack labels in the same rows, and a mask of those rows."""
@@ -65,14 +69,10 @@ def read_labellings(Y: Table, positive: Any, may_drop: bool, budget: Budget) -> 
     def kind_of(*found: Any) -> int:  # with their types, since True == 1
         return classes.setdefault(tuple((type(label), label) for label in found), len(classes))
 
-    step = max(64, _READ_AT_ONCE // count)
+    step = max(_FEWEST_COLUMNS, _READ_AT_ONCE // count)
     for first in range(0, total * (isinstance(Y.matrix, np.ndarray) and Y.is_numeric), step):
-        budget.check()
         block = np.asarray(Y.matrix[:, first : first + step])
-        low, high = block.min(axis=0), block.max(axis=0)
-        is_high = block == high
-        plain = (is_high | (block == low)).all(axis=0) & np.isfinite(low) & np.isfinite(high)
-        read.bits[first : first + step] = np.packbits(is_high, axis=0).T
+        low, high, plain = _packed(block, read.bits[first : first + step], budget)
         while plain.any():
             a, b = low[plain.argmax()], high[plain.argmax()]
             alike = plain & (low == a) & (high == b)
@@ -103,6 +103,24 @@ def read_labellings(Y: Table, positive: Any, may_drop: bool, budget: Budget) -> 
         elif _place(sides.positive, known) != len(known) - 1:
             read.bits[read.kinds == kind] ^= 0xFF
     return read
+
+
+def _packed(block: Array, bits: Array, budget: Budget) -> tuple[Array, Array, Array]:
+    """Each column's least and greatest, and whether it has no others. `bits` get the greatest."""
+    step = 8 * max(1, _READ_AT_ONCE // (8 * block.shape[1]))
+    starts = range(0, len(block), step)
+    low, high = block[0].copy(), block[0].copy()
+    for start in starts:
+        budget.check()
+        np.minimum(low, block[start : start + step].min(axis=0), out=low)
+        np.maximum(high, block[start : start + step].max(axis=0), out=high)
+    plain = np.isfinite(low) & np.isfinite(high)
+    for start in starts:
+        budget.check()
+        is_high = block[start : start + step] == high
+        plain &= (is_high | (block[start : start + step] == low)).all(axis=0)
+        bits[:, start // 8 : (start + step) // 8] = np.packbits(np.ascontiguousarray(is_high.T), 1)
+    return low, high, plain
 
 
 def _require_droppable(Y: Table, j: int, column: Column, may_drop: bool) -> None:

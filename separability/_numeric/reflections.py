@@ -24,7 +24,7 @@ MOST_STEPS = 300
 _RELAXATION = 1.8
 _CLEAR = 1e-2  # an entry that single precision cannot have made positive, where the aim is 1
 # Costs, in multiplications: of a step's calls, of reading an entry of Q, and of updating one.
-_CALLS, _READING, _UPDATING = 3e6, 25, 300
+_CALLS, _READING, _UPDATING = 3e6, 40, 300
 
 
 class Projector:

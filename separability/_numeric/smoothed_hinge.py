@@ -45,10 +45,10 @@ def _pulls(scores: Floats) -> tuple[Floats, Floats]:
 
 
 def newton_steps(A: Array, c: Array, ridge: Array | None, budget: Budget) -> Iterator[Iterate]:
-    """From c, with the penalty ½ cᵀ ridge c. It ends when the scores stop moving, or time is up."""
+    """From c, with the penalty ½ cᵀ ridge c. It ends when the scores stop improving."""
     count, width = A.shape
     ridge = np.zeros((width, width), np.float32) if ridge is None else ridge
-    scores = _times(A, c)
+    scores, fewest = _times(A, c), count
     for _ in range(_MOST_STEPS):
         weights, curvatures = _pulls(scores)
         holding = np.partition(curvatures, -min(count, width + 1))[-min(count, width + 1)]
@@ -67,6 +67,10 @@ def newton_steps(A: Array, c: Array, ridge: Array | None, budget: Budget) -> Ite
             return
         length = _length(scores, moves, drag @ step, _times(ridge, step) @ step)
         c, scores = c + np.float32(length) * step, scores + length * moves
+        # Rare columns let some scores run away, and single precision then loses the others.
+        fewest = min(fewest, errors := int(np.count_nonzero(scores < 0)))
+        if errors > 1.2 * fewest + 10:
+            return
         yield Iterate(c, scores, weights - curvatures * moves)
         if weights @ moves - drag @ step < _STILL * weights.sum():
             return

@@ -30,7 +30,7 @@ from separability._solve.workers import run_jobs
 
 SignsOf: TypeAlias = Callable[[Indices], Array]  # int8 ±1, with a column for each labelling
 
-_BLOCK_ENTRIES, _LEAST_BLOCK, _MOST_ENTRIES = 2**17, 64, 2**25
+_BLOCK_ENTRIES, _LEAST_BLOCK, _MOST_ENTRIES = 2**16, 64, 2**25
 # After so many lone solves in a block, compile if so many more are to come, and there is time.
 _TRIAL, _WORTH_COMPILING, _SECONDS_TO_COMPILE = 100, 4_000, 10.0
 _HASHING, _MOST_TWINS = 2_000, 2**14  # multiplications that an entry must be worth; pairs of rows
@@ -248,7 +248,9 @@ class _Batch:
             yield from self._reflected(block, 5 * self._width + 32)
 
     def _on_all(self, block: _Open) -> Iterator[Verdicts]:
-        if self.points.shape[0] <= 40 * self._width + 256:
+        """Past so many rows a lone solve's working set is quicker, and sooner if it is needed for
+        each witness anyway."""
+        if self.points.shape[0] <= (8 if self.with_witnesses else 40) * self._width + 256:
             yield from self._reflected(block, self.points.shape[0])
 
     def _share(self, size: int) -> Shared | None:

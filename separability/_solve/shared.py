@@ -26,7 +26,7 @@ from separability._solve.finishing import Sway, finish
 
 LARGEST_ORDER = 5_000  # of a Gram matrix
 _PATIENCE = 0.15  # the share of a lone solve's cost that the iteration may spend on a labelling
-_WORTH_NEWTON, _NEWTON_COST = 64, 1.5  # columns; its multiplications, in rows × columns²
+_WORTH_NEWTON, _NEWTON_COST = 64, 2  # columns; its multiplications, in rows × columns²
 _SWAYS = 1e-5  # a δ from which on planes are likely to need aiming, so as to survive it
 
 
@@ -102,9 +102,10 @@ class Shared:
         if self._sway is not None:
             self._projector.penalise(self._sway.penalties, budget)
         Q = self._projector.Q
-        self._finishes = Q is not None and _WORTH_NEWTON <= Q.shape[1] < count
-        if self._finishes:
-            self._worth = min(self._worth, _NEWTON_COST * count * min(count, width) ** 2 + 2e7)
+        # Newton's method is used until it has failed two times more than it has succeeded.
+        self._credit = 2 if Q is not None and _WORTH_NEWTON <= Q.shape[1] < count else 0
+        if self._credit:
+            self._worth = min(self._worth, _NEWTON_COST * min(count, 4 * width) * width**2 + 2e7)
 
     def _thin_columns(self, system: System, rank: int, budget: Budget) -> Floats | None:
         """An exact witness must cancel these too. Where they are so many that the stored bits may
@@ -126,9 +127,10 @@ class Shared:
             found = reflections(projector, signs, self._worth, budget, sway)
             is_frail = np.zeros_like(found.overlaps)
             with suppress(OutOfTime):
-                is_open = ~(found.separates | found.overlaps) & self._finishes
-                for j in np.flatnonzero(is_open).tolist():
-                    is_frail[j] = finish(projector, sway, signs[:, j], found, j, budget)
+                for j in np.flatnonzero(~(found.separates | found.overlaps)).tolist():
+                    if self._credit > 0:
+                        is_frail[j] = finish(projector, sway, signs[:, j], found, j, budget)
+                        self._credit += 1 if found.separates[j] or found.overlaps[j] else -1
             planes = self._change @ found.planes
         is_refuted, overlaps = np.zeros_like(found.overlaps), found.overlaps
         if self._balance is not None and overlaps.any():

@@ -38,4 +38,4 @@ class Tiny:
         witness_loop.enclose_positive_weights(P, self._form.errors, *proposed, is_refuted)
         steps, none = np.ones(count, int), np.zeros(count, bool)
         W = self._form.change @ planes.T
-        return Attempt(steps, planes.any(axis=1), none, W, is_refuted, none, weights.T)
+        return Attempt(steps, np.abs(planes).sum(axis=1) > 0, none, W, is_refuted, none, weights.T)

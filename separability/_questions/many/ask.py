@@ -169,6 +169,7 @@ class _Group:
         self._read, self._chosen, self._rows = read, chosen, None
         if asked.coding and asked.coding.dropped:
             self._rows = asked.coding.callers_rows(np.arange(points.shape[0]))
+        self._sizes = self._count(None)
         self._questions = [replace(asked, **sides._asdict()) for sides in read.sides]
         self.tests = Tests(points, asked, method, seed, self.signs, self.question)
 
@@ -179,6 +180,9 @@ class _Group:
         return self._questions[self._read.kinds[self._chosen[j]]]
 
     def positives(self, among: Indices | None = None) -> Indices:
+        return self._sizes if among is None else self._count(among)
+
+    def _count(self, among: Indices | None) -> Indices:
         rows = among if self._rows is None else self._rows[slice(None) if among is None else among]
         return self._read.positives(self._chosen, rows)
 
