@@ -84,7 +84,8 @@ class ResultTable(AnswerTable):
             yield "A fragile verdict rests on the last bits of the numbers."
         if undecided:
             yield self.stop.advice
-        chances = frame["shuffled_chance"][is_yes] if "shuffled_chance" in frame else np.zeros(0)
+        is_split = is_yes & np.asarray(frame.get("margin", 0) != np.inf)  # not with one class
+        chances = frame["shuffled_chance"][is_split] if "shuffled_chance" in frame else np.zeros(0)
         if lucky := int((chances >= WORTH_A_CAUTION).sum()):
             yield (
                 f"Caution: for {lucky:,} of those that separate, shuffled labels could well "

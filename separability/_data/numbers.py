@@ -63,6 +63,10 @@ class Rule:
         if heads and all(any(map(_needs_double, head)) for head in heads):
             self._settled = Meanings(self._double + DOUBLE, self._double, self._double)
 
+    @property
+    def is_settled(self) -> bool:
+        return self._settled is not None
+
     def meanings(self, budget: Budget, roughly: bool = False) -> Meanings:
         """`roughly` spares a look at the digits of float64 columns: it takes each to be typed
         and also to have the widest δ that it could, which covers whatever it turns out to be."""

@@ -140,6 +140,7 @@ class Stored(Source):
     """The caller's own matrix of booleans, integers or floats. Dense unless a subclass says so."""
 
     rule: Rule | None = None
+    _accuracy: Accuracy | None = None  # once the rule has settled it
 
     def __init__(self, values: Any, magnitude: float, decimal: bool) -> None:
         self.values, self.magnitude, self.decimal = values, magnitude, decimal
@@ -169,8 +170,13 @@ class Stored(Source):
     def accuracy(self, budget: Budget, roughly: bool = False) -> Accuracy:
         if self.rule is None or self._origin is None:
             return super().accuracy(budget, roughly)
-        meanings = self.rule.meanings(budget, roughly)
-        return Accuracy(max(self._origin.relative_error, meanings.relative_error), meanings.deltas)
+        if self._accuracy is None:
+            meanings = self.rule.meanings(budget, roughly)
+            error = max(self._origin.relative_error, meanings.relative_error)
+            if roughly and not self.rule.is_settled:
+                return Accuracy(error, meanings.deltas)
+            self._accuracy = Accuracy(error, meanings.deltas)
+        return self._accuracy
 
     def take(self, rows: slice | Indices) -> Block:
         return self.values[rows].astype(np.float64, copy=False)

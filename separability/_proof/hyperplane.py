@@ -40,8 +40,10 @@ class Hyperplane:
 
 def plane_from(w: Floats | Sequence[Fraction], intercept: bool) -> Hyperplane:
     """The plane of a system's w: finite floats, or fractions in float64's range."""
-    values = w.tolist() if isinstance(w, np.ndarray) else w
-    exact = tuple(Fraction(value) if value else _ZERO for value in values)
+    if isinstance(w, np.ndarray) and w.dtype == np.float64:  # sooner than from the floats
+        exact = tuple([Fraction(*v.as_integer_ratio()) if v else _ZERO for v in w.tolist()])
+    else:
+        exact = tuple(Fraction(v) if v else _ZERO for v in np.asarray(w, object).tolist())
     floats = np.array(w, dtype=np.float64)
     floats.flags.writeable = False
     if intercept:
@@ -137,7 +139,7 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     any_error, length = error.at(error.longest_reach), math.hypot(*plane.coef.tolist())
     if system.shape[0] * system.shape[1] <= _TINY and error.longest_reach < 1e300:
         scores = matvec(system.points.take(slice(None)), plane.coef) + plane.intercept
-        least = float((scores * system.signs).min())
+        least = float(np.minimum.reduce(scores * system.signs))
         if least > 2**26 * any_error + error.longest_sway:
             return Inspection(_NO_ROWS, _distance(least, length), error.room(least), True)
 

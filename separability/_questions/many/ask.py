@@ -110,6 +110,8 @@ def check_many(
             for verdicts in group.tests.decide(budget, n_jobs, start_of):
                 columns.add(verdicts)
                 budget.report(Done.of(columns.done, len(names), "labellings"))
+            if budget.expired:
+                break
         return LabellingTable({"labelling": names, "positives": sizes, **columns.finished()})
 
 
