@@ -1,6 +1,8 @@
 import itertools
 import json
 import pickle
+import subprocess
+import sys
 import tracemalloc
 from fractions import Fraction
 
@@ -14,6 +16,7 @@ import separability as sep
 from separability._budget import Budget
 from separability._solve import many
 from separability.checker import holds
+from tests.support import ROOT
 
 SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]
 
@@ -298,3 +301,16 @@ def test_the_compiled_loops_give_the_same_verdicts(kind, intercept, monkeypatch)
 def test_small_batches_wait_for_no_compiler(monkeypatch):
     monkeypatch.setattr(many, "Tiny", None)
     assert sep.check_many(*cube(4)).separable.sum() == 1882
+
+
+def test_a_stored_table_verifies_with_no_solver(tmp_path):
+    sep.check_many(*cube(2)).to_json(tmp_path / "table.json")
+    code = f"""
+import pathlib, sys
+for name in "separability._solve separability.methods scipy.optimize numba".split():
+    sys.modules[name] = None
+import separability as sep
+table = sep.load(pathlib.Path({str(tmp_path / "table.json")!r}))
+assert table.verify(*{[part.tolist() for part in cube(2)]})
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
