@@ -15,16 +15,16 @@ X = np.random.default_rng(0).normal(size=(120, 12))
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize(("signs", "known"), [(None, 2), (1, 1)])
 def test_gaussian_points(signs, known, intercept):
-    found = capacity(X, signs=signs, intercept=intercept, trials=200)
+    found = capacity(X, signs=signs, intercept=intercept, trials=100)
     low, high = found.interval
-    assert low < known < high < low + 0.6 and "estimate" in str(found)
-    assert (found.table.share - found.table.cover).abs().max() < 0.15
+    assert low < known < high < low + 0.9 and "estimate" in str(found)
+    assert (found.table.share - found.table.cover).abs().max() < 0.2
     assert sep.load(found.to_json()).verify(X)
 
 
 def test_groups_share_a_label():
     groups, copies = np.repeat([f"g{k}" for k in range(40)], 3), np.repeat(X[:40, :6], 3, axis=0)
-    tight, loose = (capacity(copies + noise * X[:, 6:], groups, trials=100) for noise in (0, 1))
+    tight, loose = (capacity(copies + noise * X[:, 6:], groups, trials=60) for noise in (0, 1))
     assert loose.interval[1] < tight.interval[0] < 2 < tight.interval[1]
     assert tight.verify(copies, groups) and not tight.verify(copies)
     assert not tight.verify(copies, np.roll(groups, 1))

@@ -74,6 +74,11 @@ def test_frames_are_matched_by_name_and_keep_their_index():
             sep.in_hull(wrong, X)
 
 
+def test_points_come_back_in_order_across_batches():
+    points = np.random.default_rng(0).random((100, 2))
+    assert sep.in_hull(points, TRIANGLE).inside.tolist() == (points.sum(axis=1) < 1).tolist()
+
+
 def test_forgeries_are_rejected():
     points = [[0.25, 0.25], [1, 1]]
     table = proved(points, TRIANGLE)

@@ -5,6 +5,7 @@ Go from a point c of the hull towards the point q: maximise t with Σ λᵢ aᵢ
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,9 +36,10 @@ def guesses(points: Source, hull: Source, budget: Budget) -> Iterator[Guess]:
     with np.errstate(all="ignore"):
         frame = _Frame(densified(hull.take(slice(None))), hull.resolution)
     size = max(1, _AT_ONCE // max(width, (order + 1) ** 2, len(frame.outer), 1024))
-    for first in range(0, points.shape[0], size):
+    # The first batch is small, so that a short time limit still gets some verdicts.
+    for first, last in pairwise([0, *range(min(size, 32), points.shape[0], size), None]):
         with np.errstate(all="ignore"):
-            found = frame.guesses(densified(points.take(slice(first, first + size))), budget)
+            found = frame.guesses(densified(points.take(slice(first, last))), budget)
         yield from found
 
 
