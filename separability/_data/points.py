@@ -172,6 +172,7 @@ def _magnitude(values: Array, table: Table, budget: Budget, first_row: int = 0) 
     for start in range(0, len(lines), step):
         budget.check()
         block = lines[start : start + step]
+        block = block.astype(np.float32) if block.dtype == np.float16 else block  # far quicker
         high, low = float(block.max()), float(block.min())
         if not (math.isfinite(high) and math.isfinite(low)):
             i, j = np.argwhere(~np.isfinite(block))[0]
