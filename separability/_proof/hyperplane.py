@@ -13,7 +13,16 @@ from separability._budget import Budget
 from separability._data.sources import Source
 from separability._data.system import System
 from separability._numeric.algebra import integer_combination
-from separability._numeric.arrays import TINY, UNIT_ROUNDOFF, Array, Block, Floats, Indices, matvec
+from separability._numeric.arrays import (
+    TINY,
+    UNIT_ROUNDOFF,
+    Array,
+    Block,
+    Floats,
+    Indices,
+    densified,
+    matvec,
+)
 from separability._numeric.blocked import matmul, pieces
 from separability._proof.precise import PreciseRows
 
@@ -172,6 +181,14 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     room = error.room(least) if has_room else 0.0
     if has_room and not failing and 2**26 * any_error < least:
         return Inspection(rows, _distance(float(least), length), room, all_sturdy)
+
+    if has_room and all_sturdy and not failing:
+        # One row summed without rounding usually gives the margin its six digits.
+        row = densified(system.take(np.array([least_row])))[0]
+        terms = row * vector_of(plane, system)
+        blur = 3 * UNIT_ROUNDOFF + system.points.accuracy(budget, roughly=True).relative_error
+        if 2**24 * (blur * np.abs(terms).sum() + error.absolute) < (least := math.fsum(terms)):
+            return Inspection(rows, _distance(least, length), room, True)
 
     # The exact numbers are needed from here on, and finding them may take a pass.
     all_sturdy |= not system.points.accuracy(budget).deltas.any()

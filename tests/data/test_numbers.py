@@ -126,3 +126,4 @@ def test_a_plane_with_room_needs_no_look_at_the_digits(monkeypatch):
     monkeypatch.setattr(numbers.Rule, "_by_digits", None)
     X = np.random.default_rng(0).normal(size=(3000, 3)).round(2)
     assert sep.check(X, X[:, 0] > 0).separable is True
+    assert sep.check(X + np.array([0, 3e4, 0]), X[:, 0] > 0).separable is True
