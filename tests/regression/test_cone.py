@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 import separability as sep
 from separability._budget import Budget
-from separability._proof.separation.null_space import certified_null_space
+from separability._proof.separation.null_space import balances_at_full_rank, certified_null_space
 from separability._proof.separation.reduced import Reduced
 from separability._proof.separation.rows import Meaning, Rows
 from separability._regression.cone import exact
@@ -233,6 +233,14 @@ def test_only_true_weights_are_certified(rows, balanced):
     assert basis in ([[{0: 1, 1: -1}], [{0: -1, 1: 1}]] if balanced else [None])
 
 
+@pytest.mark.parametrize("last", [-1, 0, 1e-7, 1])
+def test_only_true_weights_are_certified_when_whitened(last):
+    rows = np.array([[1, 1 + 1e-6], [-1, -1], [1, 1 + last * 1e-6]])
+    reduced = Reduced(Rows(rows, Meaning.whole(2)), [{0: 1}, {1: 1}], Budget())
+    weights = np.array([1.0, 2, 1])
+    assert balances_at_full_rank(reduced, np.arange(3), weights, Budget()) == (last < 0)
+
+
 BOTH = {"Intercept": "-inf", "x0": "+inf"}
 FAULTS = {
     "a tie": ([-2, 0, 0, 3], [0, 1, 0, 1], "quasi-complete", {"x0": "+inf"}),
@@ -307,3 +315,20 @@ def test_want_of_memory_is_not_called_a_time_limit(monkeypatch):
     monkeypatch.setattr(exact, "decide", lambda *_: stopped)
     with pytest.raises(sep.InputError, match="more memory"):
         sep.diagnose([1, 2, 3, 4], [0, 0, 1, 1])
+
+
+def test_smooth_columns_overlap_without_a_search_for_witnesses(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.cumsum(np.cumsum(np.cumsum(np.cumsum(rng.normal(size=(600, 60)), 1), 1), 1), 1)
+    monkeypatch.setattr(exact, "decide", None)
+    found = verified(X, rng.random(600) < 0.5)
+    assert (found.kind, found.exact) == ("overlap", True)
+
+
+@pytest.mark.parametrize("terms", ["bs(x, df=8)", "ns(x, df=6) + scale(z) + I(x / 3) + x"])
+def test_splines_are_separated_up_to_rounding(terms):
+    rng = np.random.default_rng(1)
+    x, z = rng.uniform(0, 10, 200), rng.integers(0, 6, 200)
+    frame = {"x": x, "z": z, "y": rng.poisson(2, 200) * (x > 5)}
+    found = verified(f"y ~ {terms}", frame, family="poisson")
+    assert found.up_to_rounding and found.mask[x < 1].all() and not found.mask[x > 5].any()

@@ -6,6 +6,8 @@ from fractions import Fraction
 from itertools import takewhile
 
 import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
 
 from separability._budget import Budget, require_memory
 from separability._data.decimals import shortest_decimals
@@ -30,7 +32,8 @@ from separability._numeric.arrays import (
     row_norms,
     scale_columns,
 )
-from separability._numeric.blocked import cholesky, copied, gram
+from separability._numeric.blocked import cholesky, copied, gram, product
+from separability._numeric.normal_equations import upper_factor
 from separability._numeric.pacing import require_products
 from separability._proof.definite import is_definite
 from separability._proof.separation.reduced import Reduced
@@ -176,10 +179,45 @@ def balanced_null_space(
         weights = weights[reduced.nonzero_rows]
         if (found := certified_null_space(reduced, rows, weights, budget)) is not None:
             return found
+        if balances_at_full_rank(reduced, rows, weights, budget):
+            return []
         if not _projects_positive(system.exact(rows, budget=budget).numerators, weights, budget):
             return None
     found = certified_null_space(reduced, rows, None, budget)
     return null_space(reduced.A, reduced.basis, budget) if found is None else found
+
+
+@np.errstate(all="ignore")
+def balances_at_full_rank(reduced: Reduced, rows: Indices, weights: Floats, budget: Budget) -> bool:
+    """The proof of `certified_null_space`, for columns too near each other for their Gram matrix.
+
+    It is made on B T, for a T that makes those columns orthonormal. If they are independent, they
+    span what B's do, whatever T is.
+    """
+    count, width = len(rows), reduced.shape[1]
+    if count <= width or not reduced.A.is_dense:
+        return False
+    block = reduced.take(rows)
+    if (sizes := largest(block, axis=0)).min() < 1e-280:
+        return False
+    block = _unit_columns(block, sizes)[0]
+    T = lapack.dtrtri(upper_factor(block, np.zeros(width), budget))[0]
+    P, relative = product(block, T, budget), (count + width + 4) * UNIT_ROUNDOFF
+    # No column of the block is longer than 1, so this bounds the norm of P's errors.
+    slip = (
+        2
+        * (reduced.relative_error + width * UNIT_ROUNDOFF)
+        * math.sqrt(width)
+        * linalg.norm(T, check_finite=False)
+    )
+    if not slip < 0.1:
+        return False
+    weights = weights - matvec(P, matvec(P.T, weights))
+    residual = np.linalg.norm(matvec(P.T, weights))
+    residual += (slip + 2 * relative * np.linalg.norm(P)) * np.linalg.norm(weights) + 1e-140
+    # Then σ is at least ½ − `slip`.
+    is_near = bool(weights.min() > 3 * residual)
+    return is_near and is_definite(gram(P, budget), 0.25, relative, budget)
 
 
 def _projects_positive(rows: Array, weights: Floats, budget: Budget) -> bool:

@@ -8,24 +8,27 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from separability._account import Stop
 from separability._budget import Budget, OutOfMemory, OutOfTime
 from separability._data.system import System
 from separability._numeric.arrays import Array, Block, Floats, Indices, joined, used_columns
+from separability._numeric.pacing import require_products
 from separability._numeric.scaling import rescale
 from separability._numeric.squared_hinge import Iterate, descend
 from separability._proof.hyperplane import Hyperplane, inspect_plane, plane_from
 from separability._proof.separation.certificate import Tie
 from separability._proof.separation.cycles import Cycles, cycles_in
 from separability._proof.separation.frames import Frame
+from separability._proof.separation.null_space import balances_at_full_rank
 from separability._proof.separation.reduced import Reduced
 from separability._proof.separation.rows import Vector, in_integers, sample
 from separability._proof.separation.subspace import Subspace
 from separability._proof.separation.sway import Blurred
 from separability._solve.driver import Decision, decide
 
-_MANY_COLUMNS = 200
+_FEW_COLUMNS, _MANY_COLUMNS = 30, 200
 
 
 class ExactCone(Subspace):
@@ -38,7 +41,7 @@ class ExactCone(Subspace):
         growth = 1
         while len(self.untied):
             rows = sample(np.arange(len(self.untied)), growth * self.batch, self.rng)
-            held, weights = self._balance(rows)
+            held, weights = self._balance(rows, self.reduced.take(rows))
             if len(held) and (basis := self.balanced(held, weights)) is not None:
                 self._record(held, weights, basis)
                 continue
@@ -47,6 +50,8 @@ class ExactCone(Subspace):
                 growth = 8  # where an outcome is rare, a small sample separates by chance
                 continue
             self.require_typed(self.basis if len(held) else [])
+            if len(held) and self._overlaps_when_whitened():
+                continue
             if (witness := self._plane_or_witness()) is None:
                 break
             self._record(witness, None, self.vanishing(witness))
@@ -92,9 +97,22 @@ class ExactCone(Subspace):
         self.ties += (Tie(self.untied[rows], weights),)
         self.restrict(basis)
 
-    def _balance(self, rows: Indices) -> tuple[Indices, Floats]:
-        """As many of these rows as one set of positive weights seems to balance, and those."""
+    def _overlaps_when_whitened(self) -> bool:
+        """Smooth columns defeat a Gram matrix, and witnesses would take their rank bit by bit."""
+        rows = sample(np.arange(len(self.untied)), 8 * self.batch, self.rng)
+        if not (self.reduced.A.is_dense and _FEW_COLUMNS < len(self.basis) < len(rows)):
+            return False
         block = self.reduced.take(rows)
+        norms = rescale(block, intercept=False).norms
+        require_products(self.budget, 4 * block.size * len(self.basis))
+        held, weights = self._balance(np.arange(len(rows)), linalg.qr(block, mode="economic")[0])
+        rows, weights = rows[held], weights / norms[held]
+        if overlaps := balances_at_full_rank(self.reduced, rows, weights, self.budget):
+            self._record(rows, weights, [])
+        return overlaps
+
+    def _balance(self, rows: Indices, block: Block) -> tuple[Indices, Floats]:
+        """As many of these rows as one set of positive weights seems to balance, and those."""
         block = block[:, used_columns(block)]
         norms = rescale(block, intercept=False).norms
         residual = descend(block, Iterate(np.zeros(block.shape[1])), self.budget).residual

@@ -1,6 +1,7 @@
 """Fit columns by earlier ones, so closely that every row's remainder is within its rounding."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import linalg
@@ -18,6 +19,7 @@ from separability._proof.separation.rows import Rows, Vector, as_floats, axes, f
 from separability._proof.separation.sway import signs_beyond_sway
 
 CHEAP_EXACTLY, _TRIES = 60, 4  # computed columns; samples, each with the rows that failed
+_MOST_ALONE, _MOST_MISSES = 200, 6  # columns; searches in a row
 
 
 def relations(
@@ -29,21 +31,35 @@ def relations(
     """
     exact: dict[int, Vector] = {}
     near: dict[int, Vector] = {}
-    others = np.delete(np.arange(A.shape[1]), list(supports))
-    for is_last in (False, True):
-        groups = defaultdict(list)
-        for own in sorted(supports.keys() - exact.keys() - near.keys()):
-            support, earlier = supports[own], others[others < own]
-            is_most = len(support) > max(8, len(earlier) / 2) or len(support) == len(earlier)
-            if not (is_last and is_most):  # columns that need most others are fitted together
-                groups[tuple((earlier if is_most or is_last else support).tolist())].append(own)
-        for columns, owns in groups.items():
-            computed = len(A.computed.intersection([*columns, *owns]))
-            if computed <= CHEAP_EXACTLY:
-                exact |= _ending_in(owns, _null_echelon(A, [*columns, *owns], budget))
-            if computed and (rest := [own for own in owns if own not in exact]):
-                near |= _fitted(A, list(columns), rest, budget)
+
+    def find(columns: list[int], owns: list[int]) -> bool:
+        computed = len(A.computed.intersection(columns + owns))
+        if computed <= CHEAP_EXACTLY:
+            exact.update(_ending_in(owns, _null_echelon(A, columns + owns, budget)))
+        if computed and (rest := [own for own in owns if own not in exact]):
+            near.update(_fitted(A, columns, rest, budget))
+        return any(own in exact or own in near for own in owns)
+
+    others, groups = np.delete(np.arange(A.shape[1]), list(supports)), defaultdict(list)
+    for own, support in supports.items():  # columns that need most others are fitted together
+        earlier = others[others < own]
+        columns = earlier if len(support) > max(8, len(earlier) / 2) else support
+        groups[tuple(columns.tolist())].append(own)
+    _while_it_pays(find(list(shared), owns) for shared, owns in groups.items())
+    # In smooth data, a column that misses is often just what the next one needs.
+    _while_it_pays(
+        find([j for j in range(own) if j not in exact and j not in near], [own])
+        for own in sorted(supports.keys() - exact.keys() - near.keys())
+        if own <= _MOST_ALONE
+    )
     return exact, near
+
+
+def _while_it_pays(searches: Iterator[bool]) -> None:
+    misses = 0
+    for has_found in searches:
+        if (misses := 0 if has_found else misses + 1) == _MOST_MISSES:
+            return
 
 
 def _null_echelon(A: Rows, columns: list[int], budget: Budget) -> dict[int, Vector]:
@@ -92,13 +108,20 @@ def _least_squares(rows: Reduced, targets: dict[int, Vector], sways: Floats) -> 
     parts = [Z, np.zeros_like(Z)]
     if basis.size and np.isfinite(B).all():
         require_products(rows.budget, 10 * basis.size * len(is_target))
-        inverse = scales[:, None] * linalg.pinv(basis, rtol=1e-15)
-        Z[~is_target] = -matmul(inverse, B[:, is_target])
+        U, widths, turn = linalg.svd(
+            basis, full_matrices=False, lapack_driver="gesdd" if len(scales) > 100 else "gesvd"
+        )
+        back = scales[:, None] * turn.T * np.where(widths > 1e-16 * widths[0], 1 / widths, 0)
+
+        def fit(columns: Floats) -> Floats:  # one inverse matrix would lose the small remainders
+            return -matmul(back, matmul(U.T, columns))
+
+        Z[~is_target] = fit(B[:, is_target])
         for _ in range(2):
             Z += parts[1]
             precise = PreciseRows(System.bare(rows), np.arange(len(B)), rows.budget)
             left = precise.times(np.nan_to_num(Z), 1e-24 * rows.magnitude)[0]
-            parts[1][~is_target] = -matmul(inverse, left * weights)
+            parts[1][~is_target] = fit(left * weights)
     high, low = np.split(rationals(np.nan_to_num(np.vstack(parts))).numerators, 2)
     vectors = (rows.combination({q: x for q, x in enumerate(z) if x}) for z in (high + low).T)
     return {max(vector): vector for vector in vectors}
