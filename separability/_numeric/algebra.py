@@ -68,10 +68,12 @@ def integer_combination(
     return numerators @ whole if terms else np.zeros(len(numerators), object), common
 
 
-def sums_of(highs: Floats, lows: Floats) -> Array:
-    """Each pair of floats as one fraction."""
-    pairs = zip(highs.tolist(), lows.tolist(), strict=True)
-    return np.array([Fraction(high) + Fraction(low) for high, low in pairs], object)
+def whole_sums(highs: Floats, lows: Floats) -> Array:
+    """Integers in about the proportions of highs + lows > 0, with twice the digits of a float."""
+    powers = np.frexp(highs)[1]
+    tops = np.ldexp(np.column_stack([highs, lows]), 106 - powers[:, None]).tolist()
+    pairs = zip(tops, (powers - powers.min()).tolist(), strict=True)
+    return np.array([(int(high) + int(low)) << shift for (high, low), shift in pairs], object)
 
 
 def only_dependency(rows: Array, budget: Budget) -> Array | None:

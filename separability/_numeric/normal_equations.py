@@ -157,22 +157,7 @@ class NormalEquations:
 
     @cached_property
     def is_banded(self) -> bool:
-        """Whether each row keeps to a few neighbouring columns, as a spline's do.
-
-        The last few columns may be full, as the intercept's is.
-        """
-        A, width = self.A, self.A.shape[1]
-        if isinstance(A, np.ndarray) or width < _LEAST_BANDED:
-            return False
-        band = int(min(_NARROW_BAND * width, _LEAST_BANDED))
-
-        def is_narrow(block: Block) -> bool:
-            inner = block[:, : width - band]
-            starts = inner.indptr[:-1][np.diff(inner.indptr) > 0]
-            ends = (each.reduceat(inner.indices, starts) for each in (np.maximum, np.minimum))
-            return bool((np.subtract(*ends) <= band).all())
-
-        return is_narrow(A[:_WORTH_UPDATING]) and is_narrow(A)  # a few rows settle most data
+        return is_banded(self.A)
 
     def _by_band(self, theta: Array, ridge: Floats | float) -> Factor | None:
         from scipy.sparse.linalg import splu
@@ -186,6 +171,24 @@ class NormalEquations:
         except RuntimeError:  # it is singular
             return None
         return Factor(factor.solve, factor.U.diagonal() / matrix.diagonal(), matrix.diagonal())
+
+
+def is_banded(A: Block) -> bool:
+    """Whether each row keeps to a few neighbouring columns, as a spline's do.
+
+    The last few columns may be full, as the intercept's is.
+    """
+    count, width = A.shape
+    if isinstance(A, np.ndarray) or width < _LEAST_BANDED:
+        return False
+    band = int(min(_NARROW_BAND * width, _LEAST_BANDED))
+    for rows in min(count, _WORTH_UPDATING), count:  # a few rows settle most data
+        columns, lengths = A.indices[: A.indptr[rows]], np.diff(A.indptr[: rows + 1])
+        is_inner, starts = columns < width - band, A.indptr[:rows][lengths > 0]
+        last = np.maximum.reduceat(np.where(is_inner, columns, 0), starts)
+        if (last - np.minimum.reduceat(columns, starts) > band).any():
+            return False
+    return True
 
 
 def weighted(A: Block, factors: Array) -> Block:

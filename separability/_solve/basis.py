@@ -13,7 +13,6 @@ import numpy as np
 
 from separability._budget import Budget, require_memory
 from separability._data.system import System
-from separability._numeric.algebra import sums_of
 from separability._numeric.arrays import (
     UNIT_ROUNDOFF,
     Block,
@@ -36,20 +35,22 @@ from separability._solve.working_set import cheapest_form
 # without one, they must show exact dependence as such.
 _AMPLIFIED, _AMPLIFIED_BARE = 1e7, 1e3
 _NOTHING = 1e-21  # a remainder that extra precision cannot tell from zero
-_ALL_COLUMNS = 600  # up to which wide data keeps every column
 
 
 class Basis:
     """`B` is the rows, in the columns `columns` and divided by `units`, times `change`."""
 
-    def __init__(self, system: System, rows: Indices, weights: Floats, budget: Budget) -> None:
+    def __init__(
+        self, system: System, rows: Indices, weights: Floats, enough: int, budget: Budget
+    ) -> None:
+        """Of wide rows with more than `enough` columns, only some that span the rest are kept."""
         self.system, self.rows, self.budget = system, rows, budget
         A = cheapest_form(system, rows, budget)
         self.columns = used_columns(A)
         A = take_columns(A, self.columns)
         self.units = powers_above(largest(weighted(A, weights / weights.max()), axis=0))
         scale_columns(A, 1 / self.units)
-        if A.shape[1] > max(2 * len(rows), _ALL_COLUMNS):
+        if A.shape[1] > max(2 * len(rows), enough):
             kept = _enough_columns(A, budget)
             A, self.columns, self.units = (
                 take_columns(A, kept),
@@ -110,7 +111,7 @@ class Basis:
         if self.change is None or (room > lost).all() or not np.isfinite(w).all():
             return w[0]
         w[1, self.columns] = np.nan_to_num(self._changed(v, less=head) / self.units)
-        return sums_of(*w).tolist()
+        return [Fraction(first) + Fraction(second) for first, second in w.T.tolist()]
 
     def pull(self, highs: Floats, lows: Floats) -> Floats:
         """Aᵀλ for the exact rows, with all its digits, where λ is the sum of the two."""

@@ -8,6 +8,7 @@ from separability._budget import Budget
 from separability._numeric.arrays import (
     Array,
     Block,
+    Floats,
     Indices,
     densified,
     largest,
@@ -16,6 +17,7 @@ from separability._numeric.arrays import (
 )
 
 _FIRST_SIZE = 100
+_WINDOW, _MOST_WINDOWS = 40, 3  # columns
 _SAME_KEY, _MOST_PAIRS = 1e-14, 8
 
 
@@ -54,6 +56,17 @@ def crowded_subsets(
         if len(core) > previous:
             yield core
         size, previous = 2 * size, len(core)
+
+
+def heavy_windows(A: Block, weights: Floats) -> Iterator[Indices]:
+    """Of banded rows, those in the few runs of neighbouring columns that hold the most weight."""
+    firsts = np.minimum.reduceat(np.append(A.indices, 0), A.indptr[:-1])
+    totals = np.convolve(np.bincount(firsts, weights**2), np.hanning(_WINDOW), "same")
+    for _ in range(_MOST_WINDOWS):
+        if not totals[middle := int(totals.argmax())] > 0:
+            return
+        yield np.flatnonzero(np.abs(firsts - middle) <= _WINDOW // 2)
+        totals[max(0, middle - _WINDOW // 2) : middle + _WINDOW // 2] = 0
 
 
 def _unpeeled(block: Block, budget: Budget) -> Array:

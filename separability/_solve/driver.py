@@ -180,7 +180,7 @@ def _witness(system: System, proposal: Proposal, budget: Budget) -> Witness | No
     """The exact kind where that costs little, then one up to rounding, then exact at any cost."""
     rows, weights = proposal.rows, proposal.weights
     if rows is not None and weights is not None:
-        is_used = (weights > 0) & np.isfinite(weights.astype(np.float64)).all()
+        is_used = (weights > 0) & (weights < np.inf).all()
         rows, weights = rows[is_used], weights[is_used]
     if rows is None or not len(rows):
         return None

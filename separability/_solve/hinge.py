@@ -1,6 +1,6 @@
 """The quick stages of `auto`, which settle most data: short cuts, and Newton's method."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +9,15 @@ from separability._numeric.arrays import Indices, matvec
 from separability._numeric.normal_equations import LARGEST_FACTOR
 from separability._numeric.squared_hinge import Iterate, newton_steps, pruned
 from separability._solve import direct
-from separability._solve.conflicts import crowded_subsets, opposite_rows
-from separability._solve.interior import is_affordable, takes_all_rows, witnesses_among
+from separability._solve.conflicts import crowded_subsets, heavy_windows, opposite_rows
+from separability._solve.interior import (
+    InteriorPoint,
+    is_affordable,
+    takes_all_rows,
+    witnesses_among,
+)
 from separability._solve.protocol import Proposal
-from separability._solve.search import MOST_ENTRIES, Outcome, Search
+from separability._solve.search import MOST_ENTRIES, Outcome, Search, Stage
 
 _WIDE = 300  # rows and columns, from which a factorisation costs more than the Python around it
 _LOCAL_DENSITY = 0.1  # sparser rows are searched for local conflicts
@@ -55,7 +60,8 @@ def local_conflicts(search: Search) -> Outcome:
     """Sparse rows that share their columns often conflict among themselves."""
     work, (count, width) = search.work, search.work.A.shape
     if work.density < _LOCAL_DENSITY and not work.is_banded:
-        yield from _locally(search, np.arange(count), min(_FIRST_LOOK, width // 2))
+        order = min(_FIRST_LOOK, width // 2)
+        yield from _locally(search, crowded_subsets(work.A, np.arange(count), order, search.budget))
     return False
 
 
@@ -85,14 +91,18 @@ class SquaredHinge:
                 # A local conflict stands out long before the other residuals have died away.
                 next_look, rows = found.ridge / 10, _heavy(found, np.sqrt(found.ridge))
                 if work.density < _LOCAL_DENSITY or len(rows) < min(count, width) // 10:
-                    yield from _locally(search, rows, min(count // 4, width // 4, _LATER_LOOK))
+                    order = min(count // 4, width // 4, _LATER_LOOK)
+                    yield from _locally(search, crowded_subsets(work.A, rows, order, search.budget))
             if found.imbalance < _NEARLY:
-                if not work.hides_columns:
+                if not (work.hides_columns or work.is_banded):
                     rows, weights = _heavy(found), work.scaling.original_weights(found.residual)
                     yield from witnesses_among(search, work.rows[rows], weights[rows])
                 break
             if can_hand_over and _is_stuck(found, is_patient):
                 break
+        # A band's conflicts are among neighbours. Together, many would make a large dense problem.
+        if work.is_banded and found.residual is not None and found.residual.sum() > _WIDE:
+            yield from _locally(search, heavy_windows(work.A, found.residual), InteriorPoint)
         search.plane = work.plane(found.w)[0]
         search.best = search.plane if search.best is None else search.best
         self.has_retired = not search.add_tier()
@@ -151,14 +161,16 @@ def _heavy(found: Iterate, share: float = _HEAVY) -> Indices:
     return np.flatnonzero(found.residual > share * found.residual.max())
 
 
-def _locally(search: Search, rows: Indices, largest_order: int) -> Iterator[Proposal]:
-    """Search small parts of these rows of the working set for a witness."""
-    for subset in crowded_subsets(search.work.A, rows, largest_order, search.budget):
+def _locally(
+    search: Search, subsets: Iterator[Indices], *more: Callable[[], Stage]
+) -> Iterator[Proposal]:
+    """Search small parts of the working set for a witness."""
+    for subset in subsets:
         if len(chosen := search.rows[subset]) == search.system.shape[0]:
             return
         inner = Search(search.system.subset(chosen), search.budget, search.rng)
         inner.steps = search.steps
-        for proposal in inner.run([least_squares, SquaredHinge()]):
+        for proposal in inner.run([least_squares, SquaredHinge(), *(make() for make in more)]):
             if proposal.rows is None:
                 break
             yield replace(proposal, rows=chosen[proposal.rows])

@@ -25,6 +25,7 @@ T = TypeVar("T")
 _ROWS_PER_COLUMN, _SMALL_GRAM, _MOST_NARROW_ROWS = 4, 1e8, 4000
 _ALL_AT_ONCE = 2.5  # times those; one path on that many is sooner than several on fewer
 _TYPICAL, _SAMPLE = 0.75, 64  # the quantile of a column that counts as its size, and among how many
+_COARSE_STEPS = 60  # to find a plane that survives half precision, where a witness proves nothing
 _LIGHTEST = 1e-6  # the first weight of a row that the last plane cleared by far
 
 
@@ -50,7 +51,8 @@ class InteriorPoint:
         with suppress(OutOfMemory):
             for asked in questions[self.question :]:
                 path = Path(search.system, search.rows, self._weights(search), asked, search.budget)
-                for found in _quietly(path.follow(search.was_refused)):
+                is_coarse_test, steps = is_half and asked is deltas, path.follow(search.was_refused)
+                for found in _quietly(islice(steps, _COARSE_STEPS if is_coarse_test else None)):
                     search.steps += 1
                     if isinstance(found, Plane):
                         self.last = path
@@ -58,11 +60,12 @@ class InteriorPoint:
                             return True
                         if asked is not deltas:  # the plane is all that this question can give
                             break
-                    elif found and is_half and asked is deltas:
-                        yield Proposal(search.steps, "no plane survives rounding", Stop.TOO_COARSE)
+                    elif found and is_coarse_test:
                         break
                     elif found:
                         yield from _witnesses(search, found, asked)
+                if is_coarse_test:
+                    yield Proposal(search.steps, "no plane was found to survive", Stop.TOO_COARSE)
                 self.question += 1
         return False
 
@@ -94,7 +97,9 @@ def is_affordable(search: Search) -> bool:
 
 
 def takes_all_rows(search: Search) -> bool:
-    return search.system.shape[0] <= _ALL_AT_ONCE * _first_size(search)
+    count = search.system.shape[0]
+    is_band_in_hand = len(search.rows) == count and search.work.is_banded  # its steps are cheap
+    return is_band_in_hand or count <= _ALL_AT_ONCE * _first_size(search)
 
 
 def witnesses_among(search: Search, rows: Indices, weights: Floats) -> Iterator[Proposal]:
@@ -113,10 +118,10 @@ def _witnesses(search: Search, balance: Balance, deltas: Floats) -> Iterator[Pro
     with np.errstate(all="ignore"):
         rows, weights = balance.on_few_rows()
     yield search.witness(rows, weights if len(balance.moves) else None)
-    if deltas.any():
-        with np.errstate(all="ignore"):
-            exact = balance.precisely()
-        yield search.witness(balance.rows, exact)
+    with np.errstate(all="ignore"):
+        whole = balance.precisely() if deltas.any() else None
+    if whole is not None:
+        yield search.witness(balance.rows, whole)
 
 
 def _first_size(search: Search) -> int:

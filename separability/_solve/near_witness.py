@@ -1,6 +1,5 @@
 """From rows that nearly cancel to the exact weights of a witness up to rounding."""
 
-import math
 from dataclasses import replace
 from fractions import Fraction
 
@@ -16,7 +15,7 @@ from separability._numeric.algebra import (
     independent_columns,
     python_matrix,
     require_time,
-    sums_of,
+    whole_sums,
 )
 from separability._numeric.arrays import (
     Array,
@@ -42,7 +41,7 @@ _MOST_SPARED, _MOST_PLANE_ENTRIES = 32, 4096  # past these, irreducibility is no
 def near_witness(
     system: System, rows: Indices, weights: Array | None, budget: Budget
 ) -> Witness | None:
-    """A witness up to rounding among these rows. Floats are refined, and fractions are not."""
+    """A witness up to rounding among these rows. Floats are refined, and integers are not."""
     rows, first = np.unique(rows, return_index=True)
     view = plain_view(system, rows)
     if view is None:
@@ -58,8 +57,10 @@ def near_witness(
         if np.count_nonzero(kept) < 2:
             return None
         rows, places = rows[kept], places[kept]
-        weights = sums_of(highs, lows) if kept.all() else highs[kept]
-    exact = _balanced(plain, places, [*map(Fraction, weights)], np.flatnonzero(deltas == 0), budget)
+        weights = whole_sums(highs, lows) if kept.all() else highs[kept]
+    if weights.dtype != object:
+        weights = whole_sums(weights, 0 * weights)
+    exact = _balanced(plain, places, weights, np.flatnonzero(deltas == 0), budget)
     witness = prove_by_weights(system, rows, exact, budget)
     return witness and with_planes(system, witness, budget)
 
@@ -108,25 +109,22 @@ def _fitted(
 
 
 def _balanced(
-    system: System, rows: Indices, weights: list[Fraction], among: Indices, budget: Budget
+    system: System, rows: Indices, whole: Array, among: Indices, budget: Budget
 ) -> list[Fraction]:
     """The weights, with a few of the heaviest changed so that the columns `among` cancel."""
-    heaviest = np.argsort([-float(weight) for weight in weights], kind="stable")
+    weights, heaviest = [*map(Fraction, whole)], np.argsort(-whole, kind="stable")
     tops = system.exact(rows, among, budget).numerators[heaviest]
     if not tops.size:
         return weights
-    require_time(budget, len(tops), tops.shape[1], bit_length(tops), solves=1)
+    require_time(budget, *tops.shape, bit_length(tops), solves=1)
     pivots = independent_columns(flint_matrix(tops.T))
     tops = tops[:, independent_columns(flint_matrix(tops[pivots]))]
-    common = math.lcm(*(weight.denominator for weight in weights))
-    whole = np.array([w.numerator * (common // w.denominator) for w in weights], object)[heaviest]
     if tops.shape[1] != len(pivots) or not pivots:
         return weights
-    excess = flint_matrix((whole @ tops)[:, None])
+    excess = flint_matrix((whole[heaviest] @ tops)[:, None])
     changes, bottom = flint_matrix(tops[pivots].T).solve(excess).numer_denom()
-    weights = list(weights)
     for row, change in zip(heaviest[pivots], python_matrix(changes)[:, 0], strict=True):
-        weights[row] -= Fraction(change, int(bottom) * common)
+        weights[row] -= Fraction(change, int(bottom))
     return weights
 
 

@@ -16,25 +16,39 @@ from separability._data.system import System
 from separability._numeric.arrays import Floats, Indices, densified, matvec
 from separability._numeric.interior_point import Point, corrected_step
 from separability._solve.basis import Basis
-from separability._solve.splitting import NO_Z, Balance, Inequalities, Plane, Split, without_u
+from separability._solve.splitting import (
+    NO_Z,
+    NOISE,
+    Balance,
+    Inequalities,
+    Plane,
+    Split,
+    without_u,
+)
 
 _MOST_STEPS, _FEW_STEPS, _SHORTEST_STEP = 200, 8, 1e-6
 _STEPS_PER_COLUMN = 5  # on a few columns, exact arithmetic is sooner than many steps
 _MOST_REFUSALS = 4
+_ALL_COLUMNS, _SOME_COLUMNS = 600, 40  # that wide rows keep, on a path and on one of its tries
 _FEW_LOST = 0.02  # the share of the directions that a plane can usually do without
 _UNDECIDED = 0.05  # the rows whose side may be in doubt, beside the heavy ones
 _BETWEEN_TRIES = 1e-3  # the fall in λ s before the heavy rows are tried again
-# Ridges for a direction in which the rows depend exactly: in an orthonormal basis it is noise.
-_BARE_RIDGE, _NOISE = 1e-290, 1e-23
+_BARE_RIDGE = 1e-290  # which lets a column with no weight factorise
 
 
 class Path:
     """The iterates on some rows, from any positive weights. `deltas` has one for each column."""
 
     def __init__(
-        self, system: System, rows: Indices, weights: Floats, deltas: Floats, budget: Budget
+        self,
+        system: System,
+        rows: Indices,
+        weights: Floats,
+        deltas: Floats,
+        budget: Budget,
+        enough: int = _ALL_COLUMNS,
     ) -> None:
-        self.basis, self.deltas = Basis(system, rows, weights, budget), deltas
+        self.basis, self.deltas = Basis(system, rows, weights, enough, budget), deltas
         self.inequalities = Inequalities(self.basis, rows[:0], np.zeros((len(rows), 0)))
         weights = weights / weights.max()
         self.point = Point(NO_Z, 1 / weights, weights)
@@ -90,7 +104,7 @@ class Path:
         self.first = self.first or split
         lost, is_bare = np.count_nonzero(~split.is_clear), basis.change is None
         if not is_bare:
-            self.ridge = _NOISE * factor.diagonal.max(initial=1)
+            self.ridge = NOISE * factor.diagonal.max(initial=1)
         # For a band, a dense basis would cost far more than the steps that it saves.
         if lost > np.count_nonzero(~self.first.is_clear) and not equations.is_banded:
             return None
@@ -115,7 +129,7 @@ class Path:
         roots, ridge = np.sqrt(without_u(self.point, count)), np.zeros(len(basis.columns))
         ridge[moving] = roots[count:]
         basis.orthonormalise(roots[:count], ridge)
-        self.inequalities, self.first, self.ridge = Inequalities(basis, moving, sway), None, _NOISE
+        self.inequalities, self.first, self.ridge = Inequalities(basis, moving, sway), None, NOISE
         return bool(np.isfinite(self.inequalities.rows).all())
 
     def _on_heavy_rows(self, split: Split) -> Iterator[Balance | None] | None:
@@ -124,8 +138,14 @@ class Path:
         heavy = shares > 0.5
         count, undecided = np.count_nonzero(heavy), np.count_nonzero(np.abs(shares - heavy) > 0.25)
         is_dear = basis.change is not None and 2 * count > len(heavy)  # it needs a basis of its own
-        if count in (0, len(heavy)) or undecided > (0 if is_dear else _UNDECIDED * count):
+        if undecided + count <= _UNDECIDED * len(heavy):  # so few that all of them can be tried
+            heavy = shares > 0.25
+        elif count == len(heavy) or undecided > (0 if is_dear else _UNDECIDED * count):
+            return None
+        if not heavy.any():
             return None
         weights = (self.point.weights[: len(heavy)] * shares)[heavy]
-        path = Path(basis.system, basis.rows[heavy], weights, self.deltas, basis.budget)
+        path = Path(
+            basis.system, basis.rows[heavy], weights, self.deltas, basis.budget, _SOME_COLUMNS
+        )
         return path.balances(1 if is_dear else _FEW_STEPS)

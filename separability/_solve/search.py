@@ -59,15 +59,12 @@ class Search:
 
     def add(self, rows: Indices) -> bool:
         """Take in these rows, and say whether any was new."""
-        before, self.rows = len(self.rows), np.union1d(self.rows, rows)
-        if len(self.rows) > before:
-            vars(self).pop("work", None)
-        return len(self.rows) > before
+        return self._hold(np.union1d(self.rows, rows))
 
     def keep_nearest(self, size: int | None) -> None:
         """Change to so many rows that are nearest the last plane, or with None to all."""
         if size is None:
-            self.add(np.arange(self.system.shape[0]))
+            self._hold(np.arange(self.system.shape[0]))
         elif self.plane is not None:
             nearest = self.system.scan(self.plane, self.budget, size, np.inf).rows
             # A few more rows than that are a fairer sample than the worst alone.
@@ -135,6 +132,13 @@ class Search:
         density, most = self.work.density, min(MOST_ENTRIES, width**3 / _FACTOR_PER_ENTRY)
         if density < _VERY_SPARSE and density * self.work.A.shape[1] * count < most:
             self.keep_nearest(None)
+
+    def _hold(self, rows: Indices) -> bool:
+        """Change to these rows, which include those in hand."""
+        is_new, self.rows = len(rows) > len(self.rows), rows
+        if is_new:
+            vars(self).pop("work", None)
+        return is_new
 
     def _begin_with(self, rows: Indices) -> None:
         self.rows, signs = rows[:0], self.system.signs

@@ -10,11 +10,12 @@ that directions below δ carry no plane and need not cancel.
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from separability._numeric.algebra import sums_of
+from separability._numeric.algebra import whole_sums
 from separability._numeric.arrays import Array, Floats, Indices, joined, matvec, row_norms
 from separability._numeric.blocked import cholesky, gram
 from separability._numeric.interior_point import Point
@@ -29,9 +30,12 @@ from separability._numeric.support import reduced
 from separability._solve.basis import Basis
 
 NO_Z = np.zeros(0)  # the problem is homogeneous, so a step does not depend on the last plane
+NOISE = 1e-23  # in an orthonormal basis, the squared length of a direction of exact dependence
 _LOST = 1e-11  # a pivot, or a share, that is mostly rounding
 _FADED = 1e-13  # beside the largest, a squared length that has lost the digits it was computed with
+_FAR_OFF, _CLOSE = 0.05, 1e-7  # relative changes of a weight, in one refinement
 _BELOW_RIDGE = 1e-5  # beside the ridge's, a squared length that need not cancel
+_NARROW = 128  # columns, up to which a factor of twice the order is sooner than conjugate gradients
 # Conjugate gradients end at this share of the first residual, and this multiple of the mean λ s.
 _MOST_ITERATIONS, _REDUCTION, _ACCURACY = 25, 0.1, 0.3
 
@@ -43,6 +47,11 @@ class Inequalities:
         self.basis, self.moving, self.sway, self.count = basis, moving, sway, len(sway)
         self.rows = basis.B if basis.change is None else joined([basis.B, basis.change[moving]], 0)
         self.equations = NormalEquations(self.rows, basis.budget)
+        self.whole: NormalEquations | None = None  # in v and u together
+        if len(moving) and self.rows.shape[1] <= _NARROW:
+            to_w, to_u = self.rows[self.count :], np.eye(len(moving))
+            whole = np.block([[basis.B, -sway], [to_w, to_u], [-to_w, to_u]])
+            self.whole = NormalEquations(whole, basis.budget)
 
     def times(self, z: Floats) -> Floats:
         """Their left sides, for z = (v, u)."""
@@ -125,6 +134,13 @@ class Split:
         image = matvec(self.sides.rows, self.factor.solve(pull))
         return without_u(self.point, self.sides.count) * image
 
+    @cached_property
+    def _whole_factor(self) -> Factor | None:
+        if self.sides.whole is None:
+            return None
+        ridge = np.full(len(self.is_clear), NOISE * self.factor.diagonal.max())
+        return self.sides.whole.by_columns(self.theta, np.pad(ridge, (0, len(self.sides.moving))))
+
     def _fitted(self, targets: Floats) -> Floats:
         """The z whose left sides are nearest to `targets` / Θ.
 
@@ -133,6 +149,8 @@ class Split:
         sides, rhs = self.sides, self.sides.pull(targets)
         if not len(sides.moving):
             return self.factor.solve(rhs)
+        if self._whole_factor is not None:
+            return self._whole_factor.solve(rhs)
         _, plus, minus = parts(self.theta, sides.count)
         to_w, lean = sides.rows[sides.count :], (plus - minus) / (plus + minus)
 
@@ -173,8 +191,11 @@ class Balance(NamedTuple):
         kept, weights = reduced(block, weights, basis.budget, columns)
         return self.rows[kept], weights / norms[kept]
 
-    def precisely(self) -> Array:
-        """The weights as fractions, refined on the exact rows until only `moves` are left."""
+    def precisely(self) -> Array | None:
+        """The weights as integers, refined on the exact rows until only `moves` are left.
+
+        None if they are far off, as they are when the basis has lost its digits.
+        """
         sides, basis = self.split.sides, self.split.sides.basis
         lows, moves = np.zeros(sides.count), self.moves
         for _ in range(2):
@@ -183,4 +204,8 @@ class Balance(NamedTuple):
             left = left if basis.change is None else matvec(basis.change.T, left)
             change = self.split.cancelling(left)
             lows, moves = lows - change[: sides.count], moves - change[sides.count :]
-        return sums_of(self.weights, np.nan_to_num(lows, posinf=0, neginf=0))
+            if not (error := np.abs(change[: sides.count] / self.weights).max()) < _FAR_OFF:
+                return None
+            if error < _CLOSE:
+                break
+        return whole_sums(self.weights, lows)

@@ -1,6 +1,7 @@
 """Some rows of A as Newton's method wants them, and the way back to the caller's units."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from separability._numeric.arrays import (
     take_columns,
 )
 from separability._numeric.blocked import pieces
-from separability._numeric.normal_equations import NormalEquations
+from separability._numeric.normal_equations import is_banded
 from separability._numeric.scaling import centre_of, rescale_columns, subtract_centre, unit_rows
 
 _SPARSE_BELOW = 0.3  # the share of entries that are not zero
@@ -47,7 +48,10 @@ class WorkingSet:
             A = densified(A)
         self.scaling = replace(scaling, norms=unit_rows(A))
         self.A: Block = A
-        self.is_banded = NormalEquations(A, budget).is_banded
+
+    @cached_property
+    def is_banded(self) -> bool:
+        return is_banded(self.A)
 
     @property
     def density(self) -> float:
