@@ -565,14 +565,16 @@ def sway(row: Vector, w: Vector, deltas: Vector) -> Fraction:
 
 def snap(A: list[Vector], stored: list[Record], deltas: Vector) -> list[Vector]:
     """Move each row that is zero within its sway on all these vectors, in their last columns."""
-    ends = {max(v["columns"]): vector(v, len(deltas)) for v in stored}
+    ends, A = {max(v["columns"]): vector(v, len(deltas)) for v in stored}, [a[:] for a in A]
     require(all(bool(v[j]) == (j == k) for k, v in ends.items() for j in ends))
-    return [
-        [x - dot(a, ends[j]) / ends[j][j] if j in ends else x for j, x in enumerate(a)]
-        if all(abs(dot(a, v)) <= sway(a, v, deltas) for v in ends.values())
-        else a
-        for a in A
-    ]
+    tied = [a for a in A if all(abs(dot(a, v)) <= sway(a, v, deltas) for v in ends.values())]
+    for j, v in ends.items():
+        delta = max(d for d, x in zip(deltas, v, strict=True) if x)
+        limit = delta * max((a[j] ** 2 for a in tied), default=0)
+        for a in tied:
+            require((move := dot(a, v) / v[j]) ** 2 <= limit)
+            a[j] -= move
+    return A
 
 
 def settled(
@@ -673,6 +675,7 @@ def check_diagnosis(answer: Record, X: list[list[Any]], y: Any) -> None:
     used = [j for j, name in enumerate(names) if name in (*answer["terms"], "Intercept", "const")]
     if "explanation" not in answer:
         return require({kept[k] for k in proof["direction"]["columns"]} <= set(used))
+    require(not (answer["exact"] and answer["explanation"].get("basis")))
     *fewer, own, tied = ([a[j] for j in used] for a in (*A, deltas, tying))
     return require(
         set(strict) <= set(settled(fewer, held, own, tied, answer["explanation"], {})[1])

@@ -134,6 +134,10 @@ def _read_series(native: Any, name: str, budget: Budget, place: str) -> Column:
         and not native.null_count
     ):
         return read_column(np.asarray(native), name, budget, place)
+    if hasattr(_dtype(native), "categories") and hasattr(native, "isna"):  # pandas has coded it
+        coded = getattr(native, "array", native)
+        codes, levels = coded.codes.astype(np.intp), tuple(coded.categories)
+        return Column(name, codes.clip(0), codes < 0, levels)._replace(ordered=coded.ordered)
     import narwhals as nw
 
     series = nw.from_native(_as_series(native), series_only=True, pass_through=True)

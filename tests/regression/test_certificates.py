@@ -14,7 +14,11 @@ import pytest
 from scipy import sparse
 
 import separability as sep
-from separability.checker import holds
+from separability import checker
+from separability._budget import Budget
+from separability._proof.separation.certificate import Unproved
+from separability._proof.separation.frames import vanishing_rows
+from separability._proof.separation.rows import Meaning, Rows
 from tests.regression.test_effects import panel
 from tests.support import ROOT
 from tests.support.regression_oracle import integer_model
@@ -38,7 +42,7 @@ def test_separation_is_complete_when_check_says_so(X, dtype, options):
     for model in (X, y), (frame, y), (sparse.csr_array(X), y), ("y ~ .", frame.assign(y=y)):
         assert (verified(*model, **options).kind == "complete") is expected
     stored = sep.diagnose(X, y, **options).to_json()
-    assert holds(stored, X.tolist(), y) and sep.load(stored).verify(X, y)
+    assert checker.holds(stored, X.tolist(), y) and sep.load(stored).verify(X, y)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
@@ -144,3 +148,20 @@ def test_stored_diagnoses_open_whole_and_verify(version):
         assert ("up to rounding" in str(found)) == (bool(found.kind) and not found.exact)
         if found.kind:
             assert not sep.load(json.dumps(record | {"rows": [2]})).verify(*model)
+
+
+def test_columns_that_cancel_cannot_lend_their_rounding_to_another():
+    """The first two columns differ in one last bit, and the third separates."""
+    x = np.array([1, 2, 4, 5, 7, 8]) / 3
+    X, y = np.c_[x, x, [0, 1] * 3], [0, 1] * 3
+    X[2, 1] = np.nextafter(X[2, 1], 9)
+    assert verified(X, y).kind == "complete"
+    rows = Rows(X, Meaning(np.zeros(3, bool), np.array([2.0**-50, 2.0**-50, 0]), {}))
+    assert vanishing_rows(rows, [{0: 1, 1: -1}], Budget()).all()
+    with pytest.raises(Unproved):
+        vanishing_rows(rows, [{0: 2**70, 1: -(2**70), 2: 1}], Budget())
+    exact = [[Fraction(value) for value in row] for row in X.tolist()]
+    deltas = [Fraction(delta) for delta in rows.meaning.deltas]
+    lent = {"columns": [0, 1, 2], "entries": ["0x1/0x1", "-0x1/0x1", f"0x1/{2**70:#x}"]}
+    with pytest.raises(checker.Unproved):
+        checker.snap(exact, [lent], deltas)

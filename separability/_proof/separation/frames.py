@@ -28,7 +28,7 @@ from separability._proof.separation.rows import (
     in_lowest_terms,
 )
 from separability._proof.separation.subspace import Subspace
-from separability._proof.separation.sway import cancel_within_sway, signs_beyond_sway
+from separability._proof.separation.sway import cancel_within_sway, move_little, signs_beyond_sway
 from separability._proof.witness import prove_witness
 
 
@@ -194,10 +194,15 @@ def is_witness(rows: Reduced, budget: Budget, cheaply: bool = False) -> bool:
 
 
 def vanishing_rows(A: Rows, vectors: list[Vector], budget: Budget) -> Array:
-    """A mask of the rows whose score along every vector is within its sway."""
+    """A mask of the rows whose score along every vector is within its sway, and soon made 0."""
     vanishes = np.ones(A.shape[0], bool)
     if typed := [vector for vector in vectors if not A.is_computed_on([vector])]:
         vanishes[Reduced(A, typed, budget).nonzero_rows] = False
     if computed := [vector for vector in vectors if A.is_computed_on([vector])]:
         vanishes &= ~signs_beyond_sway(A, computed, A.meaning.tie_deltas, budget).any(axis=1)
+        require(
+            move_little(
+                A if vanishes.all() else A[np.flatnonzero(vanishes)], computed, budget
+            ).all()
+        )
     return vanishes

@@ -92,6 +92,29 @@ def _exactly(A: Rows, vectors: list[Vector], deltas: Floats, budget: Budget) -> 
     return scores * (under * FINEST), sways * below
 
 
+@np.errstate(all="ignore")
+def move_little(A: Rows, vectors: list[Vector], budget: Budget) -> Array:
+    """For each vector, whether its last column can make every score zero by a move of at most √δ
+    times its largest entry. Otherwise columns that cancel could lend their sway to any other.
+    """
+    sizes, deltas = largest(A.entries, axis=0), A.meaning.tie_deltas
+    W, ends = as_floats(vectors, A.shape[1]), [max(vector) for vector in vectors]
+    limits = np.sqrt([max(deltas[list(vector)]) for vector in vectors]) * sizes[ends]
+    moves = np.zeros(len(vectors))
+    for part in pieces(A.shape[0], budget, entries=8 * sum(W.shape)):
+        some = A[np.arange(part.start, part.stop)]
+        moves = np.maximum(moves, largest(some.summed(matmul(some.entries, W)), axis=0))
+    # Rounding in the product, in W, in the entries and in the sums; then underflow.
+    errors = 2 * (len(W) + A.most_terms + 4) * UNIT_ROUNDOFF * (sizes @ np.abs(W))
+    errors += 4 * TINY * (sizes + 2).sum()
+    are_small = 1.01 * (moves + A.most_terms * errors) < limits * np.abs(W[ends, range(len(ends))])
+    for q in np.flatnonzero(~are_small):
+        scores, bottom = exact_products(A, [vectors[q]], budget)
+        allowed = Fraction(0.99 * limits[q]) * abs(vectors[q][ends[q]]) * bottom
+        are_small[q] = abs(scores).max(initial=0) <= allowed
+    return np.asarray(are_small)
+
+
 def cancel_within_sway(
     A: Rows, weights: Sequence[Fraction], vectors: list[Vector], budget: Budget
 ) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 from scipy import linalg
@@ -16,7 +17,7 @@ from separability._proof.precise import PreciseRows
 from separability._proof.separation.null_space import echelon, null_space
 from separability._proof.separation.reduced import Reduced
 from separability._proof.separation.rows import Rows, Vector, as_floats, axes, filled_rows, sample
-from separability._proof.separation.sway import signs_beyond_sway
+from separability._proof.separation.sway import move_little, signs_beyond_sway
 
 CHEAP_EXACTLY, _TRIES = 60, 4  # computed columns; samples, each with the rows that failed
 _MOST_ALONE, _MOST_MISSES = 200, 6  # columns; searches in a row
@@ -87,10 +88,9 @@ def _fitted(A: Rows, support: list[int], owns: list[int], budget: Budget) -> dic
         sways = some.summed(abs(some.entries) @ (deltas * sizes), sizes=True)
         vectors = _least_squares(Reduced(some, [*free, *targets.values()], budget), targets, sways)
         misses = signs_beyond_sway(A, [*vectors.values()], deltas, budget) != 0
-        found |= {
-            j: v for (j, v), row in zip(vectors.items(), misses.T, strict=True) if not row.any()
-        }
-        targets = {j: vector for j, vector in targets.items() if j in vectors and j not in found}
+        hits = {j: vectors[j] for j in compress(vectors, ~misses.any(axis=0))}
+        found |= dict(compress(hits.items(), move_little(A, [*hits.values()], budget)))
+        targets = {j: vector for j, vector in targets.items() if j in vectors and j not in hits}
         rows = np.union1d(rows, sample(np.flatnonzero(misses.any(axis=1) & has_sway), 300, rng))
         sizes = np.abs(as_floats([vectors[j] for j in targets], len(sizes))).sum(axis=1)
     return found

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from separability._data.numbers import SINGLE
 from separability._data.system import System
 from separability._numeric.arrays import Floats, Indices
 from separability._numeric.pacing import require_time
-from separability._proof.separation.certificate import Certificate, Direction, Signs, Tie
+from separability._proof.separation.certificate import Certificate, Direction, Signs, Tie, Unproved
 from separability._proof.separation.effects import Dummies, Eliminated
 from separability._proof.separation.elimination import incidence
 from separability._proof.separation.frames import Frame, Snapped
@@ -111,13 +112,10 @@ def solve(model: Model, budget: Budget) -> Solution:
     # Whether separation is complete is the question of `check`, which may use any column.
     may_differ = found.dependencies or not found.is_exact
     if may_differ and (sturdy := _sturdy_direction(model, budget)):
-        return replace(
-            found if found.kind == "complete" else _exactly(model, budget), sturdy=sturdy
-        )
-    is_coarse = model.meaning.deltas.max(initial=0) > SINGLE
-    return (
-        found if survives else replace(found, stop=Stop.TOO_COARSE if is_coarse else Stop.UNPROVED)
-    )
+        found = found if found.kind == "complete" else _exactly(model, budget)
+        return replace(found, sturdy=sturdy)
+    stop = Stop.TOO_COARSE if model.meaning.deltas.max(initial=0) > SINGLE else Stop.UNPROVED
+    return found if survives else replace(found, stop=stop)
 
 
 def _survives(found: Solution, budget: Budget) -> bool:
@@ -183,11 +181,7 @@ def _frame(system: Constraints, budget: Budget, watchful: bool) -> Frame:
     frame = system.frame(budget)
     if watchful and isinstance(frame, Eliminated) and (few := frame.slopes).computed:
         near = near_dependencies(few.entries, frame.levels, few.meaning.tie_deltas, budget)
-        moving = [
-            *frame.moved_by(frame.basis or []),
-            *near,
-            *(k for on in near.values() for k in on),
-        ]
+        moving = chain(frame.moved_by(frame.basis or []), near, *near.values())
         if few.computed.intersection(moving):
             raise RoundingMatters
     return frame
@@ -224,7 +218,7 @@ def _up_to_rounding(model: Model, rank_in_doubt: bool, budget: Budget) -> Soluti
         if dependencies or rank_in_doubt:
             found = _settled(model, dependencies, budget, watchful=True)
     if is_small and not (found and _survives(found, budget)):
-        with suppress(CannotJudgeRounding):
+        with suppress(CannotJudgeRounding, Unproved):
             found = _snapped(model, dependencies, budget) or found
     found = found or _settled(model, dependencies, budget)
     return replace(found, relations=near, stop=found.stop if stop is Stop.PROVED else stop)

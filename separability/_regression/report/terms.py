@@ -9,6 +9,7 @@ import numpy as np
 from separability._account import Stop
 from separability._budget import Budget
 from separability._numeric.arrays import Indices, densified
+from separability._proof.separation.frames import Snapped
 from separability._proof.separation.rows import sample
 from separability._regression.cone.solution import Solution, solve
 from separability._regression.model.design import Design, Term
@@ -96,7 +97,7 @@ class _Search:
         self.model = solution.model if len(rows) == design.X.shape[0] else solution.model.take(rows)
         self.design, self.budget = design, budget
         self.failed: list[set[str]] = []  # no part of such a set of terms suffices either
-        self.wanted, self.stop = solution.strict_counts[rows], solution.stop
+        self.wanted, self.solution = solution.strict_counts[rows], solution
 
     def suffices(self, terms: list[Term]) -> bool:
         if not len(columns := columns_with(self.design, terms)) and not self.model.effects:
@@ -105,7 +106,9 @@ class _Search:
         if any(map(names.issubset, self.failed)):
             return False
         part = solve(self.model.with_columns(columns), self.budget)
-        if part.stop in (Stop.PROVED, self.stop) and (part.strict_counts >= self.wanted).all():
+        is_as_sure = part.stop in (Stop.PROVED, self.solution.stop)
+        is_as_sure &= not (self.solution.is_exact and isinstance(part.frame, Snapped))
+        if is_as_sure and (part.strict_counts >= self.wanted).all():
             return True
         self.failed.append(names)
         return False

@@ -43,6 +43,7 @@ def proved_report(study: Study, report: Report, budget: Budget) -> Separation:
     if report.explanation is None:
         require(np.isin(found.columns_of([direction]), columns).all())
     else:
+        require(report.certificate.up_to_rounding or not report.explanation.basis)
         part = _proved(study.model.with_columns(columns), report.explanation, budget)[0]
         require((part.strict_counts >= found.strict_counts).all())
     require(report.cause in (None, tuple(explain(design, found, terms, budget).sentences)))
