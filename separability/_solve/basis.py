@@ -34,6 +34,7 @@ from separability._solve.working_set import cheapest_form
 # A direction that is scaled up by more needs extra precision. A ridge hides the last digits;
 # without one, they must show exact dependence as such.
 _AMPLIFIED, _AMPLIFIED_BARE = 1e7, 1e3
+_ONE_SLICE = 1e9  # up to which the first 21 extra bits do, even so
 _NOTHING = 1e-21  # a remainder that extra precision cannot tell from zero
 
 
@@ -99,7 +100,7 @@ class Basis:
         if self.system.points.relative_error > 2 * UNIT_ROUNDOFF:
             is_amplified[:] = True
         if is_amplified.any():
-            slices = 1 if is_ridged else 2
+            slices = 1 if is_ridged or np.abs(inverse).max() < _ONE_SLICE else 2
             self.B[:, is_amplified] = self._precisely(self.change[:, is_amplified], slices, lengths)
 
     def plane(self, v: Floats, room: Floats) -> Floats | Sequence[Fraction]:

@@ -80,7 +80,8 @@ class Path:
             is_fresh = self.basis.change is not None and split is self.first
             if is_stale := found is not None and not is_fresh:
                 continue
-            if self.point.gap < next_try and not found and (inner := self._on_heavy_rows(split)):
+            may_try, is_first = self.point.gap < next_try and not found, next_try == np.inf
+            if may_try and (inner := self._on_heavy_rows(split, is_first)):
                 next_try = self.point.gap * _BETWEEN_TRIES
                 yield from inner
             self.point, length = corrected_step(self.point, split.predictor, split.newton)
@@ -132,7 +133,7 @@ class Path:
         self.inequalities, self.first, self.ridge = Inequalities(basis, moving, sway), None, NOISE
         return bool(np.isfinite(self.inequalities.rows).all())
 
-    def _on_heavy_rows(self, split: Split) -> Iterator[Balance | None] | None:
+    def _on_heavy_rows(self, split: Split, is_first: bool) -> Iterator[Balance | None] | None:
         """A path on the rows that seem to hold a witness, once nearly all have taken a side."""
         basis, shares = self.basis, split.shares[: self.inequalities.count]
         heavy = shares > 0.5
@@ -148,4 +149,4 @@ class Path:
         path = Path(
             basis.system, basis.rows[heavy], weights, self.deltas, basis.budget, _SOME_COLUMNS
         )
-        return path.balances(1 if is_dear else _FEW_STEPS)
+        return path.balances(1 if is_dear and is_first else _FEW_STEPS)
