@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import blas, lapack, svdvals
+from scipy.linalg import lapack, svdvals
 from scipy.sparse.csgraph import structural_rank
 
 from separability._budget import Budget
@@ -28,6 +28,7 @@ from separability._numeric.arrays import (
     scale_rows,
     used_columns,
 )
+from separability._numeric.blocked import gram
 from separability._text import counted
 
 WORTH_A_CAUTION = 0.05  # the chance that random labels separate
@@ -319,13 +320,9 @@ def _to_unit_columns(A: Block) -> None:
 
 
 def _numerical_rank(A: Block, resolution: float) -> int:
-    wide = A.shape[0] < A.shape[1]
-    if sparse.issparse(A):
-        gram = densified(A @ A.T if wide else A.T @ A)
-    else:
-        gram = blas.dsyrk(1.0, A.T, trans=wide)
-    rank = int(lapack.dpstrf(gram)[2])
-    if rank < len(gram) and A.shape[0] * A.shape[1] * len(gram) <= _SVD_WORK:
+    products = gram(A.T if A.shape[0] < A.shape[1] else A, Budget())
+    rank = int(lapack.dpstrf(products, lower=1)[2])
+    if rank < len(products) and A.shape[0] * A.shape[1] * len(products) <= _SVD_WORK:
         # The Gram matrix has half the digits, too few for the powers in a lift.
         sizes = svdvals(densified(A), check_finite=False)
         noise = max(resolution, 2 * UNIT_ROUNDOFF * max(A.shape))
