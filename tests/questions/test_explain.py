@@ -161,3 +161,9 @@ def test_with_no_time_it_is_undecided(y):
     assert "Time ran out on" in report.to_html()
     with pytest.raises(sep.UndecidedError):
         bool(report)
+
+
+def test_the_plane_that_predicts_survives_rounding():
+    """The widest plane leans on one last bit of the first column."""
+    report = sep.explain([[1e9, 0], [1e9 + 2**-23, 1e-9]], [0, 1])
+    assert report.predict([[1e9 + 2**-23, 0], [1e9, 1e-9]]).tolist() == [0, 1]

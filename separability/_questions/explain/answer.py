@@ -78,8 +78,12 @@ class Explanation(Answer, Predicting):
 
     @property
     def _with_best_plane(self) -> MaxMargin | FewestErrors | Result:
-        """The widest plane, or the one that fails fewest rows. Without either, the verdict."""
-        parts = self.margin, self.errors
+        """The widest plane, or the one that fails fewest rows.
+
+        Without either, or if rounding could move a row across the widest, the verdict.
+        """
+        is_frail = self.margin is not None and self.margin.sturdy is not None
+        parts = () if is_frail else (self.margin, self.errors)
         return next((p for p in parts if p is not None and p.hyperplane), self.verdict)
 
     def _with_results(self, change: Callable[[Any], Any]) -> Self:
