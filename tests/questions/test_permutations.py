@@ -104,3 +104,16 @@ def test_underflow_hides_no_shuffle_with_as_wide_a_margin():
     X, y = np.array([[-2.0], [-2], [2], [2]]), [0, 0, 1, 1]
     usual, tiny = (sep.permutation_test(X * unit, y, draws=19) for unit in (1, 5e-324))
     assert tiny.as_wide == usual.as_wide > 0
+
+
+def test_batches_draw_the_same_shuffles(monkeypatch):
+    X, y = np.random.default_rng(0).normal(size=(10, 4)), np.arange(10) % 2
+    whole = sep.permutation_test(X, y, draws=31)
+    monkeypatch.setattr(permutations, "_BATCH", 4)
+    parts = sep.permutation_test(X, y, draws=31)
+    assert (parts.draws, parts.separated, parts.as_wide) == (31, whole.separated, whole.as_wide)
+
+
+def test_any_number_of_draws_ends_with_the_time():
+    test = sep.permutation_test(range(8), [0, 1] * 4, draws=10**12, time_limit=0.05)
+    assert test.stop is sep.Stop.TIME_LIMIT

@@ -27,6 +27,7 @@ from separability._solve.workers import run_jobs
 
 # A shuffle's verdict, and whether its margin may be as wide as the real labels'.
 _Outcome: TypeAlias = tuple[bool | None, bool]
+_BATCH = 10_000  # so that a time limit holds however many draws are asked for
 
 
 def permutation_test(
@@ -90,9 +91,13 @@ def permutation_test(
         observed = replace(observed, question=question, seconds=call.seconds)._in_callers_rows()
         drawing = _Drawing(system, shuffle, observed.lower if observed.separable else None, seed)
         tally: Counter[_Outcome] = Counter()
-        for outcome in drawing.outcomes(draws, n_jobs, budget):
-            tally[outcome] += 1
-            budget.report(Done.of(tally.total(), draws, "shuffles"))
+        for first in range(0, draws, _BATCH):
+            batch = replace(drawing, first=first)
+            for outcome in batch.outcomes(min(_BATCH, draws - first), n_jobs, budget):
+                tally[outcome] += 1
+                budget.report(Done.of(tally.total(), draws, "shuffles"))
+            if tally.total() < first + _BATCH:
+                break
         return PermutationTest(
             observed,
             requested=int(draws),
@@ -149,6 +154,7 @@ class _Drawing:
     shuffle: _Shuffle
     margin: float | None  # to be matched
     seed: int
+    first: int = 0  # draws are counted from here
 
     def outcomes(self, draws: int, n_jobs: int | None, budget: Budget) -> Iterator[_Outcome]:
         """In the order drawn, until time is up. Leaving out only the hard ones would bias p."""
@@ -166,7 +172,8 @@ class _Drawing:
             yield outcome
 
     def _signs(self, draws: Indices) -> Array:
-        seeds = (np.random.SeedSequence(self.seed, spawn_key=(draw,)) for draw in draws.tolist())
+        keys = (self.first + draws).tolist()
+        seeds = (np.random.SeedSequence(self.seed, spawn_key=(key,)) for key in keys)
         signs = self.system.signs
         return np.column_stack([self.shuffle.of(signs, np.random.default_rng(s)) for s in seeds])
 
