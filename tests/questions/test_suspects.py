@@ -1,3 +1,4 @@
+import json
 from fractions import Fraction
 from itertools import islice
 
@@ -146,3 +147,8 @@ def test_a_class_whose_fit_had_no_time_is_not_suggested_for_that(monkeypatch):
     y = np.arange(300) % 20
     ranked = sep.suspects(np.random.default_rng(0).normal(size=(300, 5)), y)
     assert (ranked["reason"] == "the other rows suggest 0").mean() < 0.2
+
+
+def test_stored_lines_stay_with_their_rows():
+    record = sep.suspects([0, 1, 2, 3], [0, 1, 0, 1]).to_record([2, 3, 7, 8])
+    assert sep.load(json.dumps(record)).tail(2).to_record()["lines"] == record["lines"][2:]

@@ -25,8 +25,9 @@ class Suspects(AnswerTable):
 
     FORMAT = "separability-suspects"
 
-    _metadata: ClassVar[list[str]] = ["stop", "seconds"]
+    _metadata: ClassVar[list[str]] = ["stop", "seconds", "_line_of"]
     stop, seconds = Stop.STOPPING_RULE, np.float64(0)
+    _line_of: dict[int, int] | None = None  # by row, as a command stored them
 
     @classmethod
     def _is_whole(cls, frame: pd.DataFrame) -> bool:
@@ -50,13 +51,18 @@ class Suspects(AnswerTable):
         fields |= {name: self[name].tolist() for name in COLUMNS}
         if lines is not None:
             fields["lines"] = Citing(lines).numbers(self["row"])
+        elif self._line_of is not None:
+            fields["lines"] = [self._line_of.get(row) for row in self["row"]]
         return jsonable(fields)
 
     @classmethod
     def _from_record(cls, record: Record) -> "Suspects":
         hints = Indices, tuple[Any, ...], Floats, tuple[str, ...], Stop, float
         names = [*COLUMNS, "stop", "seconds"]
-        return ranking(*map(restored, hints, (record[name] for name in names)))
+        table = ranking(*map(restored, hints, (record[name] for name in names)))
+        if "lines" in record:
+            table._line_of = dict(zip(record["row"], record["lines"], strict=True))
+        return table
 
 
 def ranking(
