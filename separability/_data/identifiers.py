@@ -18,9 +18,10 @@ from separability._numeric.arrays import Array, Floats, densified
 _THING = (
     "subj|subject|patient|participant|respondent|person|passenger|customer|client|user|student"
     "|employee|member|sample|specimen|case|record|row|obs|observation|item|entry|serial|account"
+    "|order|invoice|ticket|transaction|accession"
 )
 _SURE_NAME = re.compile(
-    rf"(?i:(.*[\W_])?(id|uid|uuid|identifier)|id[\W_].*|row[\W_]?names?|unnamed: 0|seqn"
+    rf"(?i:(.*[\W_])?(id|uid|uuid|identifier)|id[\W_].*|row[\W_]?names?|unnamed: 0|seqn|mrn"
     rf"|({_THING})[\W_]?(id|no|nr|num|number|index|idx|code|key)\.?)|.*[a-z]I[dD]"
 )
 # These may also name a measurement, so the values must look the part too.
@@ -30,10 +31,12 @@ _LIKELY_NAME = re.compile(
 # Designs and time series count these up in steps of one.
 _MEASUREMENT = re.compile(
     r"(?i:[tuvwxz]|(.*[\W_])?(time|second|minute|hour|day|week|month|year|age|dose|step|epoch"
-    r"|score|size|length|level|temp|temperature|count|value|rank)s?([\W_].*)?)"
+    r"|score|size|length|level|temp|temperature|count|value|rank|height|weight|mass|width|price)s?"
+    r"([\W_].*)?)"
 )
-_SYMBOL = re.compile(r"[^\W\d_]\d*")  # as in examples, and in files without a header
+_SYMBOL = re.compile(r"(?![inN]$)[^\W\d_]\d*")  # as in examples, and in files without a header
 _NEARLY_ALL = 0.8
+_MOST_STEPS = 2 / 3  # a count has gaps where rows were removed, and may start again
 _FEWEST_ROWS = 8  # a smaller table is an example, in which 1, 2, 3 are just numbers
 _SHORT_RUN, _LONG_RUN = 12, 40  # rows that count up by one: under any name, or under a symbol
 _MOST_NAMES = 200_000  # only a sparse matrix has more columns, and then they have no real names
@@ -102,7 +105,7 @@ def _suspects(points: Source, names: Sequence[str], budget: Budget) -> Iterator[
     rises: Any = np.zeros(width, bool)
     first = densified(points.take(slice(0, _FEWEST_ROWS)))
     if rows >= _SHORT_RUN and width > 1:
-        rises = (first[1:] > first[:-1]).all(axis=0)
+        rises = (first[1:] > first[:-1]).all(axis=0) | (first[1:] == first[:-1] - 1).all(axis=0)
     for j in np.flatnonzero((first == np.rint(first)).all(axis=0)).tolist():
         is_sure = bool(_SURE_NAME.fullmatch(name := names[j]))
         is_likely = rows >= _FEWEST_ROWS and bool(_LIKELY_NAME.fullmatch(name))
@@ -112,7 +115,8 @@ def _suspects(points: Source, names: Sequence[str], budget: Budget) -> Iterator[
         distinct, steps = len(np.unique(values)), np.diff(values)
         if (values % 1).any() or distinct < (3 if is_sure else _NEARLY_ALL * rows):
             continue
-        counts_up = (steps == 1).all() and (rows >= _LONG_RUN or not _SYMBOL.fullmatch(name))
+        is_judged = rows >= _LONG_RUN or not _SYMBOL.fullmatch(name)
+        counts_up = is_judged and distinct == rows and (np.abs(steps) == 1).mean() >= _MOST_STEPS
         if is_sure or is_likely or counts_up:
             yield Suspect(name, values, True)
         elif np.count_nonzero(steps < 0) <= 1 and not _SYMBOL.fullmatch(name):
