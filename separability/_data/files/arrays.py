@@ -25,7 +25,7 @@ from separability._text import listing, quoted
 
 Arrays = Mapping[str, Callable[[], Any]]  # each is loaded only if it is wanted
 
-_LABEL_NAMES = ("y", "Y", "labels", "label", "target", "targets", "arr_1")
+_LABEL_NAMES = ("y", "labels", "label", "target", "targets", "arr_1")
 _TENSOR_TYPES = {"BOOL": "?", "BF16": "<u2"} | {
     f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (1, 2, 4, 8)
 }
@@ -91,7 +91,15 @@ def read_hdf5(data: Content, reading: Reading, purpose: Purpose) -> File:
     h5py = import_extra("h5py", "files")
     arrays = {}
 
-    def load(name: str, found: Any) -> Array:
+    def opened() -> Any:
+        """One that is still open when Python exits crashes it."""
+        return h5py.File(io.BytesIO(data) if isinstance(data, bytes) else data)
+
+    def load(name: str) -> Array:
+        with opened() as file:
+            return values_of(name, file[name])
+
+    def values_of(name: str, found: Any) -> Array:
         if found.is_virtual or found.external:
             raise InputError(f"the array {quoted(name)} is stored in other files; save a copy")
         limits.require_size(found.nbytes, limits.MOST_BYTES, f"the array {quoted(name)}")
@@ -105,10 +113,10 @@ def read_hdf5(data: Content, reading: Reading, purpose: Purpose) -> File:
         if "pandas_type" in found.attrs:
             raise InputError("pandas keeps pickles in its HDF5 files; save it with to_parquet")
         if isinstance(found, h5py.Dataset):
-            arrays[name] = partial(load, name, found)
+            arrays[name] = partial(load, name)
 
-    with blaming_the_file("HDF5"):
-        h5py.File(io.BytesIO(data) if isinstance(data, bytes) else data).visititems(visit)
+    with blaming_the_file("HDF5"), opened() as file:
+        file.visititems(visit)
     return _file_of(arrays, "HDF5", reading, purpose)
 
 
@@ -134,6 +142,9 @@ def read_r(data: Content, reading: Reading, purpose: Purpose) -> File:
     classes = {
         **rdata.conversion.DEFAULT_CLASS_MAP,
         "integer64": lambda cells, _: np.ma.masked_equal(cells.view(np.int64), least).tolist(),
+        "data.frame": lambda columns, about: rdata.conversion.dataframe_constructor(
+            {name: _flat(cells) for name, cells in columns.items()}, about
+        ),
     }
 
     def load(stored: Any) -> Any:
@@ -146,7 +157,13 @@ def read_r(data: Content, reading: Reading, purpose: Purpose) -> File:
         return value.to_pandas() if value.dims[1:] and value.dims[1] in value.coords else value.data
 
     with blaming_the_file("R"), warnings.catch_warnings(action="ignore"):
-        parsed = rdata.parser.parse_data(data[:])
+        try:
+            parsed = rdata.parser.parse_data(data[:])
+        except (ValueError, NotImplementedError) as error:
+            raise InputError(
+                "this R file is damaged, or holds an object that only R can open, such as a "
+                "fitted model; save the table alone, with saveRDS"
+            ) from error
         node, objects = parsed.object, {}
         while node.info.type.name == "LIST":  # a workspace, whose models may be past converting
             objects[str(load(node.tag))], node = node.value
@@ -156,6 +173,11 @@ def read_r(data: Content, reading: Reading, purpose: Purpose) -> File:
             parts = found if isinstance(found, dict) else {"y" if purpose.rows else "X": found}
             arrays = {str(name): partial(lambda part: part, part) for name, part in parts.items()}
     return _file_of(arrays, "R", reading, purpose)
+
+
+def _flat(cells: Any) -> Any:
+    """R's scale() leaves a matrix of one column in a data frame."""
+    return np.ravel(cells) if getattr(cells, "shape", ())[1:] == (1,) else cells
 
 
 def _file_of(loaders: Arrays, kind: str, reading: Reading, purpose: Purpose) -> File:
@@ -181,12 +203,23 @@ def _file_of(loaders: Arrays, kind: str, reading: Reading, purpose: Purpose) -> 
     names = [name for name in names if name not in (file.table.names or ())]
     file.beside = {name: partial(lambda n: _labels(load(n), n, file.table), name) for name in names}
     # The labels of train/X are train/y, and those of X_train are y_train.
-    folder, slash, own = key.rpartition("/")
-    usual = [*(["y" + own[1:], "Y" + own[1:]] if own[:1] in ("X", "x") else ()), *_LABEL_NAMES]
-    usual = [folder + slash + name for name in usual] + names * (len(names) == 1)
-    if not file.has_header:
-        file.default_target = next((name for name in usual if name in names), None)
+    folder, slash, own = key.casefold().rpartition("/")
+    usual = [*(["y" + own[1:]] if own[:1] == "x" else ()), *_LABEL_NAMES]
+    by_name = {name.casefold(): name for name in sorted(names)}
+    found = [by_name[folder + slash + name] for name in usual if folder + slash + name in by_name]
+    if not (found or file.has_header or purpose.target):
+        rows = len(file.lines)
+        fitting = [n for n in names if len(names) == 1 or _shape(load, n)[:1] == (rows,)]
+        found = fitting if len(fitting) == 1 else []
+    file.default_target = next(iter(found), None)
     return file
+
+
+def _shape(load: Callable[[str], Any], name: str) -> tuple[int, ...]:
+    """What cannot be read is neither the points nor the labels."""
+    with suppress(InputError):
+        return tuple(getattr(load(name), "shape", ()))
+    return ()
 
 
 def _key(names: list[str], load: Callable[[str], Any], wanted: str | None) -> str:
@@ -196,12 +229,12 @@ def _key(names: list[str], load: Callable[[str], Any], wanted: str | None) -> st
         return wanted.strip("/")
     found = sorted({"X", "x"}.intersection(names))[:1]
     if not found:
-        others = [name for name in names if name.rpartition("/")[2] not in _LABEL_NAMES]
-        shapes = {}
-        for name in others if len(others) > 1 else ():
-            with suppress(InputError):  # what cannot be read is not the points
-                shapes[name] = getattr(load(name), "shape", ())
-        found = [name for name, shape in shapes.items() if is_frame(load(name)) and len(shape)]
+        others = [name for name in names if name.rpartition("/")[2].casefold() not in _LABEL_NAMES]
+        shapes = {name: _shape(load, name) for name in others if len(others) > 1}
+        found = [name for name, shape in shapes.items() if shape and is_frame(load(name))]
+        found = found or [
+            name for name, shape in shapes.items() if len(shape) > 1 and 1 not in shape
+        ]
         found = found or [name for name, shape in shapes.items() if len(shape) > 1] or others
     if len(found) != 1:
         raise InputError(f"no array is named X; name the points with --key: {listing(names)}")
@@ -236,6 +269,8 @@ def numbered(X: Any, lines: Array, unit: str = "row", first: int = 1) -> Table:
 
 def _labels(array: Any, name: str, beside: Table) -> Table:
     shape, rows = tuple(getattr(array, "shape", ())), beside.shape[0]
+    if shape == (1, rows) and isinstance(array, np.ndarray):
+        array, shape = array[0], (rows,)
     is_text_or_real = is_frame(array) or (shape and array.dtype.kind in "biufUO")
     if len(shape) not in (1, 2) or shape[0] != rows or not is_text_or_real:
         raise InputError(

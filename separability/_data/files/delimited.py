@@ -117,16 +117,18 @@ def _read(text: _Text, reading: Reading, purpose: Purpose, notes: list[str]) -> 
 
 
 def _last_records(text: _Text) -> Iterator[Record]:
-    """From the end upward, while each line is a whole record. They lack their line numbers."""
+    """From the end upward. They lack their line numbers."""
     start, end = max(text.start, text.end - _SAMPLE_BYTES), text.end
+    size = quotes = 0
     for line in reversed(text.data[start:end].splitlines(keepends=True)[start > text.start :]):
-        if line.count(b'"') % 2:
-            return
-        end -= len(line)
+        size, quotes = size + len(line), quotes + line.count(b'"')
+        if quotes % 2:  # inside a cell
+            continue
         try:
-            (record,) = _records(replace(text, start=end, end=end + len(line)))
-        except InputError:  # it is raised again with the right line
+            (record,) = _records(replace(text, start=end - size, end=end))
+        except ValueError:  # a stray quote, or a fault that is raised again with the right line
             return
+        end, size = end - size, 0
         if not record.is_empty:
             yield record
 

@@ -112,15 +112,17 @@ def _is_footnote(record: Record, shape: "_Shape") -> bool:
     """It starts with a word, and is either no whole row or a sentence with no number."""
     cells = [tidy(cell) for cell in record.cells]
     j, first = next((j, cell) for j, cell in enumerate(cells) if cell)
-    if looks_numeric(first) or looks_missing(first) or j > min(shape.used, default=0):
+    if looks_numeric(first) or looks_missing(first):
         return False
     is_prose, filled = bool(_PROSE.fullmatch(first)), sum(map(bool, cells))
+    if j > min(shape.used, default=0):
+        return is_prose and filled == 1 and j in shape.numbers
     if len(cells) == shape.length and filled >= len(shape.used):
         return is_prose and j in shape.numbers and not shape.numbers_in(cells)
     if re.match(SUMMARY, first):
         return True
     if j in shape.numbers:
-        return is_prose or filled == 1 or len(cells) < shape.length
+        return is_prose or len(cells) < shape.length or not shape.numbers_in(cells)
     return is_prose and (filled == 1 or len(cells) != shape.length) and not shape.numbers_in(cells)
 
 

@@ -23,6 +23,7 @@ from separability._data.files.numerals import (
     looks_numeric,
     readings,
     tidy,
+    unit_of,
 )
 from separability._data.files.reading import Purpose, Reading
 from separability._data.files.summaries import without_summaries
@@ -147,6 +148,8 @@ class _Reader:
         if grid.is_plain[j] and not (is_text or self.marked or j in self.declared):
             return self._numbers(k, np.zeros(grid.size, bool), is_target)
         words = grid.words(j)
+        if self.purpose.as_certified and (words.units or any(map(unit_of, words.texts))):
+            is_text = True  # as amounts were then
         missing = words.where(self.marks.__contains__, grid.size) | np.isin(numbers, self.marked)
         if j in self.declared and (is_text or not is_target or set(words.texts) - self.marks):
             return self._categories(k, missing, self.declared[j])

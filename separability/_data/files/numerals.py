@@ -14,10 +14,11 @@ _MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?", "."}
 _SPACERS = " \u00a0\u202f\u2009'’"
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _CANDIDATE = re.compile(rf"[-+−]?[0-9.,{_SPACERS}]+(?:[eE][-+−]?[0-9]+)?")
-_UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿%]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč)"
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
+_UNIT = rf"(?:[A-Z]{{0,2}}\$|[£¥฿\u20a0-\u20c0＄￡￥￦円元%]|{_CODES}|(?:kr|Rs)\.?|zł|Kč)"
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+−(]?)\s*(?:(?P<before>{_UNIT})\s*)?(?P<inner>[-−(]?)"
-    rf"(?P<number>[0-9.,][0-9.,{_SPACERS}]*?)\s*(?P<after>{_UNIT})?(?P<close>\)?)"
+    rf"(?P<number>[0-9.,][0-9.,{_SPACERS}]*?|-)\s*(?P<after>{_UNIT})?(?P<close>\)?)"
 )
 _PLAIN = {
     mark: re.compile(rf"[-+]?(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}")
@@ -25,7 +26,9 @@ _PLAIN = {
 }
 _GROUPED = {
     mark: re.compile(
-        rf"[-+]?[1-9][0-9]{{0,2}}([{other}{_SPACERS}])[0-9]{{3}}(?:\1[0-9]{{3}})*(?:[{mark}][0-9]*)?"
+        rf"[-+]?[1-9][0-9]{{0,2}}([{other}{_SPACERS}])"
+        rf"(?:(?:[0-9]{{3}}\1)*|(?<=,)(?:[0-9]{{2}},)+)"  # or in pairs, as in India
+        rf"[0-9]{{3}}(?:[{mark}][0-9]*)?"
     )
     for mark, other in (".,", ",.")
 }
@@ -52,7 +55,7 @@ class Notation(NamedTuple):
         if self.mark is None:
             return None if len(set(found.values())) != 1 else next(iter(found.values()))
         if len(set(found.values())) > 1 and not self.stated:  # like 1,234 or 1.234
-            unit, groups = unit_of(text), self.mark not in text.replace("kr.", "")
+            unit, groups = unit_of(text), self.mark not in text.replace(unit_of(text), "")
             # Money seldom has three decimals, and most currencies are written with either mark.
             if (unit in ("", "%")) if groups else (unit not in ("", "%", "$", "£")):
                 return None
@@ -79,7 +82,7 @@ def readings(text: str) -> dict[str, str]:
         if (amount := _amount(text)) is None:
             return {}
         is_negative = bool((amount["sign"] + amount["inner"]).strip("+"))
-        text = "-" * is_negative + amount["number"]
+        text = "-" * is_negative + amount["number"].replace("-", "0")
     text = text.replace("−", "-")
     found = {}
     for mark in ".,":
@@ -102,11 +105,13 @@ def unit_of(text: str) -> str:
 
 
 def _amount(text: str) -> re.Match[str] | None:
-    """A number with one unit. Accountants put a negative one in brackets."""
+    """A number with one unit. Accountants put a negative one in brackets, and a dash for 0."""
     found = _AMOUNT.fullmatch(text) if len(text) < 60 else None
     if found is None or bool(found["before"]) == bool(found["after"]):
         return None
     signs = found["sign"] + found["inner"]
+    if found["number"] == "-" and (signs or "%" in text):
+        return None
     return found if len(signs) <= 1 and (signs == "(") == bool(found["close"]) else None
 
 

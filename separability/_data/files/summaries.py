@@ -15,6 +15,8 @@ _TOTAL = (
 )
 _AVERAGE = "mean|average|avg|median|mittelwert|moyenne|overall"
 SUMMARY = rf"(?i)^\s*((\S+ )?(sub-?)?({_TOTAL})|{_AVERAGE})([ :.(].{{0,24}})?\s*$"
+# These also start ordinary names, so only the numbers can tell.
+_MAY_SUM_UP = rf"{SUMMARY}|^\s*(all|whole|entire|combined|{_TOTAL}|{_AVERAGE})(\W|$)|^\s*[Σ∑]\s*$"
 _STATISTIC = re.compile(r"(?i)(all|n|count|min(imum)?|max(imum)?|s\.?d|st(an)?d.{0,14}|sem?)[.:]?")
 _LAST_ROWS = 8
 _FEWEST_AVERAGED = 5
@@ -40,9 +42,13 @@ def _summaries(grid: Grid, lines: Array, unit: str) -> dict[int, str]:
     """Each such row, with its label. A word alone is no proof: a firm may be called Total."""
     last = range(max(grid.size - _LAST_ROWS, 2), grid.size)
     for j in np.flatnonzero(~grid.is_plain)[:_LABEL_COLUMNS].tolist() if last else ():
-        if j > 1 and not any(re.match(SUMMARY, grid.text(row, j)) for row in last):
+        if j > 1 and not any(re.match(_MAY_SUM_UP, grid.text(row, j)) for row in last):
             continue
+        ends = [row for row in (0, grid.size - 1) if re.match(_MAY_SUM_UP, grid.text(row, j))]
         if not len(rows := np.flatnonzero(matching(grid.columns[j], SUMMARY))):
+            is_alone = ends and matching(grid.columns[j], _MAY_SUM_UP).sum() == 1
+            if is_alone and _sums_up(_numbers(grid), ends[0], np.array(ends), least=2):
+                return {ends[0]: grid.text(ends[0], j)}
             continue
         labels = {row: grid.text(row, j) for row in rows[:1000].tolist()}
         numbers = _numbers(grid)
@@ -61,7 +67,10 @@ def _summaries(grid: Grid, lines: Array, unit: str) -> dict[int, str]:
             f"{unit} {lines[named[-1]]}: {quoted(closing[named[-1]])} could be data or a total of "
             f"the rows above; pass --skip-footer {len(closing)} to leave it out, or --skip-footer 0"
         )
-    return {grid.size - 1: ""} if is_total(grid.numbers[:, -1], grid.numbers[:, :-1]) else {}
+    for row, others in ((grid.size - 1, slice(-1)), (0, slice(1, None))):
+        if is_total(grid.numbers[:, row], grid.numbers[:, others]):
+            return {row: ""}
+    return {}
 
 
 def _numbers(grid: Grid) -> Floats:
@@ -80,7 +89,7 @@ def _closing_rows(grid: Grid, j: int, last: range) -> dict[int, str]:
     return closing
 
 
-def _sums_up(numbers: Floats, row: int, summaries: Indices) -> bool:
+def _sums_up(numbers: Floats, row: int, summaries: Indices, least: int = 1) -> bool:
     """Whether half its numbers are sums or means: of all data, or of the rows above or below."""
     claimed = numbers[:, row]
     known = np.abs(claimed) > 0
@@ -91,7 +100,7 @@ def _sums_up(numbers: Floats, row: int, summaries: Indices) -> bool:
         counts, sums = (~np.isnan(block)).sum(axis=1), np.nansum(block, axis=1)
         may_be_mean = rows is None and _FEWEST_AVERAGED <= block.shape[1] <= row
         kinds = [sums, sums / counts.clip(1)] if may_be_mean else [sums]
-        for values in kinds if block.shape[1] > 1 and known.any() else ():
-            if 2 * np.isclose(claimed[known], values, rtol=2e-3, atol=0).sum() >= known.sum():
-                return True
+        agrees = np.isclose(claimed[known], kinds, rtol=2e-3, atol=0).any(axis=0)
+        if block.shape[1] > 1 and agrees.sum() >= max(least, known.sum() / 2):
+            return True
     return False

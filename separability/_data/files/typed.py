@@ -36,7 +36,10 @@ _NO_ANSWER = re.compile(
     r"(?i)refus|declin|missing|unknown|skipped|(in|not )applicable|(n.?t|not) know"
     r"|no (answer|response|data)|not (answered|asked|ascertained|stated|to say)|^(n/?a|dk|ref)$"
 )
-_OPEN_END = re.compile(r"(?i)\bor (more|less|older|over|above|higher|fewer)|and (over|up|above)|\+")
+_OPEN_END = re.compile(
+    r"(?i)\b(or|and|&) (more|less|older|over|up|above|below|under|higher|lower|greater|fewer)"
+    r"|(top|bottom).?cod|capped|at least|\bplus\b|(than|over|above) \W?\d|[+<>≤≥]"
+)
 
 
 def file_of_frame(
@@ -176,6 +179,12 @@ def read_stata(data: Content, reading: Reading, purpose: Purpose) -> File:
     import pandas as pd
 
     with blaming_the_file("Stata"), warnings.catch_warnings(action="ignore"):
+        if purpose.as_certified:  # where a label stood in for its code, even among numbers
+            frame = pd.read_stata(io.BytesIO(data))
+            for name, column in frame.select_dtypes("category").items():
+                if column.cat.categories.inferred_type != "string":
+                    frame[name] = column.cat.rename_categories(str).astype(object)
+            return file_of_frame(frame, reading, purpose)
         with pd.read_stata(io.BytesIO(data), iterator=True, convert_categoricals=False) as reader:
             frame, labels = reader.read(), reader.value_labels()
         if labels:

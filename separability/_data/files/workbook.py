@@ -23,6 +23,7 @@ from separability._text import listing, quoted
 
 _MOST_CELLS = 20_000_000  # counting the gaps, which cost a file nothing
 _FIRST_ROWS = 30
+_MOST_SUMMARY_ROWS = 10
 
 Rows = list[list[Any]]
 
@@ -66,11 +67,12 @@ def _chosen_sheet(
     if len(titles) == 1:
         return titles[0], []
     best, most = None, 0
+    enough = 1 if purpose.as_certified else 7 if purpose.target else 4
     for title in filter(sheets.get, titles):
         purpose.budget.check()
         fitness = _fitness(_values(book.get_sheet_by_name(title), _FIRST_ROWS), purpose.target)
         best, most = (title, fitness) if fitness > most else (best, most)
-        if most == (4 if purpose.target else 2):
+        if most >= enough:
             break
     if best is None:
         raise InputError(f"no visible sheet holds a table; --sheet picks one of {listing(titles)}")
@@ -78,16 +80,19 @@ def _chosen_sheet(
 
 
 def _fitness(values: Rows, target: str | None) -> int:
-    """0 for a cover page, 1 for a table, 1 more if it has numbers, 2 more if it has the target."""
+    """0 for a cover page, 1 for a table. Numbers add 2, the target 3, and length 1."""
     rows = [[tidy(str(cell)).casefold() for cell in row] for row in values]
     rows = [row for row in rows if sum(map(bool, row)) > 1]
     if len(rows) < 2:
         return 0
     wanted = tidy(target or "").casefold()
     head = next((k for k, row in enumerate(rows[:-1]) if wanted and wanted in row), None)
+    if head and rows[head].index(wanted) == 0 and any(map(looks_numeric, rows[head])):
+        head = None  # a row of a codebook
     body = rows[(head or 0) + 1 :]
     numbers = max(sum(map(looks_numeric, cells)) for cells in zip(*body, strict=True))
-    return 1 + (numbers >= max(2, 0.7 * len(body))) + 2 * (head is not None)
+    has_numbers, is_long = numbers >= max(2, 0.7 * len(body)), len(body) > _MOST_SUMMARY_ROWS
+    return 1 + 2 * has_numbers + 3 * (head is not None) + is_long
 
 
 def _values(sheet: Any, most: int | None = None) -> Rows:

@@ -249,6 +249,7 @@ def test_a_pickle_is_never_opened(read):
         ({1: "not at all", 7: "fully"}, None),
         ({1: "weak", 2: "weak"}, None),
         ({0: "None", 99: "99 or more"}, None),
+        ({99: "top-coded"}, None),
         ({7: "Don't know"}, "7"),
         ({99: "keine Angabe"}, "99"),
     ],
@@ -282,6 +283,38 @@ def test_arrays_are_chosen_by_key(read, kind):
     assert read(content, key="X_train").labels("concepts").shape == (3, 3)
     assert "not among" in refusal(read, content, key="Z")
     assert read(arrays(kind, hidden=X, labels=Y)).problem(None).X.tolist() == X.tolist()
+
+
+@pytest.mark.parametrize(
+    "others",
+    [{"cls": Y[:, None]}, {"cls": Y, "mean": X[0]}, {"Labels": Y, "w": X[:, 0]}, {"y": Y[None]}],
+)
+def test_labels_are_found_by_name_or_by_shape(read, others):
+    assert read(arrays("npz", hidden=X, **others)).problem(None).y.tolist() == Y.tolist()
+
+
+def test_no_hdf5_file_is_left_open(read):
+    """One that is open when Python exits can crash it, and the exit code is the verdict."""
+    h5f = pytest.importorskip("h5py").h5f
+    content, before = arrays("hdf5", X=X, y=Y), h5f.get_obj_count(types=h5f.OBJ_FILE)
+    table = read(content)
+    assert table.problem(None).y.tolist() == Y.tolist()
+    assert h5f.get_obj_count(types=h5f.OBJ_FILE | h5f.OBJ_DATASET) <= before
+
+
+def test_r_takes_a_scaled_column(read):
+    """Written by R: d <- data.frame(y = 0:1); d$x <- scale(c(1, 3), scale = FALSE)."""
+    pytest.importorskip("rdata")
+    assert read(
+        bytes.fromhex(
+            "1f8b08000000000000038be06260606066606165666066053219584343dc742d8062c2400e1310bf"
+            "83d28c0c2c0c9c409a2f393fb72031b9243e33afa438b5104d962529b138152ac60b1687d0ff403a"
+            "41563930a002fb0f7026500d13480dd3fe0fe8722cc87630a764e6428d65825b8faa84b738393127"
+            "35c52a3935af24b5086a372392ddffd034b0e625e6a616031902601321828c953046059a72cea2fc"
+            "723d9816b0431a80c4ffffff31cc4dce492c86990b13e44a492c49d44b2b02ea0739050002ac4e56"
+            "84010000"
+        )
+    ).problem("y").X.tolist() == [[-1], [1]]
 
 
 def test_hdf5_groups_and_text(read):
@@ -336,6 +369,14 @@ def test_a_sheet_of_notes_is_passed_over(read, target):
     assert read(workbook(a=notes, b=[["x", "y"], [1, 0], [2, 1]]), target=target).names == list(
         "xy"
     )
+
+
+@pytest.mark.parametrize(
+    "first", [[["y", "x"], [0, 4.5], [1, 5.5]], [["name", "place"], ["y", 1], ["x", 2], ["z", 3]]]
+)
+def test_a_summary_or_a_codebook_is_passed_over(read, first):
+    rows = [["x", "y"], *([k, k % 2] for k in range(12))]
+    assert len(read(workbook(a=first, b=rows), target="y").lines) == 12
 
 
 def test_a_sheet_with_one_far_cell_is_refused_before_it_is_filled_in(read):

@@ -182,6 +182,9 @@ def test_a_fault_is_named_with_its_place_and_remedy(read, content):
         ("x,y\n1,NA\n5,EU\n3,AS", {"na": ("",)}, [1, 5, 3], ["NA", "EU", "AS"]),
         ("x,y\n1,NA\n5,EU\n3,AS", {"na": ("NA",)}, [5, 3], ["EU", "AS"]),
         ('x,y\n"$1,234",a\n-$2.50,b\n($3),b\n4,b', {}, [1234, -2.5, -3, 4], list("abbb")),
+        ('x,y\n $-  ,a\n"$1,200",b', {}, [0, 1200], ["a", "b"]),
+        ('x,y\n"Rs. 12,34,567",a\nRs. 2.50,b', {}, [1234567, 2.5], ["a", "b"]),
+        ("x,y\n7 SEK,a\n2.50 SEK,b", {}, [7, 2.5], ["a", "b"]),
         ("x;y\n1.234 €;a\n2,50 €;b", {}, [1234, 2.5], ["a", "b"]),
         ("x,y\n5%,a\n0,a\n-1.5 %,b", {}, [5, 0, -1.5], list("aab")),
         ("x,y\n-999.0,a\n5,a\n3,b", {"na": ("-999",)}, [5, 3], ["a", "b"]),
@@ -259,6 +262,10 @@ HALVES = NAMED.replace("tree 3", "Subtotal,8,70,1\ntree 3") + "Subtotal,16,80,2\
         ("t,a,b,y\n" + NAMED + ",24,150,3\n", "line 8 as a total"),
         ("t,a,b,y\n" + NAMED + "Mean,4,25,0.5\nSD,2.1,11.8,0.55\n", "lines 8, 9"),
         ("t,a,b,y\nTotal,24,150,3\n" + NAMED, "line 2 ('Total')"),
+        ("t,a,b,y\n,24,150,3\n" + NAMED, "line 2 as a total"),
+        ("t,a,b,y\n" + NAMED + "All trees,4,150,0.5\n", "line 8 ('All trees')"),
+        ("a,b,y\n" + ROWS + "Source,FAO 2020,\n,Weighed on the day,\n", "2 rows"),
+        ("a,b,y\n" + ROWS + '"Note: one line\nand another",,\n', "1 row at the end"),
         ("t,a,b,y\n" + HALVES + "Total,24,150,3\n", "lines 5, 9, 10"),
     ],
 )
@@ -270,6 +277,7 @@ def test_units_footers_and_totals_are_no_data(read, content, note):
 
 
 def test_a_word_alone_makes_no_total(read):
+    assert len(read("t,a,b,y\n" + NAMED + "All Saints,4,22,0\n").lines) == 7
     content = "t,a,b,y\n" + NAMED + "Total,5,22,1\n"
     assert mentions(refusal(read, content), "line 8", "'Total'", "--skip-footer 1")
     assert [len(read(content, skip_footer=count).lines) for count in (0, 1, 3)] == [7, 6, 4]
