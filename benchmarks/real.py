@@ -103,10 +103,10 @@ def texts():
     runs = []
     for words in WORDS:
         X, y = tfidf(REAL / "short_texts.npz", words)
-        ours = timed(partial(sep.check, X, y, robust=words is None))
+        ours = timed(partial(sep.check, X, y))
         peer = limited(partial(LP_RECIPES["highs-ipm"], X, y), 60, repeats=0)
         runs.append((ours, peer))
-        name = f"{words:,} words" if words else "all terms, `robust=True`"
+        name = f"{words:,} words" if words else "all terms"
         print_row([name, shape_of(X), ours.value.separable, ours, peer, speedup(ours, peer)])
     ours, peer = (
         Timing(sum(run.seconds for run in side), None, all(run.finished for run in side))
