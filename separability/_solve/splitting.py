@@ -33,7 +33,7 @@ NO_Z = np.zeros(0)  # the problem is homogeneous, so a step does not depend on t
 NOISE = 1e-23  # in an orthonormal basis, the squared length of a direction of exact dependence
 _LOST = 1e-11  # a pivot, or a share, that is mostly rounding
 _FADED = 1e-13  # beside the largest, a squared length that has lost the digits it was computed with
-_FAR_OFF, _CLOSE = 0.05, 1e-7  # relative changes of a weight, in one refinement
+_MOST_REFINEMENTS, _FAR_OFF = 8, 0.5  # the latter is a relative change of a weight
 _BELOW_RIDGE = 1e-5  # beside the ridge's, a squared length that need not cancel
 _NARROW = 128  # columns, up to which a factor of twice the order is sooner than conjugate gradients
 # Conjugate gradients end at this share of the first residual, and this multiple of the mean λ s.
@@ -198,14 +198,15 @@ class Balance(NamedTuple):
         """
         sides, basis = self.split.sides, self.split.sides.basis
         lows, moves = np.zeros(sides.count), self.moves
-        for _ in range(2):
+        room = matvec(sides.sway.T, self.weights) - np.abs(moves)
+        for passes in range(_MOST_REFINEMENTS):
             left = basis.pull(self.weights, lows)
             left[sides.moving] += moves
+            if passes and (np.abs(left[sides.moving]) < room / 10).all():
+                break
             left = left if basis.change is None else matvec(basis.change.T, left)
             change = self.split.cancelling(left)
             lows, moves = lows - change[: sides.count], moves - change[sides.count :]
-            if not (error := np.abs(change[: sides.count] / self.weights).max()) < _FAR_OFF:
+            if not np.abs(lows / self.weights).max() < _FAR_OFF:
                 return None
-            if error < _CLOSE:
-                break
         return whole_sums(self.weights, lows)

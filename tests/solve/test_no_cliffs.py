@@ -40,6 +40,17 @@ def test_smooth_case(name, no_last_resort):
     assert result.verify(X, y)
 
 
+@pytest.mark.parametrize(
+    "seed",
+    [596, 2499, 2824, 8076],
+    ids=["a cascade of scales", "equal rows", "exact dependence", "a wide witness"],
+)
+def test_hard_pipeline(seed, no_last_resort):
+    _, X, y = pipeline(seed)
+    result = sep.check(X, y)
+    assert result.separable is not None and result.verify(X, y)
+
+
 def test_drawn_pipelines(no_last_resort):
     outcomes = set()
     for seed in range(120):
