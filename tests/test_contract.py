@@ -6,6 +6,7 @@ To enrol a question, add a row to `QUESTIONS`.
 import inspect
 import json
 import pickle
+import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -69,13 +70,16 @@ QUESTIONS = {
     "capacity": Row(partial(lab.capacity, trials=20), (X,), (X * 0,), names=False),
     "diagnose": Row(sep.diagnose, (X, SPLIT), (X, MIXED), draws=False),
 }
+TIMING = re.compile(r"\d (s|ms|µs)\b")
 each_question = pytest.mark.parametrize("row", QUESTIONS.values(), ids=QUESTIONS)
 
 
 @each_question
 def test_a_result_explains_itself(row):
     result = row.ask(*row.data)
-    assert str(result) == repr(result) == result.summary() != ""
+    answer, details = str(result).splitlines()[0], result.details()
+    assert answer and details.startswith(answer)
+    assert not TIMING.search(str(result)) and TIMING.search(details)
     assert result.stop in (sep.Stop.PROVED, sep.Stop.STOPPING_RULE)
     assert float(result.seconds.sum() if isinstance(result, pd.DataFrame) else result.seconds) > 0
     card = result._repr_html_()

@@ -37,7 +37,7 @@ _NEGLIGIBLE = 1e-12  # a probability that is not worth making smaller
 # Work is rows × columns × the lesser of the two.
 _SVD_WORK, _WORK_PER_SECOND = 1e8, 5e9
 _LARGEST_ORDER, _LARGEST_SPARSE_ORDER, _MOST_ENTRIES = 3_000, 600, 2**25
-_COLUMNS_FOR_TIES = 32
+_COLUMNS_FOR_TIES, _COLUMNS_TO_TELL_APART = 32, 128
 
 
 @lru_cache(maxsize=256)  # loops ask about one shape thousands of times
@@ -205,11 +205,14 @@ def _distinct_rows(system: System, budget: Budget) -> Indices | None:
     """The first of each set of equal rows; None if none repeats, or there are too many to see."""
     if not _can_look(system, budget):
         return None
-    hashes = np.concatenate(
-        [row_hashes(system.points.take(part)) for part in system.points.spans()]
-    )
-    rows = np.sort(np.unique(hashes, return_index=True)[1])
-    return rows if len(rows) < len(hashes) else None
+    points, some = system.points, _spaced(system.points.shape[1], _COLUMNS_TO_TELL_APART)
+    is_wide = points.entries_per_row > 4 * _COLUMNS_TO_TELL_APART
+    for columns in [some, slice(None)] if is_wide else [slice(None)]:
+        hashes = np.concatenate([row_hashes(points.take(p)[:, columns]) for p in points.spans()])
+        rows = np.sort(np.unique(hashes, return_index=True)[1])
+        if len(rows) == len(hashes):
+            return None
+    return rows
 
 
 def _shares_a_plane(system: System, rank: int) -> bool:

@@ -15,7 +15,6 @@ from separability._proof.survival import MOST_TERMS
 from separability._proof.witness import Witness
 from separability._text import counted, listing, printable
 
-UNCHECKED = "(not checked by verify)"
 _MOST_NAMED = 50  # rows of a witness; more than that explain nothing
 
 

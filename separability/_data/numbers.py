@@ -97,11 +97,11 @@ class Rule:
 
     def _by_digits(self, bounds: Meanings, passing: Callable[..., Array]) -> Meanings:
         double, deltas = self._double, bounds.deltas.copy()
-        typed = passing(partial(_is_short, digits=_TYPED_IN_DOUBLE), double)
-        deltas[double], deltas[typed] = DOUBLE, 0
-        if typed.any():
-            written = _written_from_single(typed, passing)
-            deltas[written], typed = SINGLE, typed & ~written
+        short = passing(partial(_is_short, digits=7), double)  # which spares most a second pass
+        longer = passing(partial(_is_short, digits=_TYPED_IN_DOUBLE), double & ~short)
+        written = _written_from_single(longer, passing) if longer.any() else longer
+        typed = short | longer & ~written
+        deltas[double], deltas[typed], deltas[written] = DOUBLE, 0, SINGLE
         return Meanings(deltas, bounds.typed & ~double | typed, bounds.narrow)
 
 
@@ -111,7 +111,6 @@ def _written_from_single(among: Array, passing: Callable[..., Array]) -> Array:
     Each entry is then the shortest decimal of a float32. A typed number of 8 digits or more is
     seldom that, unless it begins with 1, so such numbers with several first digits are evidence.
     """
-    among = among & ~passing(partial(_is_short, digits=7), among)
     among, seen = passing(_spells_a_single, among), np.zeros(len(among), int)
     for digit in range(1, 10):
         sought = among & (seen < _FIRST_DIGITS_AS_EVIDENCE)

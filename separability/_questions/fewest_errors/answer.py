@@ -118,7 +118,7 @@ class FewestErrors(AboutData, Predicting):
             yield f"Drop {cite.noun}{'s' * (self.upper > 1)} {cite.listed(self.rows)}. Then:"
         yield from sentences.boundary(asked, self.hyperplane, self.heaviest)
         if self.lower > self.proved_lower:
-            yield f"An integer program puts the least at {self.lower:,} {sentences.UNCHECKED}."
+            yield f"An integer program puts the least at {self.lower:,} (not checked by verify)."
         if self.stop is Stop.TIME_LIMIT:
             yield f"Time ran out before the bounds met. {sentences.allow_more_time()}"
         elif not self.optimal:
