@@ -85,6 +85,12 @@ def test_standardising_changes_nothing(sets):
         )
 
 
+def test_a_slope_that_few_levels_absorb_up_to_rounding_is_proved_aliased():
+    X, y, codes = panel(4, 2, "binomial")
+    found = diagnosed(X / 7, y, "binomial", codes)
+    assert found.up_to_rounding and told(found) == answer_with_effects(X, y, "binomial", codes)
+
+
 def test_shared_cases(shared_data):
     cases = json.loads((shared_data / "models/answers.json").read_text())
     cases = [case for case in cases if "|" in case["formula"]]

@@ -44,7 +44,8 @@ def relations(
     others, groups = np.delete(np.arange(A.shape[1]), list(supports)), defaultdict(list)
     for own, support in supports.items():  # columns that need most others are fitted together
         earlier = others[others < own]
-        columns = earlier if len(support) > max(8, len(earlier) / 2) else support
+        is_dense = len(A.computed.intersection(support.tolist())) > max(8, len(earlier) / 2)
+        columns = earlier if is_dense else support
         groups[tuple(columns.tolist())].append(own)
     _while_it_pays(find(list(shared), owns) for shared, owns in groups.items())
     # In smooth data, a column that misses is often just what the next one needs.

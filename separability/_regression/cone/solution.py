@@ -98,15 +98,14 @@ class Solution(Separation):
 
 
 def solve(model: Model, budget: Budget) -> Solution:
-    in_rank = False
     try:
-        if _survives(found := _exactly(model, budget, watchful=True), budget):
-            return found
+        found = _exactly(model, budget, watchful=True)
+        if not (survives := _survives(found, budget)) and _is_small(model):
+            found = _snapped(model, found.dependencies, budget) or found
+            survives = isinstance(found.frame, Snapped) and _survives(found, budget)
     except RoundingMatters as doubt:
-        in_rank = isinstance(doubt, _RankInDoubt)
-    budget.report("judging rounding")
-    found = _up_to_rounding(model, in_rank, budget)
-    survives = _survives(found, budget)
+        found = _up_to_rounding(model, isinstance(doubt, _RankInDoubt), budget)
+        survives = _survives(found, budget)
     if survives and (found.is_exact or found.kind == "complete"):
         return found
     # Whether separation is complete is the question of `check`, which may use any column.
@@ -203,12 +202,18 @@ def _settled(
     return found(frame.in_model(cone.strict), cone.inner.basis, cone)
 
 
-def _up_to_rounding(model: Model, rank_in_doubt: bool, budget: Budget) -> Solution:
-    """The exact answer, where no tie is found that rounding broke."""
+def _is_small(model: Model) -> bool:
+    """Enough to look for the ties that rounding broke."""
     width = model.response.coefficients(min(model.X.shape))
     cells = model.response.inequalities() * (width + model.levels)
-    is_small = width <= _MOST_ROUNDED_COEFFICIENTS and model.levels <= _MOST_ROUNDED_LEVELS
-    is_small &= cells <= max(_MOST_ROUNDED_CELLS, model.X.size)
+    is_narrow = width <= _MOST_ROUNDED_COEFFICIENTS and model.levels <= _MOST_ROUNDED_LEVELS
+    return is_narrow and cells <= max(_MOST_ROUNDED_CELLS, model.X.size)
+
+
+def _up_to_rounding(model: Model, rank_in_doubt: bool, budget: Budget) -> Solution:
+    """The exact answer, where no tie is found that rounding broke."""
+    budget.report("judging rounding")
+    is_small = _is_small(model)
     near, known = _near_relations(model, budget) if is_small else ({}, {})
     dependencies, stop = _dependencies(model, known, budget)
     if model.levels and not is_small and (more := _absorbed(model, dependencies, budget)):
@@ -218,8 +223,7 @@ def _up_to_rounding(model: Model, rank_in_doubt: bool, budget: Budget) -> Soluti
         if dependencies or rank_in_doubt:
             found = _settled(model, dependencies, budget, watchful=True)
     if is_small and not (found and _survives(found, budget)):
-        with suppress(CannotJudgeRounding, Unproved):
-            found = _snapped(model, dependencies, budget) or found
+        found = _snapped(model, dependencies, budget) or found
     found = found or _settled(model, dependencies, budget)
     return replace(found, relations=near, stop=found.stop if stop is Stop.PROVED else stop)
 
@@ -269,7 +273,10 @@ def _snapped(model: Model, dependencies: Dependencies, budget: Budget) -> Soluti
     part = model.with_columns(without(model, dependencies))
     system = constraints(part)
     frame = system.with_dummies()
-    rough, A = _rounded(part, system, frame, budget), frame.A
+    try:
+        rough, A = _rounded(part, system, frame, budget), frame.A
+    except CannotJudgeRounding:
+        return None
     tied = A[np.delete(np.arange(A.shape[0]), rough.untied)]
     if not len(rough.untied) or not tied.shape[0]:
         return None
@@ -279,7 +286,10 @@ def _snapped(model: Model, dependencies: Dependencies, budget: Budget) -> Soluti
     exact, near = relations(tied, rough.dependencies(), budget)
     if not near:
         return None
-    frame = Snapped.of(frame, [*(exact | near).values()], budget)
+    try:
+        frame = Snapped.of(frame, [*(exact | near).values()], budget)
+    except Unproved:
+        return None
     places = np.flatnonzero(frame.is_tied)
     rest = settled(Frame(A=A[places], equal=frame.equal[places], basis=frame.basis), budget)
     inner = ExactCone(A[frame.untied], budget, frame.span).settle()
