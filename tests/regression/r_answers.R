@@ -18,7 +18,9 @@ formulas <- c(
   "poly(age, 2) + poly(dose, 2, raw = TRUE)", "scale(age) + `body mass` + sqrt(`body mass`)",
   "(age + dose + site)^2 - age:dose", "site / age", "age + age %in% site", "0 + site + I(dose * 1L)",
   "I((dose - 2) %in% -1:1) + I(age %in% 50:30)", "factor(dose, levels = 4:2)",
-  "i(dose, ref = 2) + age", "0 + i(site, ref = 'b')", "i(site, age)", "i(dose, age, ref = c(1, 4))"
+  "i(dose, ref = 2) + age", "0 + i(site, ref = 'b')", "i(site, age)", "i(dose, age, ref = c(1, 4))",
+  "i(dose, 2)", "as.double(age > 45) + as.ordered(dose)",
+  "plogis((age - 50) / IQR(age)) + qlogis(age / 100) + atan2(age, var(dose))"
 )
 matrices <- lapply(formulas, function(terms) {
   X <- suppressWarnings(model.matrix(as.formula(paste("y ~", terms)), data))

@@ -73,6 +73,9 @@ def test_a_step_sees_the_floats_that_r_would():
     [
         ("factor(site, levels = c('a', 'b'))", "missing values in"),
         ("C(site, levels=['a', 'b'])", "missing values in"),
+        ("as.roman(dose)", "'as.roman' is not known"),
+        ("bs(age, df=100000)", "the limit is 6,000"),
+        ("cut(age, 1e7)", "the limit is 6,000"),
         ("factor(site, exclude = 'a')", "'exclude'"),
         ("relevel(site, 'z')", "no level 'z'"),
         ("i(site, ref = 'z')", "no level 'z'"),

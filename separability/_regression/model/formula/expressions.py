@@ -12,8 +12,9 @@ from formulaic.parser.algos.sanitize_tokens import sanitize_python_code
 from formulaic.utils.stateful_transforms import stateful_eval
 
 from separability._errors import InputError
+from separability._regression.model.design import require_size
 from separability._regression.model.formula.arithmetic import calculate, compare, connect, negate
-from separability._regression.model.formula.functions import FUNCTIONS, INSTEAD, STEPS
+from separability._regression.model.formula.functions import EXPANDING, FUNCTIONS, INSTEAD, STEPS
 
 _TOKEN = re.compile(
     r"""`[^`]*`|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
@@ -96,6 +97,9 @@ def variable_of(tokens: list[str], known: Collection[str]) -> Variable:
             word = f"_{columns.setdefault(name, len(columns))}{rest}"
         elif span := _range_at(words, position):
             used, word = len(span), f"seq({''.join(span).replace(':', ',')})"
+        elif word.startswith(("as.", "is.")) and word.replace(".", "_") not in FUNCTIONS:
+            with formula_errors():
+                raise NameError(name=word)
         elif word[0].isidentifier() and (after[:1] == ["="] or word.replace(".", "_") in FUNCTIONS):
             word = word.replace(".", "_")  # na.rm, as.numeric
         elif word[0].isdecimal():
@@ -186,6 +190,10 @@ class _Vectorised(ast.NodeTransformer):
             return self._calculated(_NUMPY_OPERATORS[function], *node.args)
         if function == "np.square" and len(node.args) == 1:
             return self._calculated("Pow", node.args[0], ast.Constant(2))
+        counts = [k.value for k in node.keywords if k.arg in ("df", "degree", "breaks")]
+        for count in [*node.args[1:2], *counts] if function in EXPANDING else ():
+            if isinstance(count, ast.Constant) and isinstance(count.value, int | float):
+                require_size(int(count.value))
         is_decimal = self.is_decimal
         self.is_decimal &= function.rpartition(".")[2] not in STEPS
         self.generic_visit(node)

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from formulaic.transforms import TRANSFORMS, C, stateful_transform
+from scipy import special
 
 STEPS = {"floor", "ceiling", "ceil", "round", "trunc", "sign", "cut", "digitize", "as_integer"}
+EXPANDING = {"bs", "ns", "cr", "cs", "cc", "poly", "cut"}  # into as many columns as they are told
 INSTEAD = {
     "cluster": 'leave it out, and give fit() cov_type="cluster"',
     "rcs": "write ns(x, df)",
@@ -57,6 +59,10 @@ def factor(
     return column if labels is None else column.cat.rename_categories(_listed(labels))
 
 
+def ordered_factor(x: Any, levels: Any = None) -> Any:
+    return C(factor(x, levels, ordered=True), _contrasts.poly)
+
+
 def coded(data: Any, contrasts: Any = None, *, levels: Any = None, **options: Any) -> Any:
     """formulaic's C, but that one counts a value outside the levels as the reference."""
     return C(data if levels is None else factor(data, levels), contrasts, levels=levels, **options)
@@ -77,6 +83,8 @@ def indicators(
 ) -> Any:
     """fixest's i(): a factor; or a column for each level but `ref`, times `var` if it is given."""
     column = factor(factor_var)
+    if var is not None and ref is None and not np.ndim(var):  # as in i(year, 2002)
+        var, ref = None, var
     if var is None and ref is None and keep is None:
         return column
     if var is not None and _column(var).dtype.kind not in "biuf":
@@ -214,8 +222,13 @@ FUNCTIONS: dict[str, Any] = {
         name: _summary(getattr(pd.Series, name)) for name in ("mean", "median", "min", "max", "sum")
     },
     "sd": _summary(pd.Series.std),
+    "var": _summary(pd.Series.var),
+    "IQR": _summary(lambda x: x.quantile(0.75) - x.quantile(0.25)),
     "quantile": quantile,
     "log": _log,
+    "atan2": lambda y, x: np.arctan2(y, x),
+    "qlogis": _of_one(special.logit),
+    "plogis": _of_one(special.expit),
     "exp10": lambda x: 10.0**x,  # formulaic's own has the two the wrong way round
     "round": lambda x, digits=0: np.round(x, digits),
     "pmin": lambda *columns: reduce(np.minimum, columns),
@@ -224,13 +237,15 @@ FUNCTIONS: dict[str, Any] = {
     "C": coded,
     "factor": factor,
     "as_factor": factor,
-    "ordered": lambda x, levels=None: C(factor(x, levels, ordered=True), _contrasts.poly),
+    "ordered": ordered_factor,
+    "as_ordered": _of_one(ordered_factor),
     "relevel": relevel,
     "interaction": interaction,
     "i": indicators,
     "cut": cut,
     "ns": ns,
     "as_numeric": as_numeric,
+    "as_double": as_numeric,
     "as_integer": lambda x: np.trunc(as_numeric(x)),
     "as_character": lambda x: _column(x).astype(object).map(_text, na_action="ignore"),
     "is_na": _is_na,
