@@ -15,6 +15,7 @@ from separability._budget import Budget, require_memory
 from separability._data.system import System
 from separability._numeric.arrays import (
     UNIT_ROUNDOFF,
+    Array,
     Block,
     Floats,
     Indices,
@@ -103,6 +104,11 @@ class Basis:
             slices = 1 if is_ridged or np.abs(inverse).max() < _ONE_SLICE else 2
             self.B[:, is_amplified] = self._precisely(self.change[:, is_amplified], slices, lengths)
 
+    def keep(self, directions: Array) -> None:
+        """Leave out the other directions of an orthonormal basis."""
+        assert self.change is not None
+        self.B, self.change = (M.compress(directions, axis=1) for M in (self.B, self.change))
+
     def plane(self, v: Floats, room: Floats) -> Floats | Sequence[Fraction]:
         """The w that scores the rows as v scores `B`; fractions if floats could lose `room`."""
         w = np.zeros((2, self.system.shape[1]))
@@ -125,7 +131,7 @@ class Basis:
 
     def _changed(self, v: Floats, less: Floats | None = None) -> Floats:
         assert self.change is not None
-        terms = np.column_stack([self.change, 0 * v if less is None else less])
+        terms = np.column_stack([self.change, np.zeros(len(self.change)) if less is None else less])
         units = powers_above(largest(terms, axis=0))
         return precise_product(terms / units, (np.append(v, -1) * units)[:, None], 2)[0][:, 0]
 

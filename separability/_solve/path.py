@@ -32,7 +32,7 @@ _MOST_REFUSALS = 4
 _ALL_COLUMNS, _SOME_COLUMNS = 600, 40  # that wide rows keep, on a path and on one of its tries
 _FEW_LOST = 0.02  # the share of the directions that a plane can usually do without
 _UNDECIDED = 0.05  # the rows whose side may be in doubt, beside the heavy ones
-_BETWEEN_TRIES = 1e-3  # the fall in λ s before the heavy rows are tried again
+_BETWEEN_TRIES = 1e-3  # the least fall in λ s before the heavy rows are tried again
 _BARE_RIDGE = 1e-290  # which lets a column with no weight factorise
 
 
@@ -82,7 +82,7 @@ class Path:
                 continue
             may_try, is_first = self.point.gap < next_try and not found, next_try == np.inf
             if may_try and (inner := self._on_heavy_rows(split, is_first)):
-                next_try = self.point.gap * _BETWEEN_TRIES
+                next_try = self.point.gap * min(_BETWEEN_TRIES, self.point.gap**0.3)
                 yield from inner
             self.point, length = corrected_step(self.point, split.predictor, split.newton)
             if not length > _SHORTEST_STEP:
@@ -104,6 +104,12 @@ class Path:
         split = Split(self.inequalities, self.point, factor)
         self.first = self.first or split
         lost, is_bare = np.count_nonzero(~split.is_clear), basis.change is None
+        if not is_bare and split is self.first and 0 < lost < len(split.is_clear):
+            # These depend exactly, and would only magnify rounding.
+            basis.keep(split.is_clear)
+            moving, sway = self.inequalities.moving, self.inequalities.sway
+            self.inequalities, self.first = Inequalities(basis, moving, sway), None
+            return self._split()
         if not is_bare:
             self.ridge = NOISE * factor.diagonal.max(initial=1)
         # For a band, a dense basis would cost far more than the steps that it saves.
