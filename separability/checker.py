@@ -24,6 +24,7 @@ Record = dict[str, Any]
 Vector = list[Fraction]
 # Rays, each with a bit for every cut that it lies on; lines; and the next cut's bit.
 Cone = tuple[list[tuple[list[int], int]], list[list[int]], int]
+DAMAGE = LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError
 
 
 class Unproved(Exception):
@@ -38,23 +39,31 @@ def require(condition: object) -> None:
 def holds(text: str, X: Iterable[Any], y: Iterable[Any] | None = None) -> bool:
     """Whether every claim of a stored answer is proved. For `find_halfspace`, pass only A.
 
-    X is a list of rows of Python numbers, and y a list of labels. An undecided or damaged answer
-    gives False. A kind of answer that this file does not cover raises NotImplementedError.
+    X is a list or array of rows of numbers, and y of labels. An undecided or damaged answer gives
+    False. A kind of answer that this file does not cover raises NotImplementedError.
     """
+    if hasattr(X, "columns") or hasattr(X, "toarray"):
+        raise TypeError("X must be a list or dense array of rows")
+    points = [plain(row if isinstance(row, Iterable) else [row]) for row in X]
+    labels = None if y is None else plain(y)
     try:
         answer = json.loads(text)
         if answer["format"] not in CHECKS:
             raise NotImplementedError(f"the checker does not cover {answer['format']!r}")
         check, newest = CHECKS[answer["format"]]
         require(type(answer["version"]) is int and 1 <= answer["version"] <= newest)
-        points = [list(row) if isinstance(row, Iterable) else [row] for row in X]
-        check(answer, points, None if y is None else list(y))
-    except (Unproved, LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+        check(answer, points, labels)
+    except (Unproved, *DAMAGE):
         return False
     return True
 
 
 # What a number means
+
+
+def plain(cells: Iterable[Any]) -> list[Any]:
+    """Python's own numbers in place of numpy's, whose integers wrap."""
+    return [x.item() if hasattr(x, "item") and x.dtype.kind in "biuf" else x for x in cells]
 
 
 def narrowed(x: float, bits: int) -> float:
@@ -78,16 +87,21 @@ def shortest(x: float, bits: int) -> Fraction:
     raise Unproved
 
 
+def is_whole(x: Any) -> bool:
+    """And so small that float64 holds its neighbours too."""
+    return isinstance(x, int | float) and abs(x) <= 2**53 and x == int(x)
+
+
 def is_short(x: float, digits: int) -> bool:
     return float(f"{x:.{digits}g}") == x and abs(x) >= 2**-1022
 
 
 def meaning(column: Sequence[Any]) -> tuple[Fraction, int | None]:
     """The rule: a column's δ and, if it was typed, the size of float that gives its decimals."""
-    floats = [x for x in column if isinstance(x, float)]
+    floats = [float(x) for x in column if isinstance(x, float) or is_whole(x)]
     if all(x.is_integer() for x in floats):
         return Fraction(0), None
-    long = [x for x in floats if not (x.is_integer() and abs(x) <= 2**53)]
+    long = [x for x in floats if not is_whole(x)]
 
     def have(digits: int) -> bool:
         return all(is_short(x, digits) for x in long)
@@ -120,14 +134,13 @@ def spells_a_single(x: float) -> bool:
 def read_column(column: Sequence[Any], asked: Record) -> tuple[Vector, Fraction]:
     """The exact numbers that a column stands for in this question, and its δ."""
     delta, typed = meaning(column) if asked.get("rule") else (last_bits(asked), None)
+    bits = asked.get("float_bits", 64)
 
     def exact(x: Any) -> Fraction:
-        if isinstance(x, float) and asked["decimal"]:
-            return shortest(x, asked.get("float_bits", 64))
-        if isinstance(x, float) and typed and not (x.is_integer() and abs(x) <= 2**53):
-            return Fraction(f"{x:.6g}" if typed == 32 else repr(x))
-        require(not isinstance(x, str))
-        return Fraction(x)
+        require(not isinstance(x, str) and (bits == 64 or narrowed(x, bits) == x))
+        if isinstance(x, float) and typed:
+            return Fraction(x if is_whole(x) else f"{x:.6g}" if typed == 32 else repr(x))
+        return shortest(x, bits) if isinstance(x, float) and asked["decimal"] else Fraction(x)
 
     return [exact(x) for x in column], delta if asked.get("robust") else Fraction(0)
 
@@ -165,6 +178,11 @@ class Data:
         self.fixed = asked.get("signs") or [0] * len(columns)  # the sign of each weight, or 0
         require(len(self.fixed) == len(columns) and not (any(self.fixed) and asked["lift"]))
         self.terms = terms_of(len(columns), asked["lift"]) + [[()]] * asked["intercept"]
+        # The share of its terms' sizes by which a sum that is only shown, in floats, may be off.
+        pairs = (pair for i in kept for pair in zip(X[i], self.points[i], strict=True))
+        gap = max((abs(Fraction(x) / exact - 1) for x, exact in pairs if exact), default=0)
+        degree = max(len(sums[0]) for sums in self.terms)
+        self.blur = 4 * degree * (gap + Fraction(len(self.terms) + 2, 2**52))
 
     def rows(self, witness: Record) -> list[Vector]:
         """A witness's rows of A, and one more for each fixed sign that it needs."""
@@ -185,16 +203,16 @@ def signs_of(labels: dict[int, Any], asked: Record) -> dict[int, int]:
     def rows_of(stored: Any) -> set[int]:
         """JSON has lists for tuples, and text for what it has no type for."""
         rows = {i for i, a in labels.items() if (list(a) if type(a) is tuple else a) == stored}
-        plain = str | int | float | tuple
+        known = str | int | float | tuple
         return rows or {
-            i for i, a in labels.items() if not isinstance(a, plain) and str(a) == stored
+            i for i, a in labels.items() if not isinstance(a, known) and str(a) == stored
         }
 
     positive = rows_of(asked["positive"])
     negative = set(labels) - positive if asked["negative"] is None else rows_of(asked["negative"])
     require((positive or negative) and not positive & negative)
-    is_whole = len(positive | negative) == len(labels)
-    require((positive and negative) if asked["pair_only"] else is_whole)
+    are_all = len(positive | negative) == len(labels)
+    require((positive and negative) if asked["pair_only"] else are_all)
     return {i: 1 if i in positive else -1 for i in sorted(positive | negative)}
 
 
@@ -269,7 +287,8 @@ def check_margin(data: Data, w: Vector, margin: Any) -> None:
     """To six digits, the distance of the nearest row, or of one that floats take for it."""
     scores, square = distances(data, w)
     reach = max(dot(map(abs, data.row(i)), map(abs, w)) for i in data.signs)
-    nearest = (score for score in scores if score <= min(scores) + reach / 2**20)
+    tied = min(scores) + reach * data.blur + Fraction(len(w), 2**1070)
+    nearest = (score for score in scores if score <= tied)
     shown, slack = Fraction(min(margin, 2**1024)), Fraction(margin) / 10**6 + Fraction(4, 2**1074)
     low, high = max(Fraction(0), shown - slack) ** 2 * square, (shown + slack) ** 2 * square
     require(margin >= 0 and any(low <= score**2 <= high for score in nearest))
@@ -355,7 +374,9 @@ def check_point(data: Data, witness: Record, A: list[Vector], weights: Vector) -
     columns = list(zip(*A, strict=True))[: len(A[0]) - intercept]
     for shown, column in zip(witness["point"], columns, strict=True):
         exact, size = dot(column, shares), dot(map(abs, column), weights)
-        require(abs(Fraction(shown) - exact) <= size / 10**5 + Fraction(1, 10**300))
+        require(
+            abs(Fraction(shown) - exact) <= size / 10**5 + size * data.blur + Fraction(1, 10**300)
+        )
 
 
 # The answers
@@ -377,7 +398,7 @@ def check_result(answer: Record, X: list[list[Any]], y: list[Any] | None) -> Non
     fragile, evidence = answer["fragile"], answer.get("rounding_witness")
     require(answer["stop"] == "proved")
     check_verdict(data, answer, plane)
-    is_constant = answer["margin"] == "inf" and not any(plane["coef"])  # all rows on one side
+    is_constant = answer["margin"] == "inf" and not any(fractions(plane["exact"])[:-1])
     if answer["margin"] is not None and not is_constant:
         check_margin(data, read_plane(data, plane), answer["margin"])
     deltas = [last_bits(data.asked)] * len(data.deltas)
@@ -396,6 +417,7 @@ def check_widest(answer: Record, X: list[list[Any]], y: list[Any] | None) -> Non
     hull, and no slab between the classes is wider than the distance between those."""
     data, plane = Data(answer["question"], X, y), answer["hyperplane"]
     lower, margin, upper = answer["lower"], answer["margin"], float(answer["upper"])
+    require(data.asked["lift"] is None)
     check_verdict(data, answer, answer.get("sturdy", plane))
     require(answer["converged"] is (upper - lower <= min(answer["tol"], 0.01) * upper < math.inf))
     if answer["separable"] is False:
@@ -421,6 +443,7 @@ def check_widest(answer: Record, X: list[list[Any]], y: list[Any] | None) -> Non
 def check_errors(answer: Record, X: list[list[Any]], y: list[Any] | None) -> None:
     """`fewest_errors`. The plane proves the upper bound, and a tree proves the lower one."""
     data, bound = Data(answer["question"], X, y), answer["lower"]
+    require(data.asked["lift"] is None and type(bound) is int)
     check_plane(data, answer["hyperplane"], data.deltas, answer["rows"])
     require(0 <= answer["proved_lower"] == bound <= answer["upper"] == len(answer["rows"]))
     conflicts, nearly = answer.get("conflicts", []), answer.get("roundings", [])
@@ -452,15 +475,14 @@ def check_errors(answer: Record, X: list[list[Any]], y: list[Any] | None) -> Non
             for i in {i for rows, _ in unmet for i in rows}
         ]
         total = sum(share for _, share in unmet)
+        require(type(total) is int)  # floats would round
         require(len(wrong) >= bound or total > (bound - len(wrong) - 1) * max(loads, default=0))
     return require(not cases)
 
 
 def check_cones(data: Data, tree: list[int], deltas: list[float], bound: int) -> None:
     """Each branch cuts a cone of w by a row. In each leaf, enough rows are wrong throughout."""
-    require(
-        data.asked["lift"] is None and (not deltas or deltas == witness_deltas(data, data.deltas))
-    )
+    require(not deltas or deltas == witness_deltas(data, data.deltas))
     A, width = {i: tuple(data.row(i)) for i in data.signs}, len(data.terms)
     counts = Counter(A.values())
     opposed = {a: counts[tuple(-x for x in a)] if any(a) else 0 for a in counts}

@@ -20,6 +20,8 @@ from separability._proof.witness import Witness
 
 Renumbering: TypeAlias = Callable[[Any], Indices]
 
+_VARIANTS = "lift", "signs", "classes"  # fields of a question
+
 
 class AboutData(Answer):
     """An answer with a `question`, from which `verify` builds the same system again.
@@ -28,6 +30,7 @@ class AboutData(Answer):
     """
 
     ROWS: ClassVar[tuple[str, ...]] = ()  # the fields that hold rows: arrays, sets or witnesses
+    TAKES: ClassVar[tuple[str, ...]] = ()  # which of `_VARIANTS` its sentences and proofs allow for
 
     if TYPE_CHECKING:
 
@@ -39,10 +42,15 @@ class AboutData(Answer):
 
         False if one does not hold, or if nothing was proved. After `find_halfspace`, pass only A.
         """
-        if not self._claims_a_proof():
+        asked = self.question
+        is_foreign = any(getattr(asked, name) is not None for name in {*_VARIANTS} - {*self.TAKES})
+        if is_foreign or not self._claims_a_proof() or (restated := restate(asked, X, y)) is None:
             return False
-        restated = restate(self.question, X, y)
-        return restated is not None and self._renumbered(restated.places)._holds(restated.system)
+        try:
+            renumbered = self._renumbered(restated.places)
+        except OverflowError:  # no row has such a number
+            return False
+        return renumbered._holds(restated.system)
 
     def _claims_a_proof(self) -> bool:
         return self._outcome() is not None
@@ -149,6 +157,8 @@ def _one_sided(asked: Question, points: Source, labels: Labels) -> System | None
 
 
 def _joint(asked: Question, points: Source, labels: Labels) -> System | None:
+    if asked.positive is not None or asked.negative is not None or asked.pair_only:
+        return None
     codes = [labels.find(label) for label in asked.classes or ()]
     if None in codes or len(codes) < 2 or sorted(map(int, codes)) != [*range(len(labels.classes))]:  # type: ignore[arg-type]
         return None

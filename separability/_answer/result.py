@@ -58,6 +58,7 @@ class Result(AboutData, Predicting):
     FORMAT = "separability-result"
     VERSION = 3
     ROWS = ("witness", "rounding_witness")
+    TAKES = ("lift", "signs", "classes")
     CITES: ClassVar = {
         "witness.lines": "witness.rows",
         "rounding_witness.lines": "rounding_witness.rows",

@@ -139,7 +139,7 @@ def conflict(question: Question, witness: Witness, cite: Citing) -> Iterator[str
         yield Aside(f"Both classes among them have the weighted average {_vector(witness.point)}.")
     else:
         yield Aside("Once lifted, weighted averages of the two classes among them coincide.")
-    if witness.irreducible:
+    if witness.irreducible and not question.fixed:  # the others' plane may break the signs
         yield Aside(
             f"Without any one of them the others separate, though other {noun}s may conflict too."
         )

@@ -20,7 +20,7 @@ from typing import Any, TypeAlias, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from separability._data.lifts import lift_degree
+from separability._data.lifts import lifted_width
 from separability._data.question import Question
 from separability._errors import InputError
 from separability._numeric.arrays import Floats, Indices
@@ -156,7 +156,7 @@ def opening(record: Any, format_name: str, newest: int = 1) -> Iterator[None]:
         yield
     except KeyError as error:
         raise InputError(f"the stored result is damaged: {error} is missing") from error
-    except (TypeError, ValueError, ArithmeticError, RecursionError) as error:
+    except (TypeError, ValueError, IndexError, ArithmeticError, RecursionError) as error:
         raise InputError(f"the stored result is damaged: {error}") from error
 
 
@@ -214,5 +214,5 @@ def instance(kind: Any, record: Record) -> Any:
     names.sort(key=lambda name: hints[name] != _EXACT)  # damage to a certificate is named first
     made = kind(**{name: restored(hints[name], record[name]) for name in names})
     if isinstance(made, Question) and made.lift is not None:
-        lift_degree(made.lift)
+        lifted_width(made.shape[1], made.lift)
     return made

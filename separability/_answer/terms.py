@@ -67,6 +67,8 @@ def equation_text(
 ) -> str | None:
     """A whole equation has the digits that it needs to separate as printed, or else is None."""
     used = shown = np.flatnonzero(plane.coef).tolist()
+    if len(used) <= MOST_TERMS:  # a coefficient may be too small for a float
+        used = shown = [j for j, value in enumerate(plane.exact[:-1]) if value]
     digits = plane.digits
     if len(used) > MOST_TERMS:
         known = [j for j in heaviest if 0 <= j < len(plane.coef) and plane.coef[j]]

@@ -57,9 +57,17 @@ def lifted(points: Source, lift: Lift | None) -> Source:
     """The lifted points, computed a block at a time. `exact` gives them without rounding."""
     if lift is None:
         return points
-    degree, width = lift_degree(lift), points.shape[1]
+    count = lifted_width(points.shape[1], lift)
     if lift == "sphere":
-        return _Paraboloid(points, width + 1, lift)
+        return _Paraboloid(points, count, lift)
+    return _Polynomial(points, count, lift_degree(lift))
+
+
+def lifted_width(width: int, lift: Lift) -> int:
+    """How many columns a lift makes. It refuses too many."""
+    degree = lift_degree(lift)
+    if lift == "sphere":
+        return width + 1
     count = math.comb(width + degree, degree) - 1
     if count > MOST_COLUMNS:
         shown = f"{count:,}" if count < 10**18 else "over 10^18"
@@ -69,7 +77,7 @@ def lifted(points: Source, lift: Lift | None) -> Source:
         )
     if degree > MOST_DEGREE:
         raise InputError(Argument("lift", lift), f" is past the highest degree, {MOST_DEGREE}")
-    return _Polynomial(points, count, degree)
+    return count
 
 
 def _product(left: Floats, right: Floats) -> Floats:

@@ -239,16 +239,24 @@ def _typed_cells(cells: Array, narrow: Array) -> Array:
         cells = cells.astype(np.float64)
         cells[:, narrow] = as_typed(cells[:, narrow])
         return cells
-    cells, is_float = cells.copy(), _are_floats(cells)
+    cells, is_float = cells.copy(), _are(_is_float, cells)
     floats = _typed_cells(np.where(is_float, cells, 0).astype(np.float64), narrow)
     is_float &= cells == np.where(is_float, cells, 0).astype(np.float64)  # else a long double
     cells[is_float] = floats[is_float]
     return cells
 
 
-def _are_floats(cells: Array) -> Array:
-    found = (isinstance(cell, float | np.floating) for cell in cells.flat)
-    return np.fromiter(found, bool, cells.size).reshape(cells.shape)
+def _are(test: Callable[[Any], bool], cells: Array) -> Array:
+    return np.fromiter(map(test, cells.flat), bool, cells.size).reshape(cells.shape)
+
+
+def _is_float(cell: Any) -> bool:
+    return isinstance(cell, float | np.floating)
+
+
+def _is_ruled(cell: Any) -> bool:
+    """A float, or an integer that would have become one in an array of floats."""
+    return _is_float(cell) or (isinstance(cell, int | np.integer) and abs(int(cell)) <= 2**53)
 
 
 class Sparse(Stored):
@@ -278,11 +286,11 @@ class Rounded(Stored):
         self.relative_error, self.absolute_error = UNIT_ROUNDOFF, TINY
 
     def _failing(self, test: Test, rows: slice, among: Array) -> Indices:
-        """The rule is about floats, so any other number passes."""
+        """Any number that the rule is not about passes."""
         columns = np.flatnonzero(among)
         fails = ~test(densified(self.values[rows][:, columns]))
         if len(places := np.flatnonzero(fails.any(axis=1))):
-            fails[places] &= _are_floats(self._cells(rows.start + places, columns))
+            fails[places] &= _are(_is_ruled, self._cells(rows.start + places, columns))
         return columns[fails.any(axis=0)]
 
     def _cells(self, rows: Indices, columns: Indices) -> Array:

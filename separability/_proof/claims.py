@@ -17,6 +17,7 @@ from separability._numeric.arrays import UNIT_ROUNDOFF, Floats, Indices, densifi
 from separability._proof.hyperplane import (
     Hyperplane,
     ScoreError,
+    distance,
     exact_scores,
     inspect_plane,
     plane_from,
@@ -88,13 +89,11 @@ def _tied_distances(plane: Hyperplane, system: System) -> list[float]:
     rows, scores = lowest.rows[order], lowest.scores[order]
     bound = ScoreError(system, plane)
     error = 2 * bound.at(bound.reach(system.points.take(rows)))
-    length = math.hypot(*plane.coef.tolist())
     tied = rows[scores - error <= (scores + error).min()]
-    if not (len(tied) and np.isfinite(error).all() and 0 < length < math.inf):
+    if not (len(tied) and np.isfinite(error).all()):
         return []
     tops, bottom = exact_scores(system, tied, plane.exact)
-    distances = (Fraction(top, bottom) / Fraction(length) for top in tops)
-    return [float(distance) for distance in distances if distance < 2**1023]
+    return [distance(Fraction(top, bottom), plane) for top in tops]
 
 
 def in_system(system: System, claimed: Witness) -> Witness | None:

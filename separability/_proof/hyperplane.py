@@ -145,12 +145,12 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     Rows that clear the error bound are proved in floating point; the rest get exact arithmetic.
     """
     error = ScoreError(system, plane, budget, roughly=True)
-    any_error, length = error.at(error.longest_reach), math.hypot(*plane.coef.tolist())
+    any_error = error.at(error.longest_reach)
     if system.shape[0] * system.shape[1] <= _TINY and error.longest_reach < 1e300:
         scores = matvec(system.points.take(slice(None)), plane.coef) + plane.intercept
         least = float(np.minimum.reduce(scores * system.signs))
         if least > 2**26 * any_error + error.longest_sway:
-            return Inspection(_NO_ROWS, _distance(least, length), error.room(least), True)
+            return Inspection(_NO_ROWS, distance(least, plane), error.room(least), True)
 
     def sift(block: Block, scores: Floats) -> tuple[Indices, Indices, bool, float, int]:
         """Rows that surely fail, rows in doubt, whether all are sturdy, and the lowest."""
@@ -180,7 +180,7 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     has_room = not len(rows) and any_error < least < math.inf
     room = error.room(least) if has_room else 0.0
     if has_room and not failing and 2**26 * any_error < least:
-        return Inspection(rows, _distance(float(least), length), room, all_sturdy)
+        return Inspection(rows, distance(float(least), plane), room, all_sturdy)
 
     if has_room and all_sturdy and not failing:
         # One row summed without rounding usually gives the margin its six digits.
@@ -188,7 +188,7 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
         terms = row * vector_of(plane, system)
         blur = 3 * UNIT_ROUNDOFF + system.points.accuracy(budget, roughly=True).relative_error
         if 2**24 * (blur * np.abs(terms).sum() + error.absolute) < (least := math.fsum(terms)):
-            return Inspection(rows, _distance(least, length), room, True)
+            return Inspection(rows, distance(least, plane), room, True)
 
     # The exact numbers are needed from here on, and finding them may take a pass.
     all_sturdy |= not system.points.accuracy(budget).deltas.any()
@@ -208,7 +208,7 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
             break
     if failing:
         return Inspection(np.sort(failing), math.nan)
-    return Inspection(rows[:0], _distance(min(lowest_scores), length), room, all_sturdy)
+    return Inspection(rows[:0], distance(min(lowest_scores), plane), room, all_sturdy)
 
 
 def are_many(system: System, rows: Indices) -> bool:
@@ -257,8 +257,15 @@ def exact_scores(system: System, rows: Indices, w: Sequence[Fraction]) -> tuple[
     return integer_combination(numerators, denominators, [w[j] for j in columns])
 
 
-def _distance(score: Fraction | float, length: float) -> float:
-    if not 0 < length < math.inf:
-        return 0.0 if length else math.inf
-    distance = score / (length if isinstance(score, float) else Fraction(length))
-    return float(distance) if distance < 2**1023 else math.inf
+def distance(score: Fraction | float, plane: Hyperplane) -> float:
+    """From the plane, of a point with this score."""
+    length = math.hypot(*plane.coef.tolist())
+    if 1e-300 < length < math.inf and isinstance(score, float):
+        return score / length
+    unit = Fraction(1)
+    if not 1e-300 < length < math.inf:  # the floats have lost digits, or their norm overflows
+        if not (unit := max(map(abs, plane.exact[:-1]))):
+            return math.inf
+        length = math.hypot(*(float(value / unit) for value in plane.exact[:-1]))
+    exact = Fraction(score) / (unit * Fraction(length))
+    return float(exact) if exact < 2**1023 else math.inf

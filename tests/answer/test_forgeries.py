@@ -5,13 +5,16 @@ import shutil
 import subprocess
 import sys
 from copy import deepcopy
+from fractions import Fraction
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import separability as sep
 from separability import checker
+from separability._answer.storage import hexadecimal
 from tests.support import ROOT
 from tests.support.oracles import is_feasible
 from tests.support.regression_oracle import answer as by_linear_programs
@@ -308,3 +311,121 @@ def test_a_set_of_columns_is_not_the_fewest_on_another_s_witnesses():
     assert forged(pair, minimum=False).verify(X, y)
     swapped = pair.to_dict()["witnesses"][::-1]
     assert not forged(pair, minimum=False, witnesses=swapped).verify(X, y)
+
+
+def is_rejected(record, X, y):
+    return opened(record, X, y) == (None, False)
+
+
+@pytest.mark.parametrize("weight", [5e-324, 1e-323, 1.7e308])
+def test_weights_that_underflow_or_overflow_do_not_prove_an_overlap(weight):
+    X, y = [[k, 7 * k % 5] for k in range(40)], [int(k >= 20) for k in range(40)]
+    record = sep.diagnose(X, [0, 1] * 20).to_dict()
+    record["certificate"]["ties"] = [{"rows": list(range(40)), "weights": [weight] * 40}]
+    assert sep.diagnose(X, y).kind == "complete" and is_rejected(record, X, y)
+
+
+def test_a_margin_is_not_checked_under_a_lift_that_it_never_takes():
+    X, y = [[-1], [1], [1.5]], [0, 0, 1]
+    lifted = sep.max_margin([[x, x**2, x**3] for (x,) in X], y).to_dict()
+    lifted["question"] |= {"shape": [3, 1], "lift": 3}
+    assert is_rejected(lifted, X, y)
+
+
+def test_whole_weights_do_not_pass_as_those_of_a_joint_test():
+    X, y = [[0], [1], [2]], [0, 1, 0]
+    record = sep.integer_weights(X, [0, 1, 1]).to_dict()
+    record |= {"whole": [0, 0], "intercept": 0, "lower": 0, "tree": [[-1, 0]]}
+    record["question"]["classes"] = [0, 1]
+    assert not sep.load(json.dumps(record)).verify(X, y)
+
+
+@pytest.mark.parametrize("change", [{"lower": 1.5, "proved_lower": 1.5}, {"shares": [1.0, 1.0]}])
+def test_the_checker_counts_errors_in_whole_numbers(change):
+    X, y = [[0], [0], [1], [1]], [0, 1, 0, 1]
+    record = sep.fewest_errors(X, y).to_dict()
+    record = {k: v for k, v in record.items() if k not in ("cones", "cases", "leaves")}
+    record |= {"witnesses": [[0, 1], [2, 3]], "shares": [1, 1]}
+    assert all(opened(record, X, y)[1:]) and is_rejected(record | change, X, y)
+
+
+def test_a_forged_float_type_does_not_widen_the_rounding():
+    X, y = [[1.0], [1.001]], [0, 1]
+    record = sep.check(np.float16(X), y, robust=False).to_dict()
+    assert record["fragile"] and record["rounding_witness"]
+    record["margin"] = None
+    assert checker.holds(json.dumps(record), np.float16(X), y) and is_rejected(record, X, y)
+
+
+def test_a_margin_is_not_that_of_a_farther_row_far_from_the_origin():
+    X, y = [[10**9], [10**9 + 2], [10**9 + 90]], [0, 1, 1]
+    record = sep.check(X, y).to_dict()
+    farthest = 90 + 10**9 + record["hyperplane"]["intercept"] / record["hyperplane"]["coef"][0]
+    assert all(opened(record, X, y)) and is_rejected(record | {"margin": farthest}, X, y)
+
+
+@pytest.mark.parametrize("size", [Fraction(7, 10**324), Fraction(1, 10**400)])
+def test_coefficients_that_floats_lose_keep_their_margin_and_their_place_in_print(size):
+    X, y = [[-3], [3]], [0, 1]
+    plane = {"coef": [float(size)], "intercept": 0.0, "exact": hexadecimal([size, 0]), "digits": 4}
+    record = sep.check(X, y).to_dict() | {"hyperplane": plane, "margin": 3.0}
+    answer, is_checked = opened(record, X, y)
+    assert is_checked and "*x0 > 0" in str(answer)
+    wrong = float(3 * size / Fraction(float(size))) if float(size) else "inf"
+    assert is_rejected(record | {"margin": wrong}, X, y)
+
+
+def test_a_pair_is_not_printed_as_a_class_against_the_rest():
+    X, y = [[0], [1], [2]], list("abc")
+    rest, pairs = (sep.check_classes(X, y, scheme) for scheme in ("one-vs-rest", "pairwise"))
+    record = json.loads(rest.to_json())
+    record["results"][1] = next(r for r in pairs.result if r.question.positive == "b").to_dict()
+    assert "the rest" not in str(sep.load(json.dumps(record)))
+
+
+def test_a_stored_selection_of_a_hull_keeps_each_point_s_position():
+    table = sep.in_hull([[5], [1], [9]], [[0], [2]])
+    assert sep.load(table.iloc[[1, 2]].to_json()).inside.to_dict() == {1: True, 2: False}
+
+
+@pytest.mark.parametrize(
+    ("ask", "edit"),
+    [
+        (sep.fewest_errors, lambda record: record.update(conflicts=[[2**70]])),
+        (sep.fewest_features, lambda record: record["question"].update(columns=["a"])),
+        (sep.fewest_features, lambda record: record.update(positions=[9])),
+        (sep.check, lambda record: record["question"].update(lift=10**11)),
+    ],
+)
+def test_numbers_out_of_all_range_are_refused(ask, edit):
+    X = pd.DataFrame(WIDE, columns=["a", "b"])
+    edit(record := ask(X, SPLIT).to_dict())
+    assert opened(record, WIDE, SPLIT)[0] is None
+
+
+def test_a_count_has_no_more_steps_than_rows():
+    assert not forged(sep.count_separable(WIDE), steps=2**70).verify(WIDE)
+
+
+READINGS = {
+    "an integer beside half floats": ([[257], [0.33203125], [0.6640625]], {}),
+    "and beside fractions": ([[2**24 + 1, Fraction(1, 3)], [2**-30, 1], [0.33203125, 2]], {}),
+    "typed half floats": (np.float16([[1.03125], [1.09375], [1.15625]]), {"robust": True}),
+    "half floats": (np.float16([[1 / 7], [1 / 3], [6 / 7]]), {"robust": False}),
+    "numpy's floats": (np.array([[0.1], [0.2], [0.3]]), {}),
+    "numpy's integers": (np.array([[2**62], [2**62 + 5], [2**62 + 6]]), {}),
+}
+
+
+@pytest.mark.parametrize("y", [[0, 1, 0], [0, 1, 1]])
+@pytest.mark.parametrize("decimal", [False, True])
+@pytest.mark.parametrize("case", READINGS)
+def test_the_checker_reads_numbers_as_the_library_does(case, decimal, y):
+    X, options = READINGS[case]
+    record = sep.check(X, y, decimal=decimal, **options).to_dict()
+    assert all(part is not None and part is not False for part in opened(record, X, np.array(y)))
+
+
+def test_the_checker_refuses_a_data_frame_by_name():
+    with pytest.raises(TypeError, match="list or dense array"):
+        checker.holds(sep.check(WIDE, SPLIT).to_json(), pd.DataFrame(WIDE), SPLIT)

@@ -54,6 +54,7 @@ _PRIME = 2**31 - 1  # a product of two residues fits in int64
 _RANK_TOLERANCE = 1e-10  # on squares; it only proposes a rank
 
 
+@np.errstate(all="ignore")
 def certified_null_space(
     reduced: Reduced, rows: Indices, weights: Floats | None, budget: Budget, sturdily: bool = False
 ) -> list[Vector] | None:
@@ -100,6 +101,7 @@ def certified_null_space(
         residual += (2 * relative + allowance) * matvec(abs(P).T, weights)
         residual += weights @ blur if blur.size else 0
         residual += 1e-40 * weights.sum()  # subnormal entries, scaled up by at most 1e280
+        residual += 1e-300  # underflow in the products, as the weights may be of any size
         least += 2 * math.hypot(*residual.tolist()) / float(weights.min())
     least += math.hypot(*row_norms(blur).tolist()) if blur.size else 0
     budget.check()
@@ -120,8 +122,7 @@ def certified_null_space(
     involved = [reduced.basis[q] for q in used[proposed.any(axis=1)]]
     if sturdily and A.is_computed_on(involved):
         return None
-    with np.errstate(all="ignore"):
-        unscaled = proposed * scales[:, None] / scales[free]
+    unscaled = proposed * scales[:, None] / scales[free]
     A = reduced.A[rows]
     if np.abs(unscaled).max() < 1e9:
         ratios = list(takewhile(bool, (_simple_ratios(z, used, budget) for z in unscaled.T)))

@@ -42,15 +42,19 @@ class ClassTable(ResultTable):
 
     @property
     def _scheme(self) -> str | None:
-        if not len(self):
-            return None
-        asked = self["result"].iloc[0].question
-        return "joint" if asked.classes else "pairwise" if asked.pair_only else "one-vs-rest"
+        """None unless all the results share one."""
+        schemes = {
+            "joint" if asked.classes else "pairwise" if asked.pair_only else "one-vs-rest"
+            for asked in (result.question for result in self["result"])
+        }
+        return schemes.pop() if len(schemes) == 1 else None
 
     def _tests(self) -> str:
-        if self._scheme == "pairwise":
+        if (scheme := self._scheme) is None:
+            return counted(len(self), "test")
+        if scheme == "pairwise":
             return f"{counted(len(self), 'pair')} of classes"
-        kind = "all classes at once" if self._scheme == "joint" else "a class against the rest"
+        kind = "all classes at once" if scheme == "joint" else "a class against the rest"
         return f"{counted(len(self), 'test')} of {kind}"
 
     def _say(self, cite: Citing, top: int) -> Iterator[str]:

@@ -155,12 +155,12 @@ class SeparableCount(Answer):
         is_consistent = (self.count is not None) == (self.stop is Stop.PROVED)
         if self.upper is None or not is_consistent or not (system := restated(self.question, X)):
             return False
-        if self.question.signs is not None:
+        if self.question.signs is not None or not 0 <= self.steps <= system.shape[0]:
             return False
         if not self.steps:
             return self._each_holds(system)
         cuts = cuts_of(system, Budget())
-        found = islice(bounds(cuts, Budget()), max(0, self.steps - 1), None)
+        found = islice(bounds(cuts, Budget()), self.steps - 1, None)
         return next(found, None) == (self.lower, self.upper)
 
     def _each_holds(self, system: System) -> bool:

@@ -152,6 +152,7 @@ class Explanation(Answer, Predicting):
             "intercept",
             "decimal",
             "lift",
+            "signs",
             *["robust", "rule"] * asked.rule,
         ]
         same += (

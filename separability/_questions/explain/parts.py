@@ -17,6 +17,11 @@ class HeldOut:
     folds: int  # those that were finished
     planned: int
 
+    def __post_init__(self) -> None:
+        pairs = zip(self.right, self.tested, strict=True)
+        if not (any(self.tested) and all(0 <= right <= tested for right, tested in pairs)):
+            raise ValueError("the counts of held-out rows do not fit together")
+
     @property
     def accuracy(self) -> float:
         return sum(self.right) / sum(self.tested)

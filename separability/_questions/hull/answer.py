@@ -157,6 +157,8 @@ def _all_hold(results: Sequence[Membership], points: Any, X: Any) -> bool:
     posed = pose_hull(as_points(points, table), table, asked.decimal, asked.robust, Budget())
     found = replace(posed.question, columns=posed.question.columns or asked.columns)
     expected = replace(asked, columns=asked.columns or found.columns)
+    if asked.columns is not None and len(asked.columns) != posed.hull.shape[1]:
+        return False
     return found == expected and all(r.question == asked and r._holds(posed) for r in results)
 
 
@@ -217,4 +219,7 @@ class HullTable(AnswerTable):
 
     @classmethod
     def _from_record(cls, record: Record) -> Self:
-        return cls.of([Membership.from_json(json.dumps(part)) for part in record["results"]])
+        results = [Membership.from_json(json.dumps(part)) for part in record["results"]]
+        table = cls.of(results)
+        table.index = pd.Index([result.point for result in results])  # it may be a selection
+        return table

@@ -55,6 +55,7 @@ class MaxMargin(AboutData, Predicting):
     VERSION = 3
     DERIVED = ("converged",)
     ROWS = ("support", "witness")
+    TAKES = ("signs",)
     CITES: ClassVar = {"support_lines": "support", "witness_lines": "witness.rows"}
 
     separable: bool | None
