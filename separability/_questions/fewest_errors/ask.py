@@ -13,7 +13,8 @@ from separability._numeric.arrays import Array
 from separability._proof.survival import prove_plane
 from separability._questions.asking import Progress, asking, data_options
 from separability._questions.fewest_errors.answer import FewestErrors
-from separability._questions.fewest_errors.search import ErrorSearch, constant_plane
+from separability._questions.fewest_errors.bounds import constant_plane
+from separability._questions.fewest_errors.search import ErrorSearch
 
 
 def fewest_errors(
