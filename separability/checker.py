@@ -576,7 +576,7 @@ def cancel(span: list[Vector], rows: list[Vector], weights: Sequence[float] | No
     return bool(normals) and min(normals[-1]) > 0
 
 
-def vector(stored: Record, width: int) -> Vector:
+def read_vector(stored: Record, width: int) -> Vector:
     entries = dict(zip(stored["columns"], fractions(stored["entries"]), strict=True))
     return [entries.get(j, Fraction(0)) for j in range(width)]
 
@@ -587,7 +587,7 @@ def sway(row: Vector, w: Vector, deltas: Vector) -> Fraction:
 
 def snap(A: list[Vector], stored: list[Record], deltas: Vector) -> list[Vector]:
     """Move each row that is zero within its sway on all these vectors, in their last columns."""
-    ends, A = {max(v["columns"]): vector(v, len(deltas)) for v in stored}, [a[:] for a in A]
+    ends, A = {max(v["columns"]): read_vector(v, len(deltas)) for v in stored}, [a[:] for a in A]
     require(all(bool(v[j]) == (j == k) for k, v in ends.items() for j in ends))
     tied = [a for a in A if all(abs(dot(a, v)) <= sway(a, v, deltas) for v in ends.values())]
     for j, v in ends.items():
@@ -609,24 +609,22 @@ def settled(
 ) -> tuple[list[Vector], list[int], list[Vector]]:
     """The rows without the aliased columns; the strict ones; and a span of the others.
     `fixing` may name the columns that an aliased one is a combination of."""
-    columns, width = (
-        [*map(list, zip(*snap(A, proof.get("relations", []), tying), strict=True))],
-        len(deltas),
-    )
+    width, moved = len(deltas), snap(A, proof.get("relations", []), tying)
+    columns = [[a[j] for a in moved] for j in range(width)]
     kept = [j for j in range(width) if j not in proof["aliased"]]
     for j in proof["aliased"]:
         others = [columns[k] for k in kept if k < j and k in fixing.get(j, kept)]
         require(not any(remainder(spanning([], others), columns[j])))
     require(len(spanning([], [columns[j] for j in kept])) == len(kept))
     rows = snap([[a[j] for j in kept] for a in A], proof.get("basis", []), [tying[j] for j in kept])
-    span, w = spanning([], [rows[i] for i in held]), vector(proof["direction"], len(kept))
+    span, w = spanning([], [rows[i] for i in held]), read_vector(proof["direction"], len(kept))
     for tie in proof["ties"]:
         require(cancel(span, tied := [rows[i] for i in tie["rows"]], tie["weights"]))
         span = spanning(span, tied)
     strict = [i for i, a in enumerate(rows) if any(remainder(span, a))]
     require(all(dot(a, w) > 0 if i in strict else not dot(a, w) for i, a in enumerate(rows)))
     sturdy = [w[kept.index(j)] if j in kept else Fraction(0) for j in range(width)]
-    sturdy = vector(proof["sturdy"], width) if "sturdy" in proof else sturdy
+    sturdy = read_vector(proof["sturdy"], width) if "sturdy" in proof else sturdy
     require(all(dot(A[i], sturdy) > sway(A[i], sturdy, deltas) for i in strict))
     require("sturdy" not in proof or len(strict) == len(A))
     return rows, strict, span
@@ -636,7 +634,7 @@ def fates(rows: list[Vector], span: list[Vector], tying: Vector, signs: Record) 
     """Of the coefficients that are not aliased. `normals` is a basis of the cone's span."""
     axes = [[Fraction(j == k) for k in range(len(tying))] for j in range(len(tying))]
     normals = [list(v) for v in zip(*(remainder(span, axis) for axis in axes), strict=True)]
-    directions = [vector(stored, len(axes)) for stored in signs["directions"]]
+    directions = [read_vector(stored, len(axes)) for stored in signs["directions"]]
     require(all(dot(a, w) >= 0 for a in rows for w in directions))
     require(not any(dot(a, w) for a in span for w in directions))
     found = {j: "finite" for j, axis in enumerate(axes) if not any(remainder(span, axis))}
@@ -668,14 +666,9 @@ def check_diagnosis(answer: Record, X: list[list[Any]], y: Any) -> None:
     data, label = Data(asked | table | bare, known, None), table["positive"]
     up = [y[i] > 0 if family == "poisson" else label in (y[i], str(y[i])) for i in data.signs]
     shown = f" = {label}", f" = {label}".removesuffix(".0")
-    require(
-        min(y[i] for i in data.signs) >= 0
-        if family == "poisson"
-        else answer["outcome"].endswith(shown)
-    )
-    held = [
-        k for k, b in enumerate(up) if b and (family == "poisson" or answer.get("link") == "log")
-    ]
+    is_count = family == "poisson"
+    require(min(y[i] for i in data.signs) >= 0 if is_count else answer["outcome"].endswith(shown))
+    held = [k for k, b in enumerate(up) if b and (is_count or answer.get("link") == "log")]
     ones = [Fraction(1)] * table["intercept"]
     A = [[x if b else -x for x in ones + data.row(i)] for i, b in zip(data.signs, up, strict=True)]
     deltas = [0 * one for one in ones] + data.deltas
@@ -699,9 +692,8 @@ def check_diagnosis(answer: Record, X: list[list[Any]], y: Any) -> None:
         return require({kept[k] for k in proof["direction"]["columns"]} <= set(used))
     require(not (answer["exact"] and answer["explanation"].get("basis")))
     *fewer, own, tied = ([a[j] for j in used] for a in (*A, deltas, tying))
-    return require(
-        set(strict) <= set(settled(fewer, held, own, tied, answer["explanation"], {})[1])
-    )
+    also_strict = settled(fewer, held, own, tied, answer["explanation"], {})[1]
+    return require(set(strict) <= set(also_strict))
 
 
 # Each format's check, and its newest version.

@@ -244,7 +244,8 @@ class Diagnosis(Answer):
             "robust": asked is not None and asked.robust,
             "decimal": asked is None or asked.decimal,
         }
-        study = read_study(X, y, **own | model | {"keep_ids": True}, budget=budget)
+        own |= {**model, "keep_ids": True}
+        study = read_study(X, y, **own, budget=budget)
         if asked is None:
             from separability._regression.report.older import holds
 
