@@ -36,7 +36,7 @@ def select_labellings(
     parts = [file.labels(target, chosen.merge_case) for target in targets]
     places = [(part, j) for part in parts for j in range(part.shape[1])]
     names = tuple(
-        target if part.shape[1] == 1 else f"{target}[{j}]"
+        target if part.shape[1] == 1 else part.name(j)
         for target, part in zip(targets, parts, strict=True)
         for j in range(part.shape[1])
     )

@@ -201,7 +201,15 @@ def _file_of(loaders: Arrays, kind: str, reading: Reading, purpose: Purpose) -> 
         key, lines = "", np.arange(1, purpose.rows + 1)
         file = File(Table("", (len(lines), 0), (), lines=lines), reading, purpose, has_header=False)
     names = [name for name in names if name not in (file.table.names or ())]
-    file.beside = {name: partial(lambda n: _labels(load(n), n, file.table), name) for name in names}
+
+    def labels(name: str) -> Table:
+        table = _labels(load(name), name, file.table)
+        is_named = (
+            table.shape[1] > 1 and "names" in names and _shape(load, "names") == table.shape[1:]
+        )
+        return replace(table, names=tuple(map(str, load("names")))) if is_named else table
+
+    file.beside = {name: partial(labels, name) for name in names}
     # The labels of train/X are train/y, and those of X_train are y_train.
     folder, slash, own = key.casefold().rpartition("/")
     usual = [*(["y" + own[1:]] if own[:1] == "x" else ()), *_LABEL_NAMES]
@@ -278,5 +286,5 @@ def _labels(array: Any, name: str, beside: Table) -> Table:
             f"and is {getattr(array, 'dtype', type(array).__name__)} of shape {shape}"
         )
     table = as_table(array, "")
-    names = [name] if table.shape[1] == 1 else [f"{name}{j + 1}" for j in range(table.shape[1])]
+    names = [name] if table.shape[1] == 1 else [f"{name}[{j}]" for j in range(table.shape[1])]
     return replace(table, names=table.names or tuple(names), lines=beside.lines, unit=beside.unit)

@@ -293,6 +293,12 @@ def test_labels_are_found_by_name_or_by_shape(read, others):
     assert read(arrays("npz", hidden=X, **others)).problem(None).y.tolist() == Y.tolist()
 
 
+def test_an_array_of_names_names_the_labellings(read):
+    both = {"X": X, "Y": np.c_[Y, -Y]}
+    assert read(arrays("npz", **both)).labels("Y").names == ("Y[0]", "Y[1]")
+    assert read(arrays("npz", **both, names=np.array(["a", "b"]))).labels("Y").names == ("a", "b")
+
+
 def test_no_hdf5_file_is_left_open(read):
     """One that is open when Python exits can crash it, and the exit code is the verdict."""
     h5f = pytest.importorskip("h5py").h5f
