@@ -116,7 +116,7 @@ def _balanced(
     tops = system.exact(rows, among, budget).numerators[heaviest]
     if not tops.size:
         return weights
-    require_time(budget, *tops.shape, bit_length(tops), solves=1)
+    require_time(budget, len(tops), tops.shape[1], bit_length(tops), solves=1)
     pivots = independent_columns(flint_matrix(tops.T))
     tops = tops[:, independent_columns(flint_matrix(tops[pivots]))]
     if tops.shape[1] != len(pivots) or not pivots:
