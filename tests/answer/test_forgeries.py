@@ -429,3 +429,17 @@ def test_the_checker_reads_numbers_as_the_library_does(case, decimal, y):
 def test_the_checker_refuses_a_data_frame_by_name():
     with pytest.raises(TypeError, match="list or dense array"):
         checker.holds(sep.check(WIDE, SPLIT).to_json(), pd.DataFrame(WIDE), SPLIT)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        np.float32([[0.1, 0.3], [0.2, 0.2], [0.3, 0.1]]).astype(float),
+        np.float16([[1.03125, 1], [1.0625, 2], [1.09375, 3]]),
+    ],
+)
+def test_typed_columns_mean_the_same_to_check_and_diagnose_with_both_options(X):
+    y, options = [0, 1, 0], {"decimal": True, "robust": True}
+    found = sep.diagnose(X, y, **options)
+    assert sep.check(X, y, **options).separable is False and found.kind == "overlap"
+    assert found.verify(X, y) and checker.holds(found.to_json(), X, y)

@@ -18,21 +18,24 @@ def read_numbers(
     """The matrix and its meaning. If the model cannot tell, huge whole numbers `may_move` to 0."""
     X, names = design.X, design.names
     deltas, typed, narrow = Meanings(np.zeros(len(names)), *np.zeros((2, len(names)), bool))
+    widened = np.isin(names, list(design.narrow)) & decimal
     if by_rule and names:
         deltas, typed, narrow = meanings_of(X, budget)
+        widened &= ~typed  # as in `check`, the rule says what a typed column's decimals are
         # A term is no more precise than the columns that it was computed from.
         inherited = [design.inherited.get(name, 0) for name in names]
         deltas = np.where(deltas > 0, np.maximum(deltas, inherited), 0)
         typed = typed | (deltas == 0) & (largest(X, axis=0) <= 2**53)
-    if decimal:
-        typed, narrow = np.ones_like(typed), np.isin(names, list(design.narrow))
+    typed, narrow = typed | decimal, narrow | widened
     if narrow.any() or design.originals:
         X = X.copy(order="F") if isinstance(X, np.ndarray) else X.tocsc()
     for j in np.flatnonzero(narrow).tolist():
         budget.check()
         values = X[:, j] if isinstance(X, np.ndarray) else X.data[X.indptr[j] : X.indptr[j + 1]]
         own = design.narrow.get(names[j])
-        values[:] = widened_by_digits(values.astype(own), budget) if decimal else as_typed(values)
+        values[:] = (
+            widened_by_digits(values.astype(own), budget) if widened[j] else as_typed(values)
+        )
     originals, every = {}, np.arange(X.shape[0])
     for name, numbers in design.originals.items():
         source, j = read_points(numbers[:, None], decimal=decimal).source, names.index(name)
