@@ -19,7 +19,9 @@ _ENTRY_SECONDS = 1e-6  # to move an integer between Python and FLINT
 _SHORT = 0.3  # a step that may overrun a limit, so that small cores are always tried
 
 
-def require_time(budget: Budget, rows: int, columns: int, bits: int = 0, solves: int = 0) -> None:
+def require_exact_time(
+    budget: Budget, rows: int, columns: int, bits: int = 0, solves: int = 0
+) -> None:
     """Stop unless there is time to eliminate or multiply such a matrix, and for these solves."""
     order, words = min(rows, columns), 1 + bits / 64
     seconds = rows * columns * (_ENTRY_SECONDS + _PRODUCT_SECONDS * order * words)
@@ -79,12 +81,12 @@ def whole_sums(highs: Floats, lows: Floats) -> Array:
 def only_dependency(rows: Array, budget: Budget) -> Array | None:
     """Integers λ with λᵀ rows = 0 and Σλ > 0, if they exist and are unique up to scale."""
     count, width = rows.shape
-    require_time(budget, count, width)
+    require_exact_time(budget, count, width)
     matrix = flint_matrix(rows)
     pivots = independent_columns(matrix)
     if len(pivots) == count:
         return None
-    require_time(budget, count, width, bit_length(rows), solves=1)
+    require_exact_time(budget, count, width, bit_length(rows), solves=1)
     if len(pivots) < count - 1:
         basis, nullity = matrix.transpose().nullspace()
         weights = np.array([int(basis[i, 0]) for i in range(count)], dtype=object)

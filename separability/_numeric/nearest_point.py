@@ -19,7 +19,7 @@ from separability._numeric.algebra import (
     flint_matrix,
     independent_columns,
     python_matrix,
-    require_time,
+    require_exact_time,
 )
 from separability._numeric.arrays import Array, Floats, Indices, largest, matvec
 
@@ -99,7 +99,7 @@ def _descend(
     for solves in count(1) if most is None else range(1, most + 1):
         budget.check()
         if P.dtype == object:
-            require_time(budget, len(rows), P.shape[1], 2 * bit_length(P[rows]), solves=1)
+            require_exact_time(budget, len(rows), P.shape[1], 2 * bit_length(P[rows]), solves=1)
         target, direction = solve(P[rows], groups[rows])
         falling = np.flatnonzero(target <= 0)
         if len(falling):

@@ -11,7 +11,7 @@ from separability._numeric.algebra import (
     bit_length,
     flint_matrix,
     independent_columns,
-    require_time,
+    require_exact_time,
 )
 from separability._numeric.arrays import Array, Floats, Indices
 from separability._programs.program import Inequalities
@@ -33,7 +33,7 @@ def solve_exactly(matrix: Floats, target: Floats, budget: Budget) -> Array | Non
     if not count:
         return z
     equations = rationals(np.column_stack([matrix, target]).T).numerators.T
-    require_time(budget, count, width, bit_length(equations), solves=1)
+    require_exact_time(budget, count, width, bit_length(equations), solves=1)
     used = independent_columns(flint_matrix(equations[:, :-1]))
     reduced, bottom, rank = flint_matrix(equations[:, [*used, width]]).rref()
     if rank > len(used):

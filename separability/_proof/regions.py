@@ -19,7 +19,7 @@ from separability._numeric.algebra import (
     flint_matrix,
     independent_columns,
     python_matrix,
-    require_time,
+    require_exact_time,
 )
 from separability._numeric.arrays import UNIT_ROUNDOFF, Array, Indices
 
@@ -51,10 +51,10 @@ def cuts_of(system: System, budget: Budget) -> Cuts:
     rows = np.array([*dict.fromkeys(map(tuple, rows))], object)
     rows, deltas = (np.roll(part, int(system.intercept), axis=-1) for part in (rows, deltas))
     count, width = rows.shape
-    require_time(budget, count, width)
+    require_exact_time(budget, count, width)
     basis = independent_columns(matrix := flint_matrix(rows))
     if len(basis) < min(rows.shape):  # only exact elimination shows that none was missed
-        require_time(budget, count, width, bit_length(rows), solves=1)
+        require_exact_time(budget, count, width, bit_length(rows), solves=1)
         echelon, _, rank = matrix.rref()
         basis = (python_matrix(echelon)[:rank] != 0).argmax(axis=1).tolist()
     shares = np.array([math.ceil(delta * _SHARES) for delta in deltas[basis]], object)
@@ -163,7 +163,7 @@ def _is_clear_or_zero(cuts: Cuts, budget: Budget) -> bool:
 def _stays_regular(cuts: Cuts, budget: Budget) -> bool:
     """A square A + E is regular if each row of |E| |A⁻¹| sums to less than 1."""
     rows = _centred(cuts)
-    require_time(budget, len(rows), len(rows), bit_length(rows), solves=len(rows) // 8)
+    require_exact_time(budget, len(rows), len(rows), bit_length(rows), solves=len(rows) // 8)
     tops, bottom = flint_matrix(rows).inv().numer_denom()
     reach = (abs(cuts.rows) * cuts.shares) @ abs(python_matrix(tops)).sum(axis=1)
     return bool(reach.max() < abs(int(bottom)) * _SHARES)

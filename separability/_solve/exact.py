@@ -22,7 +22,7 @@ from separability._numeric.algebra import (
     flint_matrix,
     independent_columns,
     python_matrix,
-    require_time,
+    require_exact_time,
 )
 from separability._numeric.arrays import Array, Floats, Indices, row_norms
 from separability._numeric.nearest_point import exactly
@@ -95,7 +95,7 @@ class _IntegerFrame:
 
     def __init__(self, exact: ExactRows, previous: "_IntegerFrame | None", budget: Budget) -> None:
         self.exact, self.budget = exact, budget
-        require_time(budget, *exact.numerators.shape)
+        require_exact_time(budget, *exact.numerators.shape)
         # Dependent columns add nothing, and leaving them out keeps wide data small.
         self.kept = independent_columns(flint_matrix(exact.numerators))
         self.integers = flint_matrix(exact.numerators[:, self.kept])
@@ -129,7 +129,7 @@ class _IntegerFrame:
 
     def _require_product(self, rows: int) -> None:
         bits = bit_length(self.change) + bit_length(self.exact.numerators)
-        require_time(self.budget, rows, len(self.kept), bits)
+        require_exact_time(self.budget, rows, len(self.kept), bits)
 
     def direction(self, v: Floats) -> Array:
         """The integer w, over all columns in use, that scores the rows as v scores `unit_rows`."""

@@ -14,7 +14,7 @@ from separability._numeric.algebra import (
     flint_matrix,
     independent_columns,
     python_matrix,
-    require_time,
+    require_exact_time,
     whole_sums,
 )
 from separability._numeric.arrays import (
@@ -116,7 +116,7 @@ def _balanced(
     tops = system.exact(rows, among, budget).numerators[heaviest]
     if not tops.size:
         return weights
-    require_time(budget, len(tops), tops.shape[1], bit_length(tops), solves=1)
+    require_exact_time(budget, len(tops), tops.shape[1], bit_length(tops), solves=1)
     pivots = independent_columns(flint_matrix(tops.T))
     tops = tops[:, independent_columns(flint_matrix(tops[pivots]))]
     if tops.shape[1] != len(pivots) or not pivots:

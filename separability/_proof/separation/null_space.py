@@ -18,7 +18,7 @@ from separability._numeric.algebra import (
     flint_matrix,
     independent_columns,
     python_matrix,
-    require_time,
+    require_exact_time,
 )
 from separability._numeric.arrays import (
     UNIT_ROUNDOFF,
@@ -222,7 +222,7 @@ def balances_at_full_rank(reduced: Reduced, rows: Indices, weights: Floats, budg
 
 
 def _projects_positive(rows: Array, weights: Floats, budget: Budget) -> bool:
-    require_time(budget, len(rows), rows.shape[1], bit_length(rows), solves=2)
+    require_exact_time(budget, len(rows), rows.shape[1], bit_length(rows), solves=2)
     B = flint_matrix(rows[:, independent_columns(flint_matrix(rows))])
     given = flint_matrix(rationals(weights[:, None]).numerators)
     shares, scale = (B.transpose() * B).solve(B.transpose() * given).numer_denom()
@@ -283,11 +283,13 @@ def _eliminate(rows: Rows, basis: list[Vector], budget: Budget) -> list[Vector]:
         products[:, used] // shared[used],
         [basis[q] for q in np.flatnonzero(shared == 0)],
     )
-    require_time(budget, len(whole), len(used))
+    require_exact_time(budget, len(whole), len(used))
     matrix = flint_matrix(whole)
     if (free_count := len(used) - len(independent_columns(matrix))) == 0:
         return vectors
-    require_time(budget, len(whole), len(used), bit_length(whole), solves=1 + free_count // 20)
+    require_exact_time(
+        budget, len(whole), len(used), bit_length(whole), solves=1 + free_count // 20
+    )
     reduced, scale, rank = matrix.rref()
     table = python_matrix(reduced)[:rank]
     pivots = [int(np.flatnonzero(row)[0]) for row in table]
