@@ -23,6 +23,7 @@ from separability._errors import (
     require_choice,
     require_integer,
     require_number,
+    spelled_as,
 )
 from separability._numeric.arrays import Array, Floats
 from separability._questions.check import check
@@ -72,7 +73,11 @@ class _OneAgainstRest(ClassifierMixin, BaseEstimator):
         if len(self.classes_) < 2:
             raise InputError("y has only one class; two are needed")
         positives = range(len(self.classes_)) if len(self.classes_) > 2 else [1]
-        points = read_data(X, codes, keep_ids=self.keep_ids).points.source
+        try:
+            points = read_data(X, codes, keep_ids=self.keep_ids).points.source
+        except InputError as error:  # an estimator has no such argument
+            with spelled_as({"one_hot=True": "it through OneHotEncoder"}):
+                raise InputError(str(error)) from None
         return points, floats, [codes == code for code in positives]
 
     def _warn(self, affected: Any, message: str) -> None:

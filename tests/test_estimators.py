@@ -143,3 +143,9 @@ def test_numbers_mean_what_they_do_in_check(kind):
     assert verdicts == [False, True]
     tensor = Tensor(np.array([[0.5], [2.0]]))
     assert kind().fit(tensor, [0, 1]).predict(tensor).tolist() == [0, 1]
+
+
+def test_categories_are_sent_to_an_encoder():
+    X = pd.DataFrame({"site": pd.Categorical([1, 2, 3])})
+    with pytest.raises(sep.InputError, match=r"'site'.*OneHotEncoder"):
+        MaxMarginClassifier().fit(X, [0, 1, 0])
