@@ -77,17 +77,16 @@ def boundary(question: Question, plane: Hyperplane, heaviest: Sequence[int]) -> 
     """The plane or surface, in the caller's own columns."""
     if question.classes is not None:
         return
-    surface = surface_of(plane, question)
-    if isinstance(surface, Sphere):
-        inside = "the rest" if surface.inside is None else surface.inside
-        size = f"centre {_vector(surface.centre)}, radius {surface.radius:.6g}"
-        yield f"Inside: {inside}. To six digits: {size}."
-    elif (equation := equation_text(plane, question.coefficient_names(), heaviest)) is None:
+    if (equation := equation_text(plane, question.coefficient_names(), heaviest)) is None:
         yield "Its equation needs more digits than are printed: see hyperplane.exact."
     else:
         side = f"Class {question.positive}" if question.labelled else "Every row"
         yield f"{side} has {equation} > 0"
-    if isinstance(surface, Quadric):
+    if isinstance(surface := surface_of(plane, question), Sphere):
+        inside = "the rest" if surface.inside is None else surface.inside
+        size = f"centre {_vector(surface.centre)}, radius {surface.radius:.6g}"
+        yield f"Inside: {inside}. To six digits: {size}."
+    elif isinstance(surface, Quadric):
         yield f"This quadric is {'an' if surface.is_ellipsoid else 'not an'} ellipsoid."
 
 

@@ -120,7 +120,7 @@ class AnswerTable(pd.DataFrame):
         frame = pd.DataFrame(self).copy()
         if "result" in frame:
             frame["result"] = [result.to_json() for result in frame["result"]]
-        for name in frame.select_dtypes("object"):
+        for name in frame.columns[frame.dtypes == "object"]:
             if frame[name].dropna().map(type).nunique() > 1:  # a file's column has one type
                 frame[name] = frame[name].map(str, na_action="ignore")
         return frame

@@ -26,6 +26,7 @@ _SIDES = {"LO": "l", "MI": "l", "UP": "u", "PL": "u", "FX": "lu", "FR": "lu"}  #
 _WHOLE = ("BV", "LI", "UI", "SC", "SI")
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)([ed][+-]?\d+)?|inf(inity)?)", re.I | re.ASCII)
 _PULP_SENSE = re.compile(r"\*\s*SENSE\s*:\s*(\w+)\s*", re.I)
+_NAMED_MAX = re.compile(r"\S.*[\s(]MAX(IMI[SZ]E)?\s*\)?", re.I)  # as LINDO writes a name
 _FIXED_FIELDS = re.compile(r" (..) (.{8})  (.{8})  (.{12})   (.{8})  (.{12}) *")
 
 
@@ -47,13 +48,15 @@ class Mps:
         self.bounds: dict[tuple[str, str], tuple[str, str]] = {}  # by column and side
         self.chosen: dict[str, str] = {}  # what a file may have only one of
         self.whole: dict[str, None] = {}
-        self.section, self.marked, self.place = "NAME", False, 0
+        self.section, self.marked, self.place, self.name = "NAME", False, 0, ""
         for self.place, line in enumerate(lines, start=1):
             self._read(line, fields_of)
         if self.section != "ENDATA":
             self._refuse("it ends without ENDATA")
         if self.whole:
             self._refuse(not_continuous([*self.whole]))
+        if _NAMED_MAX.fullmatch(self.name) and "OBJSENSE" not in self.chosen:
+            self._refuse("only its NAME says to maximise; add the line OBJSENSE MAX, or MIN")
         free = [row for row, kind in self.kinds.items() if kind == "N"]
         self.objective = self.chosen.get("OBJNAME", free[0] if free else None)
         if self.objective not in (*free, None):
@@ -130,7 +133,7 @@ class Mps:
             self._refuse(f"it has {_NOT_LINEAR[section]} ({section})")
         if section not in _SECTIONS:
             self._refuse(f"{section[:40]!r} is not a section of a linear program")
-        self.section = section
+        self.section, self.name = section, value if section == "NAME" else self.name
         if section in _SETTINGS and value:
             self._set(section, value)
 

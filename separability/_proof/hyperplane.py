@@ -152,29 +152,31 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
         if least > 2**26 * any_error + error.longest_sway:
             return Inspection(_NO_ROWS, distance(least, plane), error.room(least), True)
 
-    def sift(block: Block, scores: Floats) -> tuple[Indices, Indices, bool, float, int]:
+    def sift(block: Block, scores: Floats) -> tuple[Indices, Indices, bool, _Lowest]:
         """Rows that surely fail, rows in doubt, whether all are sturdy, and the lowest."""
         rows = np.flatnonzero(~(scores > any_error + error.longest_sway))
-        lowest = int(scores.argmin())
+        row = int(scores.argmin())
+        lowest = _Lowest(scores[row], row, np.count_nonzero(scores <= scores[row] + 2 * any_error))
         if not len(rows):
-            return rows, rows, True, scores[lowest], lowest
+            return rows, rows, True, lowest
         near, close = block[rows], scores[rows]
         doubt = error.at(error.reach(near))
         fails, passes = close < -doubt, close > doubt
         sturdy = bool(passes.all() and (close > doubt + error.sway(near)).all())
-        return rows[fails][:enough], rows[~(fails | passes)], sturdy, scores[lowest], lowest
+        return rows[fails][:enough], rows[~(fails | passes)], sturdy, lowest
 
     failing = array("q")  # a list would hold an object for each of perhaps millions of rows
-    doubtful, all_sturdy, least, least_row = [], True, math.inf, 0
+    doubtful, all_sturdy, least, least_row, lows = [], True, math.inf, 0, []
     for start, part in system.map_scores(vector_of(plane, system), sift, budget):
-        fails, doubts, sturdy, score, row = part
+        fails, doubts, sturdy, lowest = part
         failing.extend((start + fails).tolist())
         if len(failing) >= enough:
             return Inspection(np.sort(failing), math.nan)
         doubtful.append(start + doubts)
         all_sturdy &= sturdy
-        if score < least:
-            least, least_row = score, start + row
+        lows.append(lowest)
+        if lowest.score < least:
+            least, least_row = lowest.score, start + lowest.row
 
     rows = np.sort(np.concatenate(doubtful))
     has_room = not len(rows) and any_error < least < math.inf
@@ -182,7 +184,10 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     if has_room and not failing and 2**26 * any_error < least:
         return Inspection(rows, distance(float(least), plane), room, all_sturdy)
 
-    if has_room and all_sturdy and not failing:
+    if not failing and sum(low.ties for low in lows if low.score <= least + 2 * any_error) > 1:
+        rows = np.union1d(rows, _perhaps_nearest(system, plane, error, least, budget))
+
+    if has_room and all_sturdy and not failing and not len(rows):
         # One row summed without rounding usually gives the margin its six digits.
         row = densified(system.take(np.array([least_row])))[0]
         terms = row * vector_of(plane, system)
@@ -209,6 +214,30 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     if failing:
         return Inspection(np.sort(failing), math.nan)
     return Inspection(rows[:0], distance(min(lowest_scores), plane), room, all_sturdy)
+
+
+class _Lowest(NamedTuple):
+    score: float
+    row: int
+    ties: Any  # the number of rows that any error could make the lowest
+
+
+@np.errstate(all="ignore")
+def _perhaps_nearest(
+    system: System, plane: Hyperplane, error: ScoreError, least: float, budget: Budget
+) -> Indices:
+    """The rows whose scores may be under `least` by enough to change the margin's six digits."""
+    ceiling = least + 2 * error.at(error.longest_reach)
+
+    def sift(block: Block, scores: Floats) -> tuple[Indices, Floats, Floats]:
+        rows = np.flatnonzero(scores <= ceiling)
+        return rows, scores[rows], error.at(error.reach(block[rows]))
+
+    parts = system.map_scores(vector_of(plane, system), sift, budget)
+    found = [(start + rows, *rest) for start, (rows, *rest) in parts]
+    rows, scores, doubts = map(np.concatenate, zip(*found, strict=True))
+    highest = np.min(scores + doubts, initial=np.inf)
+    return rows[scores - doubts < (1 - 2.0**-23) * highest]
 
 
 def are_many(system: System, rows: Indices) -> bool:

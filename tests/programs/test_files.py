@@ -87,6 +87,8 @@ def test_ranges_bounds_a_maximum_and_a_constant(written, name, text):
         (" E band", " E band\n L same", "two rows"),
         ("    MAX", "    LARGEST", "not MAX or MIN"),
         ("NAME all", "*SENSE:Minimize\nNAME all", "both 'MIN' and 'MAX'"),
+        ("all\nOBJSENSE\n    MAX", "all MAX", "only its NAME says to maximise"),
+        ("all\nOBJSENSE\n    MAX", "LINDO FILE( MAX)", "only its NAME says to maximise"),
         ("ROWS", "OBJNAME most\nROWS", "not an N row"),
         (" y same 1", " y sane 1", "'sane'"),
         (" y same 1", " y same", "pairs of a row and a number"),

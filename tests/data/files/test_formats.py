@@ -269,6 +269,7 @@ def test_labels_on_some_values_leave_them_numbers(read, kind, labels, doubted):
 def test_r_keeps_factors_and_gaps_and_chooses_by_key(read, tmp_path):
     grade = pd.Categorical(["low", "high", "low"], ["low", "high"])
     frame = pd.DataFrame({"n": pd.array([1, None, 3], "Int32"), "g": grade, "t": list("aba")})
+    frame = frame.astype({"t": object})  # rdata cannot write the text type of pandas 3
     pytest.importorskip("rdata").write_rda(path := tmp_path / "a", {"one": frame, "two": frame[:1]})
     assert mentions(refusal(read, path.read_bytes()), "--key", "one, two")
     found = read(path.read_bytes(), key="one").frame(["n", "g", "t"])
