@@ -17,7 +17,7 @@ from tests.support.pipelines import pipeline
 from tests.support.smooth_cases import CASES
 
 FLOOR, LIMIT = 0.25, 20  # seconds
-SEEDS = "100000-102000"  # far from any that the solver was tuned on
+SEEDS = "200000-202000"  # far from any that the solver was tuned on
 
 
 def by_highs(X, y, limit):

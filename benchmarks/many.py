@@ -17,6 +17,7 @@ import numpy as np
 from scipy import optimize
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 import separability as sep
 from benchmarks.harness import DATA, Timing, print_row, speedup, timed
@@ -47,6 +48,13 @@ def logistic_fits(X, Y):
         return sum(probe.score(Z, y) == 1 for probe, y in zip(probes, Y.T, strict=True))
 
 
+def at_its_best(work, *data):
+    """With one thread or all: on few cores, scikit-learn's threads can get in each other's way."""
+    with threadpool_limits(1):
+        alone = timed(partial(work, *data))
+    return min(alone, timed(partial(work, *data)), key=lambda run: run.seconds)
+
+
 def nnls_loop(X, Y):
     """The dual, with as little Python around it as it can have."""
     columns, target = np.vstack([X.T, np.ones(len(X))]), np.eye(X.shape[1] + 2)[-1]
@@ -74,7 +82,7 @@ def activations(quick):
             with np.load(path) as data:
                 X, Y = data["X"].astype(kind), data["Y"]
             X, Y = (X[:300, :50], Y[:300, 15:20]) if quick else (X, Y)
-            ours, theirs = (timed(partial(f, X, Y)) for f in (sep.check_many, logistic_fits))
+            ours, theirs = timed(partial(sep.check_many, X, Y)), at_its_best(logistic_fits, X, Y)
             verdicts = ours.value["separable"].tolist()
             name, found = (
                 f"{path.stem}, {kind.__name__}",

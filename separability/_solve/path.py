@@ -26,7 +26,8 @@ from separability._solve.splitting import (
     without_u,
 )
 
-_MOST_STEPS, _FEW_STEPS, _SHORTEST_STEP = 200, 8, 1e-6
+_MOST_STEPS = 1000  # weights may span hundreds of decades, at about a step for each
+_FEW_STEPS, _SHORTEST_STEP = 8, 1e-6
 _STEPS_PER_COLUMN = 5  # on a few columns, exact arithmetic is sooner than many steps
 _MOST_REFUSALS = 4
 _ALL_COLUMNS, _SOME_COLUMNS = 600, 40  # that wide rows keep, on a path and on one of its tries

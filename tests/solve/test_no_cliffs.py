@@ -94,3 +94,10 @@ def test_extra_precision_finds_the_rows_that_do_not_survive():
     survives = terms.sum(axis=1) > Fraction(2) ** -50 * abs(terms).sum(axis=1)
     frail = frail_rows(system, plane_from(w, False), Budget(), np.inf)
     assert frail.tolist() == np.flatnonzero(~survives).tolist() and 100 < len(frail) < 300
+
+
+def test_weights_that_span_hundreds_of_decades_need_no_exact_arithmetic():
+    _, X, y = pipeline(101418)
+    statuses = []
+    assert sep.check(X, y, time_limit=30, progress=statuses.append).separable
+    assert not any("exact arithmetic" in status for status in statuses)
