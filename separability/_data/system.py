@@ -51,6 +51,13 @@ class Scan(NamedTuple):
     errors: int  # how many of the rows seen scored zero or less
 
 
+def _lowest_of(parts: list[Scan], count: int, errors: int) -> Scan:
+    rows = np.concatenate([part.rows for part in parts])
+    scores = np.concatenate([part.scores for part in parts])
+    order = np.argsort(scores, kind="stable")[:count]
+    return Scan(rows[order], scores[order], errors)
+
+
 @dataclass(frozen=True, eq=False)
 class System:
     """Row i of A is signs[i] * (points[i], 1), without the 1 if there is no intercept."""
@@ -153,12 +160,12 @@ class System:
                 rows, low = rows[kept], low[kept]
             return Scan(rows, low, errors)
 
-        parts, errors = [], 0
+        parts, held, errors = [], 0, 0
         for start, part in self.map_scores(w, lowest, budget):
-            parts.append((start, part))
+            parts.append(part._replace(rows=start + part.rows))
             if (errors := errors + part.errors) >= enough:
                 break
-        rows = np.concatenate([start + part.rows for start, part in parts])
-        scores = np.concatenate([part.scores for _, part in parts])
-        order = np.argsort(scores, kind="stable")[:count]
-        return Scan(rows[order], scores[order], errors)
+            if (held := held + len(part.rows)) > 4 * count:  # later blocks need only beat these
+                parts, held = [_lowest_of(parts, count, errors)], count
+                below = max(0.0, parts[0].scores[-1])
+        return _lowest_of(parts, count, errors)
