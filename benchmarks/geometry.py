@@ -40,17 +40,15 @@ def separates(X, y, least=None):
 def least_sum(X, y):
     cost = np.append(np.ones(2 * X.shape[1]), 0)
     rows = LinearConstraint(signed_rows(np.hstack([X, -X]), y), 1 - y)
-    bounds, options = (np.where(cost, 0, -np.inf), np.inf), {"time_limit": 60}
-    return milp(cost, integrality=cost, bounds=bounds, constraints=rows, options=options).fun
+    bounds, options = (np.where(cost, 0, -np.inf), np.inf), {"time_limit": 15}
+    return milp(cost, integrality=cost, bounds=bounds, constraints=rows, options=options)
 
 
 def compared(name, found, ours, peer):
     print_row([name, found, ours, peer, speedup(ours, peer)])
 
 
-def run(quick: bool = False) -> None:
-    rng = np.random.default_rng(0)
-    print_row(["Question", "Answer", "Ours, proved", "HiGHS", "Ratio"], header=True)
+def hulls(rng, quick):
     X = rng.normal(size=(100 if quick else 5_000, 20))
     for scale in 0.3, 0.72, 1.5:
         points = scale * rng.normal(size=(3 if quick else 1_000, 20))
@@ -59,19 +57,30 @@ def run(quick: bool = False) -> None:
         assert peer.value == ours.value.inside[:_SAMPLE].tolist()
         name = f"`in_hull`, {len(points):,} points against {len(X):,} × 20"
         compared(name, f"{ours.value.inside.sum():,} inside", ours, peer)
+
+
+def counts(rng, quick):
     for variables in [3] if quick else [4, 5, 6]:
         ours = timed(partial(sep.count_separable, X := cube(variables)))
         # At the very least, the peer would need a program for each labelling that separates.
         labellings = (X @ rng.normal(size=(variables, _SAMPLE))).T > 0
         peer = looped(partial(separates, X), labellings, ours.value.count // 2)
         compared(f"`count_separable`, {variables} variables", f"{ours.value.count:,}", ours, peer)
+
+
+def whole_weights(rng, quick):
     tables = [cube(4)] if quick else [cube(10), rng.integers(-5, 6, (60, 12))]
     for X in tables:
         scores = X @ rng.normal(size=X.shape[1])
         y = (scores > np.median(scores)).astype(int)
         ours, peer = (timed(partial(ask, X, y)) for ask in (sep.integer_weights, least_sum))
-        found = f"{ours.value.lower} to {ours.value.total}; HiGHS {peer.value:.0f}"
+        theirs = "none" if peer.value.fun is None else round(peer.value.fun)
+        found = f"{ours.value.lower} to {ours.value.total}; HiGHS {theirs}"
+        peer = peer._replace(finished=peer.value.success)
         compared("`integer_weights`, {:,} × {}".format(*X.shape), found, ours, peer)
+
+
+def fixed_signs(rng, quick):
     X = rng.normal(size=(40, 5) if quick else (1_000, 300))
     y = X @ rng.exponential(size=X.shape[1]) > 0
     ours, peer = timed(partial(sep.check, X, y, signs=1)), timed(partial(separates, X, y, 0))
@@ -88,3 +97,9 @@ def run(quick: bool = False) -> None:
         peer = looped(partial(separates, part[:size], least=least), labellings, total)
         found = "{:.2f} to {:.2f}".format(*ours.value.interval)
         compared(f"`capacity`, {part.shape[1]} columns, signs={signs}", found, ours, peer)
+
+
+def run(quick: bool = False) -> None:
+    print_row(["Question", "Answer", "Ours, proved", "HiGHS", "Ratio"], header=True)
+    for rows in hulls, counts, whole_weights, fixed_signs:
+        rows(np.random.default_rng(0), quick)
