@@ -152,11 +152,13 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
         if least > 2**26 * any_error + error.longest_sway:
             return Inspection(_NO_ROWS, distance(least, plane), error.room(least), True)
 
+    tie = 2 * float(any_error)  # Python's floats overflow without a warning
+
     def sift(block: Block, scores: Floats) -> tuple[Indices, Indices, bool, _Lowest]:
         """Rows that surely fail, rows in doubt, whether all are sturdy, and the lowest."""
         rows = np.flatnonzero(~(scores > any_error + error.longest_sway))
-        row = int(scores.argmin())
-        lowest = _Lowest(scores[row], row, np.count_nonzero(scores <= scores[row] + 2 * any_error))
+        score = float(scores[row := int(scores.argmin())])
+        lowest = _Lowest(score, row, np.count_nonzero(scores <= score + tie))
         if not len(rows):
             return rows, rows, True, lowest
         near, close = block[rows], scores[rows]
@@ -184,7 +186,7 @@ def inspect_plane(system: System, plane: Hyperplane, budget: Budget, enough: int
     if has_room and not failing and 2**26 * any_error < least:
         return Inspection(rows, distance(float(least), plane), room, all_sturdy)
 
-    if not failing and sum(low.ties for low in lows if low.score <= least + 2 * any_error) > 1:
+    if not failing and sum(low.ties for low in lows if low.score <= least + tie) > 1:
         rows = np.union1d(rows, _perhaps_nearest(system, plane, error, least, budget))
 
     if has_room and all_sturdy and not failing and not len(rows):
