@@ -28,7 +28,7 @@ def integer_powers():
 
 
 CASES = {
-    "20,000 × 4": partial(labelled_by_a_plane, 20_000, 4),
+    "20,000 × 4, random labels": partial(sep.experiments.random_labels, 20_000, 4),
     "20,000 × 100": partial(labelled_by_a_plane, 20_000, 100),
     "950 × 500, random labels": partial(sep.experiments.random_labels, 950, 500),
     "LayerNorm, 20,000 × 300": lambda: FAMILIES["layer_norm"](300, True)[:2],
