@@ -11,7 +11,15 @@ from separability._budget import Budget
 from separability._data.rationals import Rationals
 from separability._data.sources import Source
 from separability._data.system import System
-from separability._numeric.arrays import Array, Block, Floats, Indices, densified, joined
+from separability._numeric.arrays import (
+    Array,
+    Block,
+    Floats,
+    Indices,
+    densified,
+    joined,
+    take_columns,
+)
 from separability._proof.hyperplane import Hyperplane, plane_from
 
 T = TypeVar("T")
@@ -33,13 +41,17 @@ class SomeColumns(Source):
         self.held: Block = None
         if self.shape[0] * self.entries_per_row <= _MOST_HELD:
             nothing = np.zeros(self.shape[0], bool)
-            parts = dict(base.map(lambda block, _: _chosen(block, columns), nothing, budget))
+            parts = dict(base.map(lambda block, _: take_columns(block, columns), nothing, budget))
             self.held = joined([parts[start] for start in sorted(parts)], axis=0)
             if len(columns) <= _DENSE_WIDTH:
                 self.held, self.entries_per_row = densified(self.held), len(columns)
 
     def take(self, rows: slice | Indices) -> Block:
-        return _chosen(self.base.take(rows), self.columns) if self.held is None else self.held[rows]
+        return (
+            take_columns(self.base.take(rows), self.columns)
+            if self.held is None
+            else self.held[rows]
+        )
 
     def _spread(self, deltas: Floats) -> Floats:
         return deltas[self.columns]
@@ -54,12 +66,8 @@ class SomeColumns(Source):
             return super().map(function, per_row, budget)
         columns = self.columns
         return self.base.map(
-            lambda rows, part: function(_chosen(rows, columns), part), per_row, budget
+            lambda rows, part: function(take_columns(rows, columns), part), per_row, budget
         )
-
-
-def _chosen(block: Block, columns: Indices) -> Block:
-    return block.take(columns, axis=1) if isinstance(block, np.ndarray) else block[:, columns]
 
 
 def on_columns(system: System, columns: Indices | list[int], budget: Budget) -> System:
