@@ -5,7 +5,7 @@ from decimal import Context, Decimal
 
 import numpy as np
 
-from separability._data.sources import Chunked
+from separability._data.chunked import Chunked
 from separability._data.system import System
 from separability._numeric.arrays import Array, Floats, Indices, largest, scale_columns
 from separability._proof.hyperplane import Hyperplane

@@ -18,8 +18,9 @@ from separability._data.cells import (
     read_array,
     steps,
 )
+from separability._data.chunked import Chunked, map_chunks
 from separability._data.columns import Column
-from separability._data.sources import Chunked, Rounded, Source, Sparse, Stored, map_chunks
+from separability._data.sources import Rounded, Source, Sparse, Stored
 from separability._data.table import Table, as_table
 from separability._errors import InputError, require_flags
 from separability._numeric.arrays import TINY, Array, Block, Floats, densified

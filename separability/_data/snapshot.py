@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from separability._budget import Budget
+from separability._data.chunked import Chunked
 from separability._data.lifts import Lifted, lifted
-from separability._data.sources import Chunked, Rounded, Source, Stored, Subset, WithDeltas
+from separability._data.sources import Rounded, Source, Stored, Subset, WithDeltas
 from separability._data.stacked import Stacked, WithOnes
 from separability._numeric.arrays import Indices
 

@@ -1,7 +1,6 @@
-"""A matrix that is read a few rows at a time: dense, sparse or chunked, behind one interface."""
+"""A matrix that is read a few rows at a time: the interface, and its forms in memory."""
 
 from collections.abc import Callable, Iterator
-from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -26,7 +25,7 @@ from separability._numeric.arrays import (
 T = TypeVar("T")
 
 _BLOCK_ENTRIES = 2**19  # a float64 block stays in cache, and still pays for the Python around it
-_FIRST_ROWS = 8  # which show nearly every computed column for what it is
+FIRST_ROWS = 8  # which show nearly every computed column for what it is
 _FEW_COLUMNS = 32  # Python looks at their first entries sooner than numpy does
 _TESTED_AT_ONCE = 2**16
 
@@ -100,7 +99,7 @@ class Source:
 
         Blocks come in a scattered order, so that a pass cut short has still seen a fair sample.
         """
-        for rows in _scattered(list(self.spans())):
+        for rows in scattered(list(self.spans())):
             budget.check()
             yield rows.start, function(self.take(rows), per_row[rows])
 
@@ -159,7 +158,7 @@ class Stored(Source):
         if self.values.dtype.kind != "f" or self.rule is not None:
             return self
         is_narrow = type(self) is Stored and self.shape[1] <= _FEW_COLUMNS
-        heads = self.values[:_FIRST_ROWS].T.tolist() if is_narrow else ()
+        heads = self.values[:FIRST_ROWS].T.tolist() if is_narrow else ()
         ruled = object.__new__(type(self))
         rule = Rule(self, self.values.dtype.itemsize, heads)
         vars(ruled).update(vars(self), _origin=self, rule=rule, by_rule=True)
@@ -210,7 +209,7 @@ class Stored(Source):
 
     def passing(self, test: Test, among: Array, budget: Budget) -> Array:
         """The columns `among` whose floats all pass. A column is left once one has failed."""
-        among, start, step = among.copy(), 0, _FIRST_ROWS
+        among, start, step = among.copy(), 0, FIRST_ROWS
         while start < self.shape[0] and (count := np.count_nonzero(among)):
             budget.check()
             among[self._failing(test, slice(start, start + step), among)] = False
@@ -221,13 +220,13 @@ class Stored(Source):
         return among
 
     def _failing(self, test: Test, rows: slice, among: Array) -> Indices:
-        return _failing_columns(test, self.values[rows], np.flatnonzero(among))
+        return failing_columns(test, self.values[rows], np.flatnonzero(among))
 
     def _cells(self, rows: Indices, columns: Indices) -> Array:
         return self.values[rows][:, columns]
 
 
-def _failing_columns(test: Test, block: Array, columns: Indices) -> Indices:
+def failing_columns(test: Test, block: Array, columns: Indices) -> Indices:
     part = block if len(columns) == block.shape[1] else block[:, columns]
     with np.errstate(all="ignore"):
         return columns[~test(np.asarray(part, np.float64)).all(axis=0)]
@@ -299,66 +298,7 @@ class Rounded(Stored):
     tails = Source.tails
 
 
-class Chunked(Stored):
-    """A Dask array whose chunks are whole rows. A pass runs where the chunks are."""
-
-    def take(self, rows: slice | Indices) -> Block:
-        return self.values[rows].compute().astype(np.float64, copy=False)
-
-    def map(
-        self, function: Callable[[Block, Array], T], per_row: Array, budget: Budget
-    ) -> Iterator[tuple[int, T]]:
-        def on_floats(chunk: Array, part: Array) -> T:
-            return function(chunk.astype(np.float64, copy=False), part)
-
-        return map_chunks(self.values, on_floats, per_row, budget)
-
-    def subset(self, rows: Indices) -> Source:
-        chosen = copy(self)  # its columns mean what they do among all the rows
-        chosen.values, chosen.shape = self.values[rows].rechunk({1: -1}), (len(rows), self.shape[1])
-        return chosen
-
-    def passing(self, test: Test, among: Array, budget: Budget) -> Array:
-        among = among.copy()
-        if among.any():
-            among[_failing_columns(test, self._head, np.flatnonzero(among))] = False
-        if len(columns := np.flatnonzero(among)):
-            rows: Any = range(self.shape[0])
-            parts = self.map(lambda chunk, _: _failing_columns(test, chunk, columns), rows, budget)
-            for _, failing in parts:
-                among[failing] = False
-                if not among.any():
-                    break
-        return among
-
-    @cached_property
-    def _head(self) -> Floats:
-        return self.take(slice(8 * _FIRST_ROWS)).copy()
-
-    def _cells(self, rows: Indices, columns: Indices) -> Array:
-        return self.values[rows].compute()[:, columns]
-
-
-def map_chunks(
-    values: Any, function: Callable[[Array, Array], T], per_row: Array, budget: Budget
-) -> Iterator[tuple[int, T]]:
-    """Map over a Dask array's chunks, a wave at a time so that the pass can end early."""
-    import dask
-
-    edges = np.cumsum([0, *values.chunks[0]]).tolist()
-    task = dask.delayed(function)
-    chunks = zip(values.to_delayed()[:, 0], edges, edges[1:], strict=False)
-    jobs = _scattered([(a, task(chunk, per_row[a:b])) for chunk, a, b in chunks if a < b])
-    done, wave = 0, 32
-    while done < len(jobs):
-        budget.check()
-        starts, tasks = zip(*jobs[done : done + wave], strict=True)
-        yield from zip(starts, dask.compute(*tasks), strict=True)
-        done += wave
-        wave *= 4 if budget.remaining == np.inf else 1  # long waves keep a large cluster busy
-
-
-def _scattered(items: list[T]) -> list[T]:
+def scattered(items: list[T]) -> list[T]:
     """A fixed order in which every prefix is spread evenly, by steps of the golden ratio."""
     return [items[k] for k in sorted(range(len(items)), key=lambda k: k * 0.618033988749895 % 1)]
 

@@ -11,8 +11,9 @@ from scipy import sparse
 
 from separability._budget import Budget
 from separability._data.cells import is_missing, is_plain, missing_cells, read_array, steps
+from separability._data.chunked import map_chunks
 from separability._data.columns import Column, is_frame, is_series, named_series, read_column
-from separability._data.sources import Source, map_chunks
+from separability._data.sources import Source
 from separability._data.tensors import untensored
 from separability._errors import Argument, InputError
 from separability._numeric.arrays import Array, Indices, densified

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 import separability as sep
-from separability._data.sources import Chunked
+from separability._data.chunked import Chunked
 from tests.support.oracles import planted
 
 
